@@ -1,0 +1,54 @@
+"""framescope: an oscilloscope for video."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from framescope import testing
+    from framescope.calls import fast_corners, histogram, hog, hog_blocks, hog_detect, min_max_location, sobel7x7
+    from framescope.config import Config
+    from framescope.errors import FramescopeError, FramescopeWarning
+    from framescope.functions.hog.model import HogModel
+    from framescope.pipeline import Pipeline
+    from framescope.recording import Recording
+
+__all__ = [
+    "Config",
+    "FramescopeError",
+    "FramescopeWarning",
+    "HogModel",
+    "Pipeline",
+    "Recording",
+    "fast_corners",
+    "histogram",
+    "hog",
+    "hog_blocks",
+    "hog_detect",
+    "min_max_location",
+    "sobel7x7",
+    "testing",
+]
+
+# Names are imported on first use, so that `framescope --help` loads neither NumPy nor OpenCL. The rest are in `calls`.
+_MODULES = {
+    "Config": "config",
+    "FramescopeError": "errors",
+    "FramescopeWarning": "errors",
+    "HogModel": "functions.hog.model",
+    "Pipeline": "pipeline",
+    "Recording": "recording",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'framescope' has no attribute '{name}'")
+    if name == "testing":
+        return importlib.import_module("framescope.testing")
+    return getattr(importlib.import_module(f"framescope.{_MODULES.get(name, 'calls')}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

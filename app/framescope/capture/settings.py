@@ -1,0 +1,28 @@
+"""The `[source]` and `[camera]` tables."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from framescope.settings import Length, Settings
+
+
+class SourceSettings(Settings):
+    """How stored pixel values become the grey that is analysed."""
+
+    levels: Literal["full", "stored"] = Field(
+        default="full", description="Stretch limited-range luma to the full range, or leave it as stored."
+    )
+    bits: int | None = Field(
+        default=None, ge=8, le=16, description="The real depth, where a 16-bit container holds less."
+    )
+
+
+class CameraSettings(Settings):
+    """What to ask of a camera. Each value is read back, and a refusal is reported."""
+
+    size: tuple[Length, Length] | None = Field(default=None, description="Width, height in pixels.")
+    fps: float | None = Field(default=None, gt=0, le=10_000, description="Frames a second.")
+    exposure: float | None = Field(default=None, description="Manual exposure, in the driver's units.")
+    gain: float | None = Field(default=None, description="Gain, in the driver's units.")
+    focus: float | None = Field(default=None, description="Manual focus, in the driver's units.")

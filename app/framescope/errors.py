@@ -1,0 +1,25 @@
+"""What framescope raises and warns with. Front ends print these as one line, without a traceback."""
+
+
+class FramescopeError(Exception):
+    """A failure that the user can act on; the message names the cause."""
+
+
+class SettingsError(FramescopeError, ValueError):
+    """A setting, argument, settings file or model file is wrong."""
+
+
+class SourceError(FramescopeError, ValueError):
+    """A video, image, camera or stream cannot be read."""
+
+
+class DeviceError(FramescopeError, ValueError):
+    """The device that was asked for is missing, failed its self-test, or cannot hold the work."""
+
+
+class RecordingError(FramescopeError, ValueError):
+    """A recording cannot be written, opened or replayed."""
+
+
+class FramescopeWarning(UserWarning):
+    """The work went on, but the user should know something about its result."""
