@@ -1,0 +1,51 @@
+"""A trained HOG detector."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from framescope.data import data_folder
+from framescope.errors import SettingsError
+from framescope.functions.hog.model_file import ModelData, read_model, write_model
+from framescope.reference.geometry import HogGeometry
+
+BUILT_IN = ("people",)
+
+
+@dataclass(frozen=True)
+class HogModel:
+    """A descriptor's geometry and a linear classifier over it. Models are equal when their contents are."""
+
+    source: str = field(compare=False)  # a built-in name, or the absolute path that it was loaded from
+    geometry: HogGeometry = field(repr=False)
+    bias: float = field(repr=False)
+    object_share: tuple[float, float] = field(repr=False)  # the middle part of the window that the object fills
+    _weights: bytes = field(repr=False)  # bytes cannot be changed, and remember their hash
+
+    @classmethod
+    def load(cls, source: str | os.PathLike[str]) -> Self:
+        """From a built-in name, or an OpenCV YAML or XML file. A file named like a built-in is "./people"."""
+        if not isinstance(source, str | os.PathLike):
+            raise TypeError(f"a HOG model is a built-in name or a path, not {type(source).__name__}")
+        if isinstance(source, str) and source in BUILT_IN:
+            name, path = source, data_folder("resources") / f"{source}.yml"
+        else:
+            name = os.path.abspath(os.path.expanduser(source))
+            path = Path(name)
+            if not os.path.exists(name):
+                raise SettingsError(f"there is no HOG model file {name}; the built-in models are {', '.join(BUILT_IN)}")
+        data = read_model(path)
+        return cls(name, data.geometry, data.bias, data.object_share, data.weights.tobytes())
+
+    @property
+    def weights(self) -> NDArray[np.float32]:
+        """Read-only, as (block columns, block rows, features) of a window."""
+        return np.frombuffer(self._weights, np.float32).reshape(*self.geometry.window_blocks, -1)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that OpenCV and `load` both read: XML when the name ends in .xml, else YAML."""
+        write_model(Path(path), ModelData(self.geometry, self.weights, self.bias, self.object_share))

@@ -1,0 +1,65 @@
+"""The shape of a HOG descriptor, and the small tables that the reference and the kernels share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pair = tuple[int, int]  # along x, along y
+
+
+@dataclass(frozen=True)
+class HogGeometry:
+    """A block is a whole number of cells, and a window is a block plus a whole number of block strides."""
+
+    window: Pair
+    block: Pair
+    block_stride: Pair
+    cell: Pair
+    bins: int
+    signed: bool  # the bins span 360° in place of 180°
+    gamma: bool  # gradients are taken of the square root of the grey
+    clip: float  # of the L2-Hys normalisation
+    sigma: float  # of the Gaussian over a block, in pixels
+
+    @property
+    def block_cells(self) -> Pair:
+        return self.block[0] // self.cell[0], self.block[1] // self.cell[1]
+
+    @property
+    def features(self) -> int:
+        """How many numbers describe one block."""
+        return self.block_cells[0] * self.block_cells[1] * self.bins
+
+    @property
+    def window_blocks(self) -> Pair:
+        return self.blocks_in(*self.window)
+
+    def blocks_in(self, width: int, height: int) -> Pair:
+        """Columns and rows of blocks. An axis shorter than a block has none."""
+        return (
+            max((width - self.block[0]) // self.block_stride[0] + 1, 0),
+            max((height - self.block[1]) // self.block_stride[1] + 1, 0),
+        )
+
+    def cell_weights(self, axis: int | str) -> NDArray[np.float32]:
+        """The vote of each pixel of a block for each of its cells along x (0 or "x") or y: (cells, block length)."""
+        index = {0: 0, "x": 0, 1: 1, "y": 1}[axis]
+        block, cell = self.block[index], self.cell[index]
+        pixels, cells = np.arange(block), np.arange(block // cell)[:, None]
+        # Centred on block / 2, half a pixel off the true middle, because OpenCV's models were trained so.
+        gaussian = np.exp(-0.5 * ((pixels - block / 2) / self.sigma) ** 2)
+        tent = np.maximum(0, 1 - np.abs((pixels + 0.5) / cell - 0.5 - cells))
+        return np.asarray(gaussian * tent, np.float32)
+
+
+def resize_taps(source_length: int, length: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """For each new pixel, k and q: it takes 256 − q parts of source pixel k, and q parts of pixel k + 1.
+
+    Where k is the last pixel, q is 0. These are the taps of OpenCV's INTER_LINEAR_EXACT.
+    """
+    # The reciprocal of a reciprocal can differ from the plain quotient in its last bit, which decides ties in q.
+    step = 1 / (length / source_length)
+    position = np.clip((np.arange(length) + 0.5) * step - 0.5, 0, source_length - 1)
+    k = np.floor(position)
+    return k.astype(np.int32), np.rint(256 * (position - k)).astype(np.int32)
