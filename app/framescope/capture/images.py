@@ -1,0 +1,123 @@
+"""Reads stills: one image, a folder, a glob or a numbered pattern."""
+
+import glob
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from framescope.capture.reader import DEFAULT_FPS, Link, Picture, ReadOptions, SourceInfo
+from framescope.capture.still import UnreadableImage, count_pages, read_still
+from framescope.errors import SourceError
+
+SUFFIXES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".pnm", ".pbm"}
+_NUMBER = re.compile(r"%0?(\d{0,2})d")
+
+
+def is_still(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in SUFFIXES
+
+
+def is_pattern(name: str) -> bool:
+    return bool(_NUMBER.search(os.path.basename(name)) or re.search(r"[*?]|\[.+]", name))
+
+
+class ImageReader:
+    def __init__(self, name: str, options: ReadOptions, link: Link) -> None:
+        self._link, self._start = link, options.frames[0]
+        self._fps = options.fps or DEFAULT_FPS
+        paths = _find(name, link)
+        # A stack of pages in one file is a clip of its own.
+        self._stacked = len(paths) == 1
+        pages = count_pages(paths[0]) if self._stacked else 1
+        self._items = [(path, page) for path in paths for page in range(pages)]
+        self._slots = range(pages) if self._stacked else _slots(paths, name, link)
+        self.info = SourceInfo(name, "images", "opencv", seekable=True, fps=self._fps, frame_count=len(self._items))
+
+    def pictures(self) -> Iterator[Picture]:
+        number, origin, problem = 0, None, ""
+        for (path, page), slot in zip(self._items, self._slots, strict=True):
+            if self._link.stopped:
+                return
+            try:
+                pixels = self._read(path, page, wanted=number >= self._start)
+            except UnreadableImage as error:
+                problem = problem or str(error)
+                if len(self._items) > 1:
+                    self._link.warn(f"{self.info.name} is damaged: {error}; such images are left out", once="damage")
+                continue
+            origin = slot if origin is None else origin
+            if pixels is not None:
+                yield Picture(pixels, number, (slot - origin) / self._fps)
+            number += 1
+        if number == 0:
+            raise SourceError(problem)
+
+    def close(self) -> None:
+        pass
+
+    def _read(self, path: Path, page: int, wanted: bool) -> NDArray[Any] | None:
+        return read_still(path, page if self._stacked else None, self._link, wanted)
+
+
+def _find(name: str, link: Link) -> list[Path]:
+    """The images that a name stands for, in natural order."""
+    folder, base = os.path.split(name)
+    if os.path.isdir(name):
+        paths = [path for path in _list(name) if is_still(path.name)]
+    elif os.path.exists(name):
+        return [Path(name)]
+    elif number := _NUMBER.search(base):
+        before, after = (re.escape(part.replace("%%", "%")) for part in (base[: number.start()], base[number.end() :]))
+        pattern = re.compile(rf"{before}[0-9]{{{int(number[1] or 1)},}}{after}")
+        paths = [path for path in _list(folder or ".") if pattern.fullmatch(path.name)]
+    else:
+        # A folder that exists is meant literally, even with brackets in its name.
+        expression = os.path.join(glob.escape(folder), base) if os.path.isdir(folder) else name
+        found = [Path(path) for path in glob.glob(expression, recursive=True) if os.path.isfile(path)]
+        paths = [path for path in found if is_still(path.name)]
+        if found and not paths:
+            raise SourceError(f"{name} matches no images; for several videos, use framescope batch")
+    if not paths:
+        if os.path.isfile(os.path.join(name, "recording.json")):
+            raise SourceError(f"{name} is a recording, not a video; use it with view, replay or export")
+        problem = "the folder holds no images" if os.path.isdir(name) else "no such file, and no image matches it"
+        raise SourceError(f"cannot read '{name}': {problem}")
+    if len({path.suffix.lower() for path in paths}) > 1:
+        link.warn(f"{name} mixes several types of image; all are read, in order of name")
+    return sorted(paths, key=_natural)
+
+
+def _list(folder: str) -> list[Path]:
+    """Without hidden files, such as the ._ twins that macOS leaves on other file systems."""
+    try:
+        return [path for path in Path(folder).iterdir() if not path.name.startswith(".") and not path.is_dir()]
+    except OSError as error:
+        raise SourceError(f"cannot read the folder {folder}: {error.strerror}") from None
+
+
+def _natural(path: Path) -> tuple[list[str | int], str]:
+    parts = re.split(r"([0-9]+)", str(path).casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], str(path)
+
+
+def _slots(paths: list[Path], name: str, link: Link) -> range | list[int]:
+    """Each image's place in time, in frames. Missing numbers are reported, and leave a gap in time."""
+    parts = [re.fullmatch(r"(.*?)([0-9]+)([^0-9]*)", str(path.with_suffix("")), re.DOTALL) for path in paths]
+    numbers = [int(part[2]) for part in parts if part]
+    steps = [after - before for before, after in itertools.pairwise(numbers)]
+    if len(numbers) < len(paths) or len({(part[1], part[3]) for part in parts if part}) > 1 or min(steps) < 1:
+        return range(len(paths))
+    step = min(steps)
+    if step > 1 and len(set(steps)) == 1 and len(steps) > 1:
+        return range(len(paths))  # every nth frame, on purpose
+    gaps = [(before + 1, after - 1) for before, after in itertools.pairwise(numbers) if after > before + 1]
+    if gaps:
+        listed = ", ".join(str(first) if first == last else f"{first} to {last}" for first, last in gaps[:5])
+        link.warn(f"{name} has gaps in its numbering: {listed}{' and more' if len(gaps) > 5 else ''} missing")
+    # Numbers that mostly jump are dates or clock readings rather than frame numbers.
+    return numbers if 2 * steps.count(1) >= len(steps) else range(len(paths))

@@ -1,0 +1,220 @@
+"""The capture thread: opens a source, reads ahead into pooled buffers, and hands frames over in order."""
+
+import contextlib
+import dataclasses
+import threading
+import time
+from queue import Empty, SimpleQueue
+
+from framescope.capture.frame import Allocate, Frame, Pool
+from framescope.capture.grey import UnusedBits
+from framescope.capture.reader import Link, Picture, Reader, ReadOptions, SourceInfo
+from framescope.capture.settings import CameraSettings, SourceSettings
+from framescope.capture.sources import AnySource, describe, open_reader
+from framescope.errors import SourceError
+from framescope.limits import check_frame_size
+
+# Waits are cut into slices because Windows delivers Ctrl-C only between them. A frame ends the wait at once.
+SLICE_SECONDS = 0.1
+JOIN_SECONDS = 1.5
+
+
+class Capture:
+    """Reads `source` on a new thread. One thread calls `get`; the other methods are safe in any thread.
+
+    `allocate(nbytes)` gives the memory for frames, as a 1-D uint8 array. The consumer may hold three frames at once.
+    """
+
+    def __init__(self, source: AnySource, options: ReadOptions, allocate: Allocate) -> None:
+        self._options, self._allocate = options, allocate
+        self._settings = options.source
+        self._link = Link(options.camera)
+        self._info = describe(source, options)  # a stand-in until the source is open
+        self._opened = threading.Event()
+        self._open_error: BaseException | None = None
+        self._error: BaseException | None = None
+        self._limited = False
+        self._pool: Pool | None = None
+        self._ready: SimpleQueue[Frame | None] = SimpleQueue()  # None marks the end
+        # The rest belongs to the consumer.
+        self._ended = False
+        self._refused: Frame | None = None
+        self._live = _LiveDelivery(options)
+        # A daemon, so that an iterable or a camera driver that never returns cannot keep the process alive.
+        self._thread = threading.Thread(target=self._run, args=(source,), name="framescope-capture", daemon=True)
+        self._thread.start()
+
+    @property
+    def info(self) -> SourceInfo:
+        """Waits until the source is open, and raises if it cannot be. If stopped first, it has only name and kind."""
+        while not (self._opened.is_set() or self._link.stopped):
+            self._opened.wait(SLICE_SECONDS)
+        if self._open_error is not None:
+            raise self._open_error
+        info, stretched = self._info, self._limited and self._settings.levels == "full"
+        return info if info.stretched == stretched else dataclasses.replace(info, stretched=stretched)
+
+    def get(self, block: bool) -> Frame | None:
+        """The next frame; None at the end, once stopped or, without `block`, when none is ready.
+
+        An error is raised only with `block`, after every frame that was read before it.
+        """
+        frame, self._refused = self._refused or self._next(block), None
+        if self._link.stopped:
+            return None
+        if frame is None:
+            if block and self._error is not None:
+                error, self._error = self._error, None
+                raise error
+            return None
+        if frame.settings is None:
+            # The frame contradicted the settings when it was read ahead. What counts is whether it still does.
+            if not block:
+                self._refused = frame
+                return None
+            frame.apply(self._settings)
+        if self._info.live and not self._live.deliver(frame):
+            self.stop()
+            return None
+        return frame
+
+    def update(self, source: SourceSettings, camera: CameraSettings) -> None:
+        """For frames not yet read. Those already read follow when the consumer calls `Frame.apply`."""
+        self._settings, self._link.camera = source, camera
+
+    def take_warnings(self) -> list[str]:
+        return self._link.take_warnings()
+
+    def stop(self) -> None:
+        """Never blocks, so it is safe in a signal handler."""
+        self._link.stop()
+        self._ready.put(None)
+        if self._pool is not None:
+            self._pool.wake()
+
+    def close(self) -> None:
+        self.stop()
+        if threading.current_thread() is not self._thread:  # the garbage collector can call this on any thread
+            self._thread.join(JOIN_SECONDS)
+        with contextlib.suppress(Empty):
+            while True:
+                self._ready.get_nowait()
+
+    def _next(self, block: bool) -> Frame | None:
+        while not (self._ended or self._link.stopped):
+            if self._info.live and self._live.is_over():
+                self.stop()
+                break
+            try:
+                frame = self._ready.get(block, SLICE_SECONDS)
+            except Empty:
+                if block:
+                    continue
+                break
+            self._ended = frame is None
+            return frame
+        return None
+
+    # Everything below runs on the capture thread.
+
+    def _run(self, source: AnySource) -> None:
+        unused_bits = UnusedBits(self._link)
+        try:
+            with contextlib.closing(open_reader(source, self._options, self._link)) as reader:
+                self._info = reader.info
+                self._limited = reader.info.stretched
+                self._pool = Pool(self._allocate, self._info.live)
+                self._opened.set()
+                self._read(reader, self._pool, unused_bits)
+        except BaseException as error:
+            self._error = error
+            if not (self._opened.is_set() or self._link.stopped):
+                self._open_error = error
+        finally:
+            unused_bits.settle()
+            if self._pool is not None:
+                self._pool.clear()
+            self._opened.set()
+            self._ready.put(None)
+
+    def _read(self, reader: Reader, pool: Pool, unused_bits: UnusedBits) -> None:
+        link, live, duration = self._link, self._info.live, self._options.duration
+        start, stop = self._options.frames
+        first_time = None
+        count = 0
+        asked = time.perf_counter()
+        for picture in reader.pictures():
+            if link.stopped:
+                return
+            count = picture.number + 1
+            if picture.number < start:
+                asked = time.perf_counter()
+                continue
+            if first_time is None:
+                first_time = picture.time
+            if not live and (_is_past(picture.time - first_time, duration) or (stop and picture.number >= stop)):
+                return
+            self._info, self._limited = reader.info, picture.limited
+            frame = self._make_frame(picture, pool, time.perf_counter() - asked)
+            if frame is None:
+                return
+            if frame.bits > 8 and self._settings.bits is None and self._info.kind != "recording":
+                unused_bits.see(frame.image, frame.bits, picture.limited)
+            if live:
+                self._drop_waiting_frame(frame)
+            self._ready.put(frame)
+            if link.stopped or (not live and count == stop):
+                return
+            asked = time.perf_counter()
+        if first_time is None and start > 0 and not link.stopped:
+            length = f", which has {count} frames" if count else ""
+            raise SourceError(f"--frames starts at {start}, past the end of {self._info.name}{length}")
+
+    def _make_frame(self, picture: Picture, pool: Pool, seconds: float) -> Frame | None:
+        height, width = picture.pixels.shape[:2]
+        check_frame_size(width, height, f"frame {picture.number} of {self._info.name}")
+        buffer = pool.take(width * height * picture.pixels.itemsize)
+        if buffer is None:
+            return None
+        started = time.perf_counter()
+        frame = Frame(picture, buffer, pool, self._options)
+        with contextlib.suppress(SourceError):  # `get` tries again, and raises in the frame's own turn
+            frame.apply(self._settings)
+        frame.read_seconds = seconds + time.perf_counter() - started
+        return frame
+
+    def _drop_waiting_frame(self, newer: Frame) -> None:
+        with contextlib.suppress(Empty):
+            if (older := self._ready.get_nowait()) is not None:
+                newer.dropped += older.dropped + 1
+                older.release()
+
+
+class _LiveDelivery:
+    """Numbers live frames and ends their range. That falls to the consumer: only it knows which frames it gets."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._number, self._stop = options.frames
+        self._duration = options.duration
+        self._first_time = self._origin = 0.0
+        self._began: float | None = None
+
+    def deliver(self, frame: Frame) -> bool:
+        if self._began is None:
+            self._began, self._first_time = time.monotonic(), frame.time
+            self._origin = frame.time if self._number == 0 else 0.0
+        if _is_past(frame.time - self._first_time, self._duration):
+            return False
+        frame.number, frame.time = self._number, frame.time - self._origin
+        self._number += 1
+        return True
+
+    def is_over(self) -> bool:
+        """By the wall clock too, since a stalled source sends no frame that could say so."""
+        if self._began is None:
+            return False
+        return self._number == self._stop or _is_past(time.monotonic() - self._began, self._duration)
+
+
+def _is_past(seconds: float, duration: float | None) -> bool:
+    return duration is not None and seconds > 0 and seconds >= duration - 1e-9
