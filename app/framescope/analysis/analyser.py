@@ -1,0 +1,135 @@
+"""Joins tracking, lines, zones and rules over a stream of results."""
+
+import numpy as np
+
+from framescope.analysis import summary
+from framescope.analysis.parts import Crossing, Event, RulesResult, TrackResult, Visit
+from framescope.analysis.places import Line, Zone
+from framescope.analysis.rules import Rule
+from framescope.analysis.settings import AnalysisSettings, TrackSettings
+from framescope.analysis.tracker import Track, Tracker
+from framescope.results import Result
+from framescope.shapes import Boxes, Polyline, Shape
+
+_TRACK_COLOUR, _LINE_COLOUR, _ZONE_COLOUR = (80, 200, 255), (255, 110, 220), (190, 150, 255)
+
+
+class Analyser:
+    """Give it every result of a run, in order. Its lists read as they would if the source ended now."""
+
+    def __init__(self, settings: AnalysisSettings, live: bool) -> None:
+        self.settings = AnalysisSettings()
+        self._live = live
+        self._tracker = Tracker()
+        self._shown: list[Track] = []
+        self._lines: list[Line] = []
+        self._zones: list[Zone] = []
+        self._rules: list[Rule] = []
+        self._totals = summary.Totals()
+        self._crossings: list[Crossing] = []
+        self._ended_visits: list[Visit] = []
+        self._ended_events: list[Event] = []  # of rules that were changed or removed
+        self._ended_in_failure = False
+        self.update(settings)
+
+    def update(self, settings: AnalysisSettings) -> None:
+        """What is unchanged carries on. What changed starts afresh, and what it found so far is kept."""
+        if settings == self.settings:
+            return
+        self.settings = settings
+        if settings.track is None:
+            self._tracker.tracks, self._shown = [], []
+
+        lines = {line.settings: line for line in self._lines}
+        self._lines = [lines.get(line) or Line(line) for line in settings.lines]
+
+        zones = {zone.settings: zone for zone in self._zones}
+        self._zones = [zones.pop(zone, None) or Zone(zone) for zone in settings.zones]
+        for zone in zones.values():
+            self._ended_visits += zone.open_visits()
+
+        by_name = {rule.name: rule for rule in settings.rules}
+        wanted = [(rule, tuple(by_name[name] for name in rule.unless)) for rule in settings.rules]
+        rules = {(rule.settings, rule.unless): rule for rule in self._rules}
+        self._rules = [rules.pop(key, None) or Rule(*key, self._live) for key in wanted]
+        for rule in rules.values():
+            self._ended_events += rule.events()
+            self._ended_in_failure |= rule.settings.fail and bool(rule.events())
+
+    def step(self, result: Result) -> None:
+        """Take the next result, and add its "track" and "rules" parts where those are configured."""
+        self._totals.add(result)
+        if self.settings.track is not None:
+            result.parts["track"] = self._follow(result, self.settings.track)
+        if self._rules:
+            firing = [index for index, rule in enumerate(self._rules) if rule.step(result)]
+            result.parts["rules"] = RulesResult(len(firing), np.array(firing, np.int32))
+
+    def finish(self) -> None:
+        """The source has ended: judge the relative rules against the whole clip now, so that reading is cheap."""
+        for rule in self._rules:
+            rule.events()
+
+    @property
+    def crossings(self) -> list[Crossing]:
+        return sorted(self._crossings, key=lambda crossing: (crossing.frame, crossing.line, crossing.track))
+
+    @property
+    def visits(self) -> list[Visit]:
+        visits = self._ended_visits + [visit for zone in self._zones for visit in zone.open_visits()]
+        return sorted(visits, key=lambda visit: (visit.first_frame, visit.zone, visit.track))
+
+    @property
+    def events(self) -> list[Event]:
+        events = self._ended_events + [event for rule in self._rules for event in rule.events()]
+        return sorted(events, key=lambda event: (event.first_frame, event.rule))
+
+    @property
+    def failed(self) -> bool:
+        """A rule with `fail = true` has an event."""
+        return self._ended_in_failure or any(rule.settings.fail and rule.events() for rule in self._rules)
+
+    def summary(self) -> list[str]:
+        """The run's answers in plain text, one a line."""
+        lines = self._totals.lines()
+        if self.settings.track is not None or self._tracker.total:
+            lines.append(f"tracks: {self._tracker.total}")
+        crossings, visits, events = self.crossings, self.visits, self.events
+        # What was removed during the run is still named if it found anything.
+        directions = {c.line: [] for c in crossings} | {
+            line.settings.name: list(line.directions.values()) for line in self._lines
+        }
+        lines += [summary.crossing_line(name, pair, crossings) for name, pair in directions.items()]
+        zones = dict.fromkeys([zone.name for zone in self.settings.zones] + [visit.zone for visit in visits])
+        lines += [summary.visit_line(name, visits) for name in zones]
+        measured = {rule.settings.name: rule.measured for rule in self._rules} | {e.rule: True for e in events}
+        lines += [summary.rule_line(name, events, had_value) for name, had_value in measured.items()]
+        return lines
+
+    def shapes(self) -> list[Shape]:
+        """The marks of the latest frame."""
+        shapes: list[Shape] = []
+        for zone in self._zones:
+            label = f"{zone.settings.name}: {zone.present}"
+            shapes.append(Polyline("zones", _ZONE_COLOUR, np.array(zone.settings.polygon), closed=True, label=label))
+        for line in self._lines:
+            counts = ", ".join(f"{line.counts[sign]} {direction}" for sign, direction in line.directions.items())
+            label = f"{line.settings.name}: {counts}"
+            shapes.append(Polyline("lines", _LINE_COLOUR, np.array(line.settings.points), label=label))
+        if self.settings.track is not None:
+            shown = self._shown
+            shapes += [Polyline("tracks", _TRACK_COLOUR, np.array(t.trail)) for t in shown if len(t.trail) > 1]
+            boxes = np.array([track.box for track in shown]).reshape(-1, 4)
+            shapes.append(Boxes("tracks", _TRACK_COLOUR, boxes, tuple(f"#{track.number}" for track in shown)))
+        return shapes
+
+    def _follow(self, result: Result, settings: TrackSettings) -> TrackResult:
+        seen = self._tracker.step(result.parts["hog"].detections, result.time, settings)
+        alive = set(self._tracker.tracks)
+        for line in self._lines:
+            self._crossings += line.step(seen, alive, result.frame, result.time)
+        for zone in self._zones:
+            self._ended_visits += zone.step(seen, result.frame, result.time, settings.max_gap)
+        self._shown = sorted((track for track in seen if track.number), key=lambda track: track.number)
+        rows = np.array([(track.number, *track.box) for track in self._shown], np.float64).reshape(-1, 5)
+        return TrackResult(len(rows), rows.round(2))

@@ -1,0 +1,109 @@
+"""Turns measures into events."""
+
+import bisect
+import math
+from array import array
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from framescope.analysis.parts import Event
+from framescope.analysis.settings import RuleSettings
+from framescope.results import Result
+
+RUNNING_MEDIAN_FRAMES = 3000  # two minutes at 25 frames a second
+
+
+class Rule:
+    """One rule, with the rules that silence it."""
+
+    def __init__(self, settings: RuleSettings, unless: tuple[RuleSettings, ...], live: bool) -> None:
+        self.settings, self.unless = settings, unless
+        # A file's median is known only at its end, so such a rule keeps its values and judges them when asked.
+        self._in_hindsight = not live and any(rule.relative for rule in (settings, *unless))
+        self._tests = [_Test(rule) for rule in (settings, *unless)]
+        self._frames, self._times = array("q"), array("d")
+        self._judged = 0
+        self._events: list[Event] = []
+        self._run = 0  # frames in a row, up to the latest, in which the rule held
+        self._first = self._last = (0, 0.0)  # frame and time of that run's ends
+        self.measured = False  # the measure had a value in some frame
+
+    def step(self, result: Result) -> bool:
+        """Whether the rule fires in this frame, as far as is known now."""
+        passed, *silenced = [test.step(result, self._in_hindsight) for test in self._tests]
+        self.measured = self.measured or passed is not None
+        if self._in_hindsight:
+            self._frames.append(result.frame)
+            self._times.append(result.time)
+        if passed and not any(silenced):
+            self._last = result.frame, result.time
+            if not self._run:
+                self._first = self._last
+            self._run += 1
+        elif self._run:
+            if not self._in_hindsight:
+                self._events += self._open_event()
+            self._run = 0
+        return self._run >= self.settings.min_frames
+
+    def events(self) -> list[Event]:
+        """As they would be if the source ended now."""
+        if not self._in_hindsight:
+            return self._events + self._open_event()
+        count = len(self._times)  # another thread may be adding a frame; its time is added last
+        if self._judged != count:
+            holds = self._tests[0].over_clip(count)
+            for test in self._tests[1:]:
+                holds &= ~test.over_clip(count)
+            runs = np.flatnonzero(np.diff(holds, prepend=False, append=False)).reshape(-1, 2).tolist()
+            self._events = [
+                Event(self.settings.name, self._frames[a], self._frames[b - 1], self._times[a], self._times[b - 1])
+                for a, b in runs
+                if b - a >= self.settings.min_frames
+            ]
+            self._judged = count
+        return self._events
+
+    def _open_event(self) -> list[Event]:
+        if self._run < self.settings.min_frames:
+            return []
+        return [Event(self.settings.name, self._first[0], self._last[0], self._first[1], self._last[1])]
+
+
+class _Test:
+    """Compares a rule's measure with its limit. A missing value passes no limit and is no part of a median."""
+
+    def __init__(self, rule: RuleSettings) -> None:
+        self._rule = rule
+        self._values = array("d")
+        self._recent: deque[float] = deque()
+        self._recent_sorted: list[float] = []
+
+    def step(self, result: Result, keep: bool) -> bool | None:
+        value = result.measure(self._rule.measure)
+        if keep:
+            self._values.append(math.nan if value is None else value)
+        if value is None:
+            return None
+        return bool(self._passes(value, self._running_median(value) if self._rule.relative else 1))
+
+    def over_clip(self, count: int) -> Any:
+        values = np.array(self._values[:count])
+        known = values[~np.isnan(values)]
+        return self._passes(values, float(np.median(known)) if self._rule.relative and len(known) else 1)
+
+    def _passes(self, value: Any, unit: float) -> Any:
+        if self._rule.below is not None:
+            return value < self._rule.below * unit
+        assert self._rule.above is not None
+        return value > self._rule.above * unit
+
+    def _running_median(self, value: float) -> float:
+        ordered = self._recent_sorted
+        if len(self._recent) == RUNNING_MEDIAN_FRAMES:
+            del ordered[bisect.bisect_left(ordered, self._recent.popleft())]
+        self._recent.append(value)
+        bisect.insort(ordered, value)
+        return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2

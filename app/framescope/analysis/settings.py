@@ -1,0 +1,129 @@
+"""The settings of tracking, lines, zones and rules."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from framescope.analysis.parts import TrackResult
+from framescope.errors import SettingsError
+from framescope.results import fields_of
+from framescope.settings import Settings, nearest
+
+_Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
+Point = tuple[_Coordinate, _Coordinate]
+
+
+class TrackSettings(Settings):
+    """Follows HOG's detections from frame to frame."""
+
+    start_score: float = Field(default=0.5, description="The lowest score that starts a track. Any score extends one.")
+    min_frames: int = Field(
+        default=3, ge=1, le=1000, description="A track counts once its object was detected in this many frames."
+    )
+    max_gap: float = Field(
+        default=1.0, ge=0, le=60, description="Seconds without a detection that end a track, or a visit to a zone."
+    )
+
+
+class LineSettings(Settings):
+    """A line whose crossings are counted."""
+
+    name: str = Field(min_length=1, max_length=1000, description="Names the line in results.")
+    points: tuple[Point, Point] = Field(description="Its two ends: [[x, y], [x, y]].")
+    dead_band: float = Field(
+        default=8.0,
+        ge=0,
+        le=1e6,
+        description="A crossing takes the foot point from this many pixels on one side to as many on the other.",
+    )
+
+    @model_validator(mode="after")
+    def _check_length(self) -> Self:
+        if self.points[0] == self.points[1]:
+            raise ValueError("its two points are the same")
+        return self
+
+
+class ZoneSettings(Settings):
+    """An area whose visits are timed."""
+
+    name: str = Field(min_length=1, max_length=1000, description="Names the zone in results.")
+    polygon: tuple[Point, ...] = Field(
+        min_length=3, max_length=10_000, description="Its corners in order, at least three: [[x, y], [x, y], [x, y]]."
+    )
+
+    @model_validator(mode="after")
+    def _check_area(self) -> Self:
+        x0, y0 = self.polygon[0]
+        offsets = [(x - x0, y - y0) for x, y in self.polygon if (x, y) != (x0, y0)]
+        if all(x * offsets[0][1] == y * offsets[0][0] for x, y in offsets):
+            raise ValueError("the corners of its polygon lie on one straight line")
+        return self
+
+
+class RuleSettings(Settings):
+    """Turns a measure into events: the ranges of frames in which it passes a limit."""
+
+    name: str = Field(min_length=1, max_length=1000, description="Names the rule's events.")
+    measure: str = Field(description="Any scalar result, such as measures.sharpness or fast.count.")
+    below: float | None = Field(default=None, description="Fire when the measure is less than this.")
+    above: float | None = Field(default=None, description="Fire when the measure is more than this.")
+    relative: bool = Field(
+        default=False, description="The limit is a multiple of the clip's median; of a running median when live."
+    )
+    min_frames: int = Field(default=1, ge=1, le=1 << 31, description="The fewest frames in a row that make an event.")
+    unless: tuple[str, ...] = Field(
+        default=(), description="Other rules. This one stays silent in frames where their measure passes their limit."
+    )
+    fail: bool = Field(default=False, description="An event sets exit status 1.")
+
+    @model_validator(mode="after")
+    def _check_limit(self) -> Self:
+        if (self.below is None) == (self.above is None):
+            raise ValueError("it needs exactly one of below and above")
+        return self
+
+
+@dataclass(frozen=True)
+class AnalysisSettings:
+    track: TrackSettings | None = None
+    lines: tuple[LineSettings, ...] = ()
+    zones: tuple[ZoneSettings, ...] = ()
+    rules: tuple[RuleSettings, ...] = ()
+
+    def check(self, function_names: Collection[str]) -> None:
+        """Raise a SettingsError unless these settings agree with each other and with the functions that run."""
+        for kind, entries in (("line", self.lines), ("zone", self.zones), ("rule", self.rules)):
+            for name, count in Counter(entry.name for entry in entries).items():
+                if count > 1:
+                    raise SettingsError(f"{count} {kind}s have the name {name!r}; give each its own")
+        if self.track is None and (self.lines or self.zones):
+            raise SettingsError("lines and zones need tracking; add [track]")
+        if self.track is not None and "hog" not in function_names:
+            raise SettingsError("tracking, lines and zones need the hog function, which does not run")
+        running = {*function_names, *(["track"] if self.track else [])}
+        names = dict.fromkeys(rule.name for rule in self.rules)
+        measures = _measures() if self.rules else []
+        for rule in self.rules:
+            prefix, owner = f"rule {rule.name!r}", rule.measure.partition(".")[0]
+            if rule.measure not in measures:
+                raise SettingsError(f"{prefix}: unknown measure {rule.measure!r}; {nearest(rule.measure, measures)}")
+            if owner not in running:
+                raise SettingsError(f"{prefix} measures {rule.measure}, but {owner} does not run")
+            for other in rule.unless:
+                if other == rule.name:
+                    raise SettingsError(f"{prefix} names itself in unless, so it could never fire")
+                if other not in names:
+                    others = [name for name in names if name != rule.name]
+                    hint = nearest(other, others) if others else "there is no other rule"
+                    raise SettingsError(f"{prefix}: unless names an unknown rule {other!r}; {hint}")
+
+
+def _measures() -> list[str]:
+    from framescope.functions import registry  # loads OpenCL, which reading settings need not
+
+    parts = {name: function.Result for name, function in registry().items()} | {"track": TrackResult}
+    return [f"{name}.{key}" for name, part in parts.items() for key, f in fields_of(part).items() if f.kind == "scalar"]

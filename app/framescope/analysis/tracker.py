@@ -1,0 +1,126 @@
+"""Links detections into tracks."""
+
+import bisect
+import math
+from collections import deque
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from framescope.analysis.settings import TrackSettings
+
+# Distances are in heights of the object and times in seconds, so that these hold at any picture size and frame rate.
+REACH = 0.35  # how far from its predicted place an object is looked for
+REACH_PER_SECOND = 0.3  # how that grows while it goes unseen
+TOP_SPEED = 2.0  # how it grows for a new track, whose speed is unknown
+MAX_SIZE_RATIO = 1.5
+SIZE_COST = 0.5
+POSITION_NOISE = 0.06  # of a detection
+ACCELERATION = 0.5
+SIZE_SECONDS = 0.3  # over which the box's size is smoothed
+TRIAL_GAP = 0.3  # a track that does not count yet ends after this long unseen
+TRAIL_FRAMES = 50
+
+
+@dataclass(eq=False)
+class Track:
+    """A Kalman filter of constant velocity on the box's centre. Both axes share one covariance."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    class_index: float
+    time: float  # of the last detection
+    number: int = 0  # from 1; 0 while it has too few detections to count
+    detections: int = 1
+    missed: int = 0  # frames since the last detection
+    vx: float = 0.0
+    vy: float = 0.0
+    covariance: tuple[float, float, float] = (POSITION_NOISE**2, 0.0, 1.0)  # position, cross term, velocity
+    trail: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=TRAIL_FRAMES))
+
+    @property
+    def foot(self) -> tuple[float, float]:
+        return self.x, self.y + self.height / 2
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        return self.x - self.width / 2, self.y - self.height / 2, self.width, self.height
+
+    def predicted(self, time: float) -> tuple[float, float]:
+        return self.x + self.vx * (time - self.time), self.y + self.vy * (time - self.time)
+
+    def correct(self, x: float, y: float, width: float, height: float, time: float) -> None:
+        dt, noise = time - self.time, ACCELERATION**2
+        pp, pv, vv = self.covariance
+        pp += dt * (2 * pv + dt * (vv + dt * noise / 3))
+        pv += dt * (vv + dt * noise / 2)
+        vv += dt * noise
+        gain, speed_gain = pp / (pp + POSITION_NOISE**2), pv / (pp + POSITION_NOISE**2)
+        self.covariance = (pp * (1 - gain), pv * (1 - gain), vv - pv * speed_gain)
+        px, py = self.predicted(time)
+        self.x, self.y = px + gain * (x - px), py + gain * (y - py)
+        self.vx += speed_gain * (x - px)
+        self.vy += speed_gain * (y - py)
+        self.detections += 1
+        share = max(dt / (dt + SIZE_SECONDS), 1 / self.detections)
+        self.width += share * (width - self.width)
+        self.height += share * (height - self.height)
+        self.time, self.missed = time, 0
+
+
+class Tracker:
+    def __init__(self) -> None:
+        self.tracks: list[Track] = []
+        self.total = 0  # of tracks that came to count
+
+    def step(self, detections: NDArray[np.float64], time: float, settings: TrackSettings) -> list[Track]:
+        """Advance by one frame, and return the tracks that were seen in it."""
+        # A track that missed no frame stays, however slow the source.
+        self.tracks = [
+            track
+            for track in self.tracks
+            if not track.missed or time - track.time <= min(settings.max_gap, math.inf if track.number else TRIAL_GAP)
+        ]
+        boxes = sorted((x + w / 2, y + h / 2, w, h, score, kind) for x, y, w, h, score, kind in detections.tolist())
+        pairs = self._pairs(boxes, time)
+        for track in self.tracks:
+            track.missed += 1
+        taken = set()
+        for *_, track_index, box_index in sorted(pairs):
+            track = self.tracks[track_index]
+            if track.missed and box_index not in taken:
+                taken.add(box_index)
+                track.correct(*boxes[box_index][:4], time)
+        for index, (x, y, width, height, score, kind) in enumerate(boxes):
+            if index not in taken and score >= settings.start_score:
+                self.tracks.append(Track(x, y, width, height, kind, time))
+
+        seen = [track for track in self.tracks if not track.missed]
+        for track in seen:
+            track.trail.append(track.foot)
+            if not track.number and track.detections >= settings.min_frames:
+                self.total += 1
+                track.number = self.total
+        return seen
+
+    def _pairs(
+        self, boxes: list[tuple[float, float, float, float, float, float]], time: float
+    ) -> list[tuple[bool, float, int, int]]:
+        """Every track and box that could belong together, in a form that sorts the likeliest first."""
+        xs = [box[0] for box in boxes]
+        pairs = []
+        for track_index, track in enumerate(self.tracks):
+            px, py = track.predicted(time)
+            growth = TOP_SPEED if track.detections == 1 else REACH_PER_SECOND
+            reach = track.height * (REACH + growth * (time - track.time))
+            for index in range(bisect.bisect_left(xs, px - reach), bisect.bisect_right(xs, px + reach)):
+                x, y, _, height, _, kind = boxes[index]
+                distance = math.hypot(x - px, y - py)
+                ratio = max(height / track.height, track.height / height)
+                if kind == track.class_index and distance <= reach and ratio <= MAX_SIZE_RATIO:
+                    cost = distance / track.height + SIZE_COST * (ratio - 1)
+                    pairs.append((not track.number, cost, track_index, index))
+        return pairs
