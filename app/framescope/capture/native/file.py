@@ -1,37 +1,163 @@
-"""Reads a video file."""
+"""Reads a video file with PyAV."""
 
+import contextlib
+import dataclasses
+import itertools
 import os
 from collections.abc import Iterator
+from fractions import Fraction
 
 import av
-import numpy as np
+from av.video.codeccontext import VideoCodecContext
 
-from framescope.capture.reader import Link, Picture, ReadOptions, SourceInfo
+from framescope.capture.native.clock import Clock, Stamp
+from framescope.capture.native.container import moving_streams
+from framescope.capture.native.decoder import Coded, Decoded, Decoder, configure, default_threads
+from framescope.capture.native.demuxer import Demuxer
+from framescope.capture.native.pixels import Converter
+from framescope.capture.native.seek import Plan, packets_from, plan_seek
+from framescope.capture.native.structure import find_fault
+from framescope.capture.reader import Link, Picture, ReadOptions, SourceInfo, ignore_fps
 from framescope.errors import SourceError
+from framescope.limits import MAX_SIDE
+
+BROKEN = "some pictures are broken or cannot be decoded"
 
 
 class FileReader:
     def __init__(self, name: str, options: ReadOptions, link: Link) -> None:
+        self._name, self._link, self._start = name, link, options.frames[0]
+        self._threads = options.decoder_threads or default_threads()
+        self._converter = Converter(name, link, options.colour)
+        self._framing_checked = False
+        self._demuxer = demuxer = Demuxer(name)
         try:
-            self._container = av.open("file:" + os.path.abspath(name), metadata_errors="replace")
-            self._stream = stream = self._container.streams.video[0]
-        except (av.FFmpegError, IndexError):
-            raise SourceError(f"{name} is not a video") from None
-        stream.thread_type = "AUTO"
-        stream.codec_context.options = {"flags": "+bitexact", "idct": "simple"}
-        self._fps = float(stream.guessed_rate or 25)
-        self.info = SourceInfo(name, "file", "native", seekable=True, fps=self._fps, frame_count=stream.frames or None)
+            fps = demuxer.fps if demuxer.has_times else options.fps or demuxer.fps
+            self.info = SourceInfo(name, "file", "native", fps=fps)
+            if demuxer.has_times:
+                ignore_fps(options, link, name)
+            if (count := len(moving_streams(demuxer.container))) > 1:
+                link.warn(f"{name} has {count} video streams; only stream {demuxer.stream.index} is read")
+            # The first picture shows whether this is a video at all, and which way up.
+            self._decoded = self._decode_from_start()
+            self._first = next(self._decoded, None)
+            if self._first is not None:
+                self._describe(self._first[0])
+            elif not link.stopped:
+                link.take_warnings()
+                raise SourceError(
+                    f"cannot read {name}: none of its pictures can be decoded; it is broken, encrypted, or larger "
+                    f"than the largest frame size, {MAX_SIDE}×{MAX_SIDE}"
+                )
+        except BaseException:
+            self.close()
+            raise
 
     def pictures(self) -> Iterator[Picture]:
-        for number, frame in enumerate(self._container.decode(self._stream)):
-            if frame.format.name != "yuv420p":
-                yield Picture(frame.to_ndarray(format="bgr24"), number, number / self._fps)
-                continue
-            plane = frame.planes[0]
-            luma = np.frombuffer(plane, np.uint8).reshape(frame.height, -1)[:, : frame.width]
-            yield Picture(
-                luma, number, number / self._fps, limited=True, colour=lambda f=frame: f.to_ndarray(format="bgr24")
+        if self._first is None:
+            return
+        origin, number = self._first[1], 0
+        fps, time_base = self.info.fps or 1, self._demuxer.time_base
+        clock = Clock(time_base, fps, self._on_restart)
+        decoded: Iterator[Decoded] = itertools.chain([self._first], self._decoded)
+        self._first = None
+        if plan := plan_seek(self._name, self._demuxer, origin, self._start, self._link):
+            if sought := self._seek(plan):
+                decoded, number = sought, self._start
+                clock.time(origin)
+            else:
+                self._demuxer.close()
+                self._demuxer = Demuxer(self._name)
+                decoded = self._decode_from_start()
+        last_time = None
+        for frame, stamp, following in _with_following(decoded):
+            if self._link.stopped:
+                return
+            time = clock.time(stamp, following) if self._demuxer.has_times else number / fps
+            if last_time is not None and time - last_time > 1.5 / fps:
+                self._check_framing()  # a pause, or a hole? Asked now, since the run may stop before the end
+            if number >= self._start:
+                yield self._converter.picture(frame, number, time)
+            number, last_time = number + 1, time
+        if 0 < number <= self._start and not self._link.stopped:
+            raise SourceError(
+                f"--frames starts at {self._start}, past the end of {self._name}, which has {number} frames"
             )
+        self._check_framing()
 
     def close(self) -> None:
-        self._container.close()
+        self._demuxer.close()
+        # The decoder's threads end only when it is freed, and these refer back to this reader.
+        self._decoded, self._first = iter(()), None
+        del self._demuxer
+
+    def _describe(self, first: av.VideoFrame) -> None:
+        stream, container = self._demuxer.stream, self._demuxer.container
+        limited = self._converter.picture(first, 0, 0).limited
+        aspect = Fraction(stream.sample_aspect_ratio or 1)
+        count = stream.frames
+        if count <= 0 and self._demuxer.has_times and container.duration:
+            count = round(container.duration / av.time_base * self._demuxer.fps)
+        self.info = dataclasses.replace(
+            self.info,
+            seekable=os.path.isfile(self._name),
+            frame_count=count if count > 0 else None,
+            pixel_aspect=float(1 / aspect if self._converter.orientation.transpose else aspect),
+            decoder_threads=self._threads,
+            stretched=limited,
+        )
+
+    def _decode_from_start(self) -> Iterator[Decoded]:
+        configure(self._demuxer.stream.codec_context, self._threads)
+        return self._decode(self._demuxer.packets(self._link, self._on_damage))
+
+    def _decode(self, packets: Iterator[Coded]) -> Iterator[Decoded]:
+        spare = self._spare_codec if os.path.isfile(self._name) else None
+        return Decoder(self._demuxer.stream.codec_context, lambda: self._on_damage(BROKEN), spare).decode(packets)
+
+    def _spare_codec(self) -> VideoCodecContext:
+        with contextlib.closing(Demuxer(self._name)) as demuxer:
+            return demuxer.stream.codec_context
+
+    def _seek(self, plan: Plan) -> Iterator[Decoded] | None:
+        """The pictures from the planned one on, or None if decoding does not bear the plan out."""
+        packets = packets_from(self._demuxer, plan, self._link, self._on_damage)
+        if packets is None:
+            return None
+        # The same decoder goes on, since it has seen the parameters that some streams give only at their start.
+        self._demuxer.stream.codec_context.flush_buffers()
+        decoded = self._decode(packets)
+        for frame, stamp in decoded:
+            if stamp is None or stamp > plan.target or frame.is_corrupt:
+                break
+            if stamp == plan.target:
+                return itertools.chain([(frame, stamp)], decoded)
+        return None
+
+    def _check_framing(self) -> None:
+        if not (self._framing_checked or self._link.stopped):
+            self._framing_checked = True
+            with contextlib.suppress(FileNotFoundError):  # it was moved while it was open
+                if fault := find_fault(self._name, self._demuxer.format, self._link):
+                    self._on_damage(fault)
+
+    def _on_damage(self, fault: str) -> None:
+        self._link.warn(f"{self._name} is damaged: {fault}; what can be decoded is used", once="damage")
+
+    def _on_restart(self, time: float) -> None:
+        self._link.warn(f"the clock of {self._name} restarts at {time:.3f} s; times go on from there", once="clock")
+
+
+def _with_following(decoded: Iterator[Decoded]) -> Iterator[tuple[av.VideoFrame, Stamp | None, Stamp | None]]:
+    """Adds the next picture's stamp to a picture whose own is missing or does not rise; the others do not wait."""
+    last = None
+    current = next(decoded, None)
+    while current is not None:
+        frame, stamp = current
+        if stamp is not None and (last is None or stamp > last):
+            last = stamp
+            yield frame, stamp, None
+            current = next(decoded, None)
+        else:
+            current = next(decoded, None)
+            yield frame, stamp, current and current[1]

@@ -1,0 +1,97 @@
+"""A file's video packets with their stamps, and what the container shows of damage."""
+
+import os
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from typing import Any
+
+import av
+from av.format import Flags
+
+from framescope.capture.native.clock import Stamper
+from framescope.capture.native.container import open_video
+from framescope.capture.native.decoder import Coded
+from framescope.capture.native.structure import CUT, HOLE
+from framescope.capture.reader import DEFAULT_FPS, Link
+
+# Formats whose duration is stated, not estimated, and that structure.py does not check.
+_STATED_DURATION = {"asf", "mxf", "ivf", "hls", "flv", "concat", "rm"}
+_ENDS_WITH_A_PICTURE = {"yuv4mpegpipe", "ivf"}
+MAX_READ_ERRORS = 100  # in a row
+
+
+class Demuxer:
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self.container, self.stream = open_video(name)
+        self.format = self.container.format.name
+        self.time_base = Fraction(self.stream.time_base or 1)
+        self.has_times = not self.container.format.flags & Flags.no_timestamps.value
+        self._may_jump = bool(self.container.format.flags & Flags.ts_discont.value)
+        rates = [self.stream.average_rate, self.stream.guessed_rate]
+        if not self.has_times:
+            rates.insert(0, self.stream.codec_context.framerate)
+        self.fps = next((float(rate) for rate in rates if rate), DEFAULT_FPS)
+
+    def packets(self, link: Link, on_damage: Callable[[str], None], whole: bool = True) -> Iterator[Coded]:
+        """From the present position, which is the start if `whole`."""
+        stamper = Stamper(self.time_base, self._may_jump)
+        index = self.stream.index
+        count = 0
+        suspect = None  # the number of a packet that the container flagged
+        last_packets: dict[int, av.Packet[Any]] = {}
+        for packet in self._read(link, on_damage):
+            last_packets[packet.stream_index] = packet
+            if packet.stream_index != index:
+                continue
+            count += 1
+            if packet.is_corrupt and suspect is None:
+                suspect = count
+            # Transport streams that were joined end to end are flagged at the join, just before a keyframe.
+            if packet.is_keyframe and self._may_jump:
+                suspect = None
+            elif suspect is not None and (not self._may_jump or count > suspect + 2):
+                suspect = None
+                on_damage(HOLE)
+            yield Coded(packet, stamper.stamp(self._ticks(packet), packet.is_keyframe), packet.is_discard)
+        if not link.stopped and self._ends_early(last_packets):
+            on_damage(CUT)
+        elif not link.stopped and whole and self.format == "avi" and count < len(self.stream.index_entries):
+            on_damage(HOLE)
+
+    def close(self) -> None:
+        self.container.close()
+
+    def _ticks(self, packet: "av.Packet[Any]") -> int | None:
+        if not self.has_times:
+            return None
+        return packet.dts if self.format == "avi" else packet.pts  # AVI stores no display times; FFmpeg guesses
+
+    def _read(self, link: Link, on_damage: Callable[[str], None]) -> Iterator["av.Packet[Any]"]:
+        errors = 0
+        while errors < MAX_READ_ERRORS:
+            try:
+                for packet in self.container.demux():
+                    if link.stopped:
+                        return
+                    if packet.size:  # an empty one would tell the decoder that the video has ended
+                        errors = 0
+                        yield packet
+                return
+            except av.FFmpegError:
+                errors += 1
+                on_damage(HOLE)
+
+    def _ends_early(self, last_packets: dict[int, "av.Packet[Any]"]) -> bool:
+        last = last_packets.get(self.stream.index)
+        if last is None:
+            return False
+        if self.format in _ENDS_WITH_A_PICTURE and os.path.isfile(self._name):
+            header_bytes = 12 if self.format == "ivf" else 6
+            if (last.pos or 0) + header_bytes + last.size < os.path.getsize(self._name):
+                return True
+        if self.format not in _STATED_DURATION or not self.container.duration:
+            return False
+        # Over all streams, since the sound may outlast the picture.
+        end = max(((p.dts or 0) + (p.duration or 0)) * p.time_base for p in last_packets.values())
+        return float(end) < self.container.duration / av.time_base - max(0.25, 5 / self.fps)

@@ -1,0 +1,111 @@
+"""Finds a cut or a hole in a file's framing. FFmpeg takes the one for the end, and skips the other, without a sign."""
+
+import functools
+import os
+from collections.abc import Callable
+from typing import BinaryIO
+
+from framescope.capture.reader import Link
+
+CUT = "it ends early"
+HOLE = "part of it is unreadable"
+
+_SEGMENT, _CLUSTER = 0x18538067, 0x1F43B675
+_PADDING = {0xEC, 0xBF}
+_IN_CLUSTER = {0xE7, 0x5854, 0xA7, 0xAB, 0xA3, 0xA0, 0xAF} | _PADDING
+
+
+def find_fault(name: str, format_name: str, link: Link) -> str | None:
+    """CUT, HOLE, or None when the framing is sound or its format is not known here."""
+    family = format_name.partition(",")[0]
+    check = functools.partial(_ebml, link=link) if family == "matroska" else _CHECKS.get(family)
+    if check is None or not os.path.isfile(name):
+        return None
+    with open(name, "rb") as file:
+        return check(file, os.fstat(file.fileno()).st_size)
+
+
+def _read(file: BinaryIO, position: int, count: int) -> bytes:
+    file.seek(max(position, 0))
+    return file.read(count)
+
+
+def _boxes(file: BinaryIO, size: int) -> str | None:
+    """MP4 and QuickTime. Phones append data of their own after the last box, so only the media's boxes count."""
+    position, last = 0, b""
+    while position + 8 <= size:
+        head = _read(file, position, 16)
+        length, kind = int.from_bytes(head[:4]), head[4:8]
+        length = int.from_bytes(head[8:]) if length == 1 else length
+        if length < 8:  # 0 means "to the end of the file"
+            return None
+        position, last = position + length, kind
+    return CUT if last == b"moof" or (position > size and last in (b"mdat", b"moov")) else None
+
+
+def _riff(file: BinaryIO, size: int) -> str | None:
+    """AVI, which is a row of RIFF chunks. One that was written to a pipe has no length."""
+    position = 0
+    while (head := _read(file, position, 8)).startswith(b"RIFF"):
+        length = int.from_bytes(head[4:], "little")
+        if length in (0, 0xFFFFFFFF):
+            return None
+        if position + 8 + length > size + 8:  # some writers count the chunk's header too
+            return CUT
+        position += 8 + length + length % 2
+    return None
+
+
+def _ebml(file: BinaryIO, size: int, link: Link) -> str | None:
+    """Matroska and WebM: walks over every block. Segments and clusters may have no length, when written live."""
+    position, end, cluster_end = 0, size, 0
+    while position < end and not link.stopped:
+        head = _read(file, position, 12)
+        id_bytes = 9 - head[0].bit_length()
+        if id_bytes > 4:
+            return HOLE
+        if len(head) <= id_bytes:
+            return CUT
+        length_bytes = 9 - head[id_bytes].bit_length()
+        if length_bytes > 8:
+            return HOLE
+        element, unknown = int.from_bytes(head[:id_bytes]), (1 << 7 * length_bytes) - 1
+        length = int.from_bytes(head[id_bytes : id_bytes + length_bytes]) & unknown
+        if position < cluster_end and element not in _IN_CLUSTER:
+            return HOLE
+        position += id_bytes + length_bytes
+        if position > size or (length != unknown and position + length > size):
+            return CUT
+        if element not in (_SEGMENT, _CLUSTER):
+            position += length
+        elif length not in (0, unknown):
+            end, cluster_end = (position + length, 0) if element == _SEGMENT else (end, position + length)
+    return None
+
+
+def _transport_stream(file: BinaryIO, size: int) -> str | None:
+    """The last packet must be whole: 188 bytes that start with 0x47, in some files with 4 before or 16 after."""
+    tail = _read(file, size - 1024, 1024)
+    for length, back in ((188, 188), (192, 188), (204, 204)):
+        if set(tail[-back::-length][:3]) == {0x47}:
+            return None
+    return CUT
+
+
+def _flash(file: BinaryIO, size: int) -> str | None:
+    """FLV repeats each tag's length after it."""
+    length = int.from_bytes(_read(file, size - 4, 4))
+    return None if int.from_bytes(_read(file, size - 4 - length, 4)[1:]) + 11 == length else CUT
+
+
+def _gif(file: BinaryIO, size: int) -> str | None:
+    return None if b"\x00;" in _read(file, size - 16, 16) else CUT
+
+
+_CHECKS: dict[str, Callable[[BinaryIO, int], str | None]] = {
+    "mov": _boxes,
+    "avi": _riff,
+    "mpegts": _transport_stream,
+    "flv": _flash,
+    "gif": _gif,
+}

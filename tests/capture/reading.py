@@ -1,0 +1,38 @@
+"""Reads a source to its end, as the pipeline would."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from framescope.capture import Capture, ReadOptions
+
+
+def allocate(nbytes):
+    return np.empty(nbytes, np.uint8)
+
+
+def start(source, **options):
+    return Capture(source, ReadOptions(**options), allocate)
+
+
+def read(source, **options):
+    capture = start(source, **options)
+    frames, images = [], []
+    try:
+        while frame := capture.get(block=True):
+            frames.append(frame)
+            images.append(frame.image.copy())
+            frame.release()
+        info = capture.info
+    finally:
+        capture.close()
+    warnings = capture.take_warnings()
+    return SimpleNamespace(
+        frames=frames,
+        images=images,
+        numbers=[frame.number for frame in frames],
+        times=[frame.time for frame in frames],
+        info=info,
+        warnings=warnings,
+        damaged=any("is damaged" in warning for warning in warnings),
+    )
