@@ -1,0 +1,27 @@
+"""`framescope diff`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from framescope.cli.replay import Junit, report_comparison
+
+if TYPE_CHECKING:
+    from framescope.recording.compare import Verdict
+
+
+def diff(
+    old: Annotated[Path, typer.Argument(metavar="DIR", help="The first recording.", show_default=False)],
+    new: Annotated[Path, typer.Argument(metavar="DIR", help="The second recording.", show_default=False)],
+    junit: Junit = None,
+) -> None:
+    """Say where and why the results of two recordings differ."""
+
+    def compare() -> "Verdict":
+        from framescope.recording.compare import diff_recordings
+        from framescope.recording.reader import Recording
+
+        return diff_recordings(Recording.open(old), Recording.open(new))
+
+    report_comparison(f"diff {old} {new}", compare, junit)

@@ -1,0 +1,113 @@
+"""`framescope export`."""
+
+import contextlib
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, BinaryIO
+
+import typer
+
+from framescope.cli import options
+from framescope.cli.replay import Folder
+from framescope.errors import SettingsError
+
+if TYPE_CHECKING:
+    from framescope.recording.reader import Recording
+
+FORMATS = ("jsonl", "csv", "parquet", "mot", "png")
+_SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+
+
+def export(
+    folder: Folder,
+    format: Annotated[
+        str | None, typer.Option(metavar="NAME", help="jsonl, csv, parquet, mot or png. Unset: by PATH, else jsonl.")
+    ] = None,
+    table: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="frames, corners, detections, tracks, crossings, visits or events."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="PATH", help="A file; for several PNGs, a folder.")
+    ] = None,
+    frames: options.Frames = None,
+    best: Annotated[
+        str | None, typer.Option(metavar="MEASURE", help="For png: the frame where this measure is highest.")
+    ] = None,
+    every: Annotated[
+        str | None, typer.Option(metavar="TIME", help="With --best: one frame from each interval, such as 1s.")
+    ] = None,
+) -> None:
+    """Write a recording's results or frames for other programs, to standard output unless -o is given."""
+    format = _format(format, output)
+    if table is not None and format in ("jsonl", "png"):
+        raise SettingsError(f"--table goes with csv, parquet or mot, not with {format}")
+    if best is not None and format != "png":
+        raise SettingsError("--best goes with --format png")
+    if every is not None and best is None:
+        raise SettingsError("--every needs --best MEASURE")
+    interval = None if every is None else _seconds(every)
+    start, stop = options.parse_frames(frames)
+
+    from framescope.recording import export as formats
+    from framescope.recording.pictures import describe
+    from framescope.recording.reader import Recording
+
+    recording = Recording.open(folder)
+    whole = recording.frames
+    wanted = range(max(start, whole.start), whole.stop if stop is None else min(stop, whole.stop))
+    if frames is not None and not wanted:
+        raise SettingsError(f"--frames {frames} is outside the recording, which holds {describe(whole)}")
+    if format == "png":
+        _write_pngs(recording, formats.best_frames(recording, best, interval, wanted) if best else wanted, output)
+        return
+    with _opened(output, binary=format == "parquet") as out:
+        if format == "jsonl":
+            formats.write_jsonl(recording, wanted, out)
+        elif format == "mot":
+            formats.write_mot(recording, table, wanted, out)
+        else:
+            (formats.write_csv if format == "csv" else formats.write_parquet)(recording, table or "frames", wanted, out)
+
+
+def _write_pngs(recording: "Recording", frames: Sequence[int], output: Path | None) -> None:
+    from framescope.recording.export import pngs
+
+    if not frames:
+        raise SettingsError("there is no frame to export: the recording is empty, or the measure never has a value")
+    one_file = output is None or (output.suffix.lower() == ".png" and not output.is_dir())
+    if one_file and len(frames) > 1:
+        raise SettingsError(f"{len(frames)} frames need a folder: give -o DIR")
+    for frame, data in pngs(recording, frames):
+        with _opened(output if one_file or output is None else output / f"frame-{frame:06d}.png", binary=True) as out:
+            out.write(data)
+
+
+def _opened(output: Path | None, binary: bool) -> contextlib.AbstractContextManager[BinaryIO]:
+    from framescope.recording.export import replacing
+
+    if output is not None and str(output) not in ("-", "/dev/stdout"):
+        return replacing(output)
+    if binary and sys.stdout.isatty():
+        raise SettingsError("this format is not text; give -o PATH, or redirect standard output")
+    return contextlib.nullcontext(sys.stdout.buffer)
+
+
+def _format(name: str | None, output: Path | None) -> str:
+    from framescope.settings import nearest
+
+    if name is None:
+        suffix = output.suffix.lower().removeprefix(".") if output else ""
+        return suffix if suffix in FORMATS else "jsonl"
+    if name.lower() not in FORMATS:
+        raise SettingsError(f"unknown format '{name}'; {nearest(name, FORMATS)}")
+    return name.lower()
+
+
+def _seconds(text: str) -> float:
+    match = re.fullmatch(r"([0-9]*\.?[0-9]+) ?([a-z]*)", text.strip().lower())
+    if not match or match[2] not in _SECONDS or float(match[1]) < 1e-9:
+        raise SettingsError(f"--every takes a time above 0, such as 500ms, 1s or 2min, not '{text}'")
+    return float(match[1]) * _SECONDS[match[2]]

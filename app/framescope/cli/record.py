@@ -1,0 +1,156 @@
+"""`framescope record`."""
+
+import contextlib
+import os
+import signal
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from framescope.cli import options
+from framescope.cli.progress import progress_bar
+from framescope.errors import FramescopeError, FramescopeWarning, SettingsError
+
+if TYPE_CHECKING:
+    from framescope.recording.headless import Outcome
+    from framescope.results import Result
+    from framescope.run import Run
+
+
+def record(
+    source: Annotated[str, typer.Argument(help=options.SOURCE_HELP, show_default=False)],
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write a recording.")] = None,
+    jsonl: Annotated[bool, typer.Option("--jsonl", help="Print one line of JSON for each frame.")] = False,
+    video: Annotated[bool, typer.Option("--video", help="Add DIR/annotated.mp4.")] = False,
+    keep_frames: Annotated[
+        bool, typer.Option("--keep-frames", help="Store the analysed frames without loss. Live sources always do.")
+    ] = False,
+    duration: Annotated[float | None, typer.Option(metavar="S", help="Stop after this many seconds of video.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace the recording in DIR.")] = False,
+    config: options.ConfigFile = None,
+    preset: options.Preset = None,
+    only: options.Only = None,
+    assignments: options.Assignments = None,
+    device: options.Device = "auto",
+    frames: options.Frames = None,
+    reader: options.Reader = "auto",
+    fps: options.Fps = None,
+) -> None:
+    """Analyse a source without a window. Ctrl-C ends the run cleanly."""
+    frame_range = options.parse_frames(frames)
+    if output is None and (video or keep_frames):
+        raise SettingsError(f"--{'video' if video else 'keep-frames'} needs -o DIR, the folder of the recording")
+    watcher = _Watcher(jsonl, output is not None, frame_range, duration)
+    settings = options.build_config(config, preset, only, assignments)
+
+    from framescope.pipeline import Pipeline
+    from framescope.recording.headless import run_headless
+
+    with Pipeline(settings, device) as pipeline, watcher.watching():
+        outcome = run_headless(
+            *(pipeline, source, output),
+            keep_frames=keep_frames,
+            video=video,
+            force=force,
+            frames=frame_range,
+            reader=reader,
+            fps=fps,
+            duration=duration,
+            on_start=watcher.start,
+            on_result=watcher.see,
+        )
+    if not outcome.frames:
+        raise FramescopeError("the run ended before its first frame, so there are no results")
+    stream = sys.stderr if jsonl else sys.stdout
+    print("\n".join(_summary(outcome, pipeline.device_name, output, watcher.printing_seconds)), file=stream)
+    if outcome.run.analysis.failed:
+        raise typer.Exit(1)
+
+
+class _Watcher:
+    """What the terminal sees of a run: JSON, the progress bar, and the signals that end it."""
+
+    def __init__(self, jsonl: bool, recording: bool, frames: tuple[int, int | None], duration: float | None) -> None:
+        self.printing_seconds = 0.0
+        self._jsonl, self._recording, self._frames, self._duration = jsonl, recording, frames, duration
+        self._count = 0
+        self._expected: int | None = None
+        self._restore = contextlib.ExitStack()
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        # JSON on the same terminal would tear the bar apart, and shows the progress anyway.
+        with self._restore, progress_bar(not (self._jsonl and sys.stdout.isatty())) as self._show_progress:
+            yield
+
+    def start(self, run: "Run") -> None:
+        def stop(number: int, _: object) -> None:
+            if number == signal.SIGINT:
+                signal.signal(number, signal.SIG_DFL)  # a second Ctrl-C ends even a run that is stuck
+            run.stop()
+
+        for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", None)):
+            # nohup asks for its signal to be ignored.
+            if number == signal.SIGINT or (number and signal.getsignal(number) != signal.SIG_IGN):
+                self._restore.callback(signal.signal, number, signal.signal(number, stop))
+
+        info, (first, last) = run.info, self._frames
+        limits = [end - first for end in (last, info.frame_count) if end is not None]
+        if self._duration and info.fps:
+            limits.append(round(min(self._duration * info.fps, 1e15)))
+        self._expected = min(limits, default=None)
+
+    def see(self, result: "Result") -> None:
+        self._count += 1
+        if self._jsonl:
+            started = time.perf_counter()
+            self._print(result)
+            self.printing_seconds += time.perf_counter() - started
+        self._show_progress(self._count, self._expected)
+
+    def _print(self, result: "Result") -> None:
+        from framescope.recording.jsonl import json_line
+
+        try:
+            sys.stdout.buffer.write(json_line(result).encode())
+            sys.stdout.buffer.flush()
+        except BrokenPipeError:
+            if not self._recording:
+                raise
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            self._jsonl = False
+            warnings.warn("standard output was closed; the recording goes on", FramescopeWarning, stacklevel=1)
+
+
+def _summary(outcome: "Outcome", device_name: str, output: Path | None, printing_seconds: float) -> list[str]:
+    from framescope.analysis.summary import counted
+
+    rate = f" at {outcome.frames_per_second:,.1f} frames a second" if outcome.frames_per_second else ""
+    steps = outcome.run.timings.mean()
+    if output is not None:
+        steps["recording"] = outcome.waited / outcome.frames
+    if printing_seconds:
+        steps["json"] = printing_seconds / outcome.frames
+    lines = [
+        f"{counted(outcome.frames, 'frame')}{rate}, {outcome.dropped} dropped",
+        f"device: {device_name}",
+        "ms a frame: " + ", ".join(f"{step} {seconds * 1000:.2f}" for step, seconds in steps.items()),
+        f"limited by: {_limit(steps, outcome)}",
+        *outcome.run.analysis.summary(),
+    ]
+    return lines if output is None else [*lines, f"recording: {output}"]
+
+
+def _limit(steps: dict[str, float], outcome: "Outcome") -> str:
+    """Reading runs beside the other steps, which follow one another."""
+    others = {step: seconds for step, seconds in steps.items() if step != "read"}
+    if outcome.run.info.live and not outcome.dropped:
+        return "the source's own rate"
+    if not outcome.run.info.live and steps["read"] >= sum(others.values()):
+        return "reading the source"
+    return max(others, key=others.__getitem__)

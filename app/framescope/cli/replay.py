@@ -1,0 +1,74 @@
+"""`framescope replay`, and how it and `diff` report."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from framescope.cli import options
+from framescope.cli.progress import progress_bar
+from framescope.errors import FramescopeError
+
+if TYPE_CHECKING:
+    from framescope.recording.compare import Verdict
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A recording.", show_default=False)]
+Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the answer as JUnit XML.")]
+
+
+def replay(
+    folder: Folder,
+    junit: Junit = None,
+    source: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Where the original file or images are, if they have moved.")
+    ] = None,
+    config: options.ConfigFile = None,
+    preset: options.Preset = None,
+    only: options.Only = None,
+    assignments: options.Assignments = None,
+    device: options.Device = "auto",
+    frames: options.Frames = None,
+) -> None:
+    """Run a recording's frames again, and say where and why the results differ."""
+
+    def compare() -> "Verdict":
+        from framescope.recording.reader import Recording
+        from framescope.recording.replay import replay_recording
+
+        changed = any(option is not None for option in (config, preset, only, assignments))
+        with progress_bar() as show_progress:
+            return replay_recording(
+                Recording.open(folder),
+                device,
+                change=(lambda old: options.build_config(config, preset, only, assignments, old)) if changed else None,
+                only=None if only is None else [name.strip().lower() for name in only.split(",")],
+                frames=options.parse_frames(frames),
+                moved_to=source,
+                on_frame=show_progress,
+            )
+
+    report_comparison(f"replay {folder}", compare, junit)
+
+
+def report_comparison(name: str, compare: Callable[[], "Verdict"], junit: Path | None) -> None:
+    started = time.monotonic()
+
+    def write_junit(outcome: "Verdict | Exception") -> None:
+        if junit is not None:
+            from framescope.recording.export import replacing
+            from framescope.recording.junit import junit_xml
+
+            with replacing(junit) as file:
+                file.write(junit_xml(name, outcome, time.monotonic() - started))
+
+    try:
+        verdict = compare()
+    except FramescopeError as error:
+        write_junit(error)  # or CI would show the last run's file
+        raise
+    print("\n".join(verdict.lines()))
+    write_junit(verdict)
+    if not verdict.equal:
+        raise typer.Exit(1)

@@ -1,0 +1,46 @@
+"""Tracks, crossings, visits and events, recomputed from the stored results of the functions."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from framescope.analysis.analyser import Analyser
+from framescope.config import Config
+from framescope.errors import FramescopeError, RecordingError
+from framescope.recording.columns import ANALYSIS_PARTS
+from framescope.results import Result
+
+if TYPE_CHECKING:
+    from framescope.recording.reader import Recording
+
+
+def analysed(result: Result, config: Config, analyser: Analyser) -> Result:
+    """Advance the analyser by one frame. Returns a copy of the result with the analyser's own parts."""
+    parts = {name: part for name, part in result.parts.items() if name not in ANALYSIS_PARTS}
+    copy = dataclasses.replace(result, parts=parts)
+    analyser.update(config.analysis)
+    with stored_values(result.frame):
+        analyser.step(copy)
+    return copy
+
+
+def analysis_of(recording: "Recording") -> Analyser:
+    """The analyser as it was at the end of the run, or as it would have been where an unfinished one stops."""
+    first = recording.config(recording.manifest.settings[0].settings_id)
+    analyser = Analyser(first.analysis, recording.manifest.source.live)
+    for result in recording:
+        analysed(result, recording.config(result.settings_id), analyser)
+    analyser.finish()
+    return analyser
+
+
+@contextlib.contextmanager
+def stored_values(frame: int) -> Iterator[None]:
+    """Around code that trusts a part, which in a forged recording can hold what no function gives."""
+    try:
+        yield
+    except FramescopeError:
+        raise
+    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+        raise RecordingError(f"the results of frame {frame} hold impossible values ({error})") from error

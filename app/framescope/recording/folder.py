@@ -1,0 +1,141 @@
+"""The names of a recording's files, and taking a folder over without harming what else is in it."""
+
+import contextlib
+import os
+import re
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from framescope.errors import RecordingError
+
+MANIFEST = "recording.json"
+NEW_MANIFEST = "recording.json.new"
+VIDEO = "annotated.mp4"
+INDEX_SUFFIX = ".index"
+RESULTS = re.compile(r"results-([0-9]{9,18})\.arrows")
+INDEXES = re.compile(r"results-([0-9]{9,18})\.index")
+KEPT = re.compile(r"frames-([0-9]{9,18})\.nut")
+MODELS = re.compile(r"model-[0-9a-f]{16}\.yml")
+FORMAT_NAME = "framescope recording"
+
+PathLike = str | os.PathLike[str]
+
+
+def results_name(first_frame: int) -> str:
+    return f"results-{first_frame:09d}.arrows"
+
+
+def kept_name(first_frame: int) -> str:
+    return f"frames-{first_frame:09d}.nut"
+
+
+def is_recording(path: PathLike) -> bool:
+    """Whether a folder claims to be a recording. `Recording.open` finds out whether it is sound."""
+    return os.path.isfile(os.path.join(path, MANIFEST))
+
+
+def numbered(folder: Path, pattern: re.Pattern[str]) -> list[tuple[int, Path]]:
+    """The files of one kind, each with its first frame, in order."""
+    matches = (pattern.fullmatch(name) for name in os.listdir(folder))
+    return sorted((int(match[1]), folder / match[0]) for match in matches if match)
+
+
+def open_regular(path: Path) -> BinaryIO:
+    """Open a file of someone else's recording, where a pipe or a device could stand under its name."""
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise RecordingError(f"{path} is not a regular file")
+        return path.open("rb")
+    except OSError as error:
+        raise RecordingError(f"cannot read {path}: {error.strerror}") from None
+
+
+@contextlib.contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    """Reports a failed write, such as on a full disk, as a RecordingError."""
+    try:
+        yield
+    except OSError as error:
+        raise RecordingError(f"cannot write the recording {folder}: {error.strerror or error}") from error
+
+
+def check_folder(folder: PathLike, *, force: bool, source: object = None) -> list[Path]:
+    """Raise unless a recording may be written here. Changes nothing; returns the old recording's files."""
+    folder = Path(folder)
+    with writing_to(folder):
+        existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+        if not existing.is_dir():
+            raise RecordingError(f"cannot write the recording {folder}: {existing} is not a folder")
+        if not os.access(existing, os.W_OK | os.X_OK):
+            raise RecordingError(f"cannot write the recording {folder}: no permission to write in {existing}")
+        names = os.listdir(folder) if existing == folder else []
+        if not names:
+            return []
+        ours = _holds_our_recording(folder)
+    if not force:
+        advice = "already holds a recording; add --force to replace it"
+        raise RecordingError(f"{folder} {advice if ours else 'is not empty; add --force to write beside its files'}")
+    old = [folder / name for name in sorted(names, reverse=True) if is_our_name(name)]
+    if old and not ours:
+        raise RecordingError(f"{old[0]} is not part of a recording and would be overwritten; choose another folder")
+    if isinstance(source, str | os.PathLike) and os.path.isfile(source):
+        for path in old:
+            if path.exists() and path.samefile(source):
+                raise RecordingError(f"{source} is part of the recording that would be replaced; choose another folder")
+    return old
+
+
+def take_folder(folder: Path, manifest: bytes, *, force: bool, source: object = None) -> None:
+    """Start a recording, in such an order that the folder opens as one wherever the process is killed."""
+    old = check_folder(folder, force=force, source=source)
+    if folder.exists():
+        _write_new_manifest(folder, manifest)  # first, so that a disk with no room costs no old recording
+        for path in old:
+            if path.name not in (MANIFEST, NEW_MANIFEST):
+                path.unlink()
+        os.replace(folder / NEW_MANIFEST, folder / MANIFEST)
+        return
+    starting = folder.parent / f".framescope-{os.urandom(6).hex()}"
+    starting.mkdir(parents=True)
+    try:
+        replace_manifest(starting, manifest)
+        starting.rename(folder)
+    except OSError:
+        (starting / MANIFEST).unlink(missing_ok=True)
+        starting.rmdir()
+        raise
+
+
+def replace_manifest(folder: Path, manifest: bytes) -> None:
+    _write_new_manifest(folder, manifest)
+    os.replace(folder / NEW_MANIFEST, folder / MANIFEST)
+
+
+def _write_new_manifest(folder: Path, manifest: bytes) -> None:
+    path = folder / NEW_MANIFEST
+    path.unlink(missing_ok=True)
+    try:
+        with path.open("xb") as file:
+            file.write(manifest)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError:
+        path.unlink(missing_ok=True)
+        raise
+
+
+def is_our_name(name: str) -> bool:
+    patterns = (RESULTS, INDEXES, KEPT, MODELS)
+    return name in (MANIFEST, NEW_MANIFEST, VIDEO) or any(pattern.fullmatch(name) for pattern in patterns)
+
+
+def _holds_our_recording(folder: Path) -> bool:
+    """Another program's recording.json is not ours to replace; one of ours is, even when it is damaged."""
+    if numbered(folder, INDEXES) or os.listdir(folder) == [NEW_MANIFEST]:
+        return True
+    if not is_recording(folder):
+        return False
+    with open_regular(folder / MANIFEST) as file:
+        return FORMAT_NAME.encode() in file.read(256)

@@ -1,0 +1,116 @@
+"""Where a recording's frames came from, and how to read them from there again without trusting the recording."""
+
+import dataclasses
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from framescope.capture import Link, Picture, Reader, ReadOptions, SourceInfo, classify, open_reader
+from framescope.capture.demo import DemoReader
+from framescope.capture.images import is_still
+from framescope.errors import RecordingError
+from framescope.recording.manifest import Origin
+
+
+def can_be_read_again(source: object) -> bool:
+    """True of files, images and the demo; not of cameras, streams, pipes and Python objects."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    kind = classify(source)
+    return kind in ("demo", "images") or (kind == "file" and (os.path.isfile(source) or not os.path.exists(source)))
+
+
+def describe_origin(info: SourceInfo, source: object, folder: Path, given_fps: float | None) -> Origin:
+    path = None
+    if info.kind in ("file", "images") and isinstance(source, str | os.PathLike) and can_be_read_again(source):
+        # The name itself may be a link, whose target need not have the suffix that says what it holds.
+        parent, name = os.path.split(os.fsdecode(source))
+        path = os.path.normpath(os.path.join(os.path.realpath(parent), name))
+    return Origin.model_validate(
+        {
+            "name": info.name,
+            "kind": info.kind,
+            "live": info.live,
+            "reader": info.reader,
+            "path": path,
+            "relative_path": relative_to(path, folder),
+            "fps": info.fps and float(info.fps),
+            "given_fps": given_fps and float(given_fps),
+            "pixel_aspect": min(max(float(info.pixel_aspect), 1e-3), 1e3),
+            "decoder_threads": info.decoder_threads,
+            "camera": dict(info.camera),
+        }
+    )
+
+
+def relative_to(path: str | None, folder: Path) -> str | None:
+    try:
+        return path and Path(os.path.relpath(path, os.path.realpath(folder))).as_posix()
+    except ValueError:  # on another drive
+        return None
+
+
+def locate(origin: Origin, folder: Path) -> str:
+    """The path of the original file or images. One that moved along with the recording comes first."""
+    if origin.kind not in ("file", "images") or origin.live or origin.path is None:
+        raise RecordingError(f"{folder} has no kept frames, and its source cannot be read again")
+    candidates = [origin.path]
+    if origin.relative_path:
+        candidates.insert(0, os.path.normpath(os.path.join(os.path.realpath(folder), origin.relative_path)))
+    for path in candidates:
+        if _is_local_footage(path):
+            return path
+    raise RecordingError(
+        f"{folder} has no kept frames, and its source {origin.path} is not a file or folder of images here; "
+        "if it has moved, give its place to `replay --source`, or record with --keep-frames"
+    )
+
+
+def _is_local_footage(path: str) -> bool:
+    # On Windows, even looking at \\host\share contacts the host.
+    if not os.path.isabs(path) or re.match(r"[\\/][\\/?]", path) or "\0" in path:
+        return False
+    if os.path.isfile(path):
+        return True
+    # A pattern may vary in its last part only, or it could walk the whole disk.
+    folder = path if os.path.exists(path) else os.path.dirname(path)
+    if not os.path.isdir(folder) or classify(path) != "images" or "**" in os.path.basename(path):
+        return False
+    try:
+        stills = [entry for entry in Path(folder).iterdir() if is_still(entry.name)]
+    except OSError:
+        return False
+    return bool(stills) and all(entry.is_file() or entry.is_dir() for entry in stills)
+
+
+class OriginalReader:
+    """Reads the recorded range of the original source as it was read then. `path` is None for the demo."""
+
+    def __init__(self, origin: Origin, path: str | None, frames: range, options: ReadOptions, link: Link) -> None:
+        self._stop = frames.stop
+        options = dataclasses.replace(
+            options,
+            reader=origin.reader,
+            frames=(max(options.frames[0], frames.start), None),
+            fps=origin.fps if origin.kind == "images" else origin.given_fps,
+            decoder_threads=origin.decoder_threads,
+        )
+        self._start = options.frames[0]
+        self._reader: Reader = DemoReader(options, link) if path is None else open_reader(path, options, link)
+
+    @property
+    def info(self) -> SourceInfo:
+        return dataclasses.replace(self._reader.info, frame_count=self._stop)
+
+    def pictures(self) -> Iterator[Picture]:
+        if self._start >= self._stop:
+            return
+        for picture in self._reader.pictures():
+            if picture.number >= self._start:
+                yield picture
+            if picture.number + 1 >= self._stop:
+                return
+
+    def close(self) -> None:
+        self._reader.close()

@@ -1,0 +1,20 @@
+"""For your own test suite."""
+
+import os
+
+from framescope.recording.reader import Recording
+from framescope.recording.replay import replay_recording
+
+__all__ = ["assert_replays"]
+
+
+def assert_replays(folder: str | os.PathLike[str] | Recording, device: str | int = "auto") -> None:
+    """Run a recording's frames again. Raises AssertionError, saying where and why, unless the results are equal.
+
+    A recording that cannot be replayed raises a FramescopeError.
+    """
+    __tracebackhide__ = True  # pytest then points at the caller
+    recording = folder if isinstance(folder, Recording) else Recording.open(folder)
+    verdict = replay_recording(recording, device)
+    if not verdict.equal:
+        raise AssertionError("\n".join([f"{recording.folder} does not replay:", *verdict.lines()]))
