@@ -95,10 +95,11 @@ class _Test:
         return self._passes(values, float(np.median(known)) if self._rule.relative and len(known) else 1)
 
     def _passes(self, value: Any, unit: float) -> Any:
-        if self._rule.below is not None:
-            return value < self._rule.below * unit
-        assert self._rule.above is not None
-        return value > self._rule.above * unit
+        rule = self._rule
+        limit = unit * (rule.below or rule.above or 0)
+        if rule.bounds is not None:
+            limit = min(max(limit, rule.bounds[0]), rule.bounds[1])
+        return value > limit if rule.below is None else value < limit
 
     def _running_median(self, value: float) -> float:
         ordered = self._recent_sorted

@@ -74,6 +74,9 @@ class RuleSettings(Settings):
     relative: bool = Field(
         default=False, description="The limit is a multiple of the clip's median; of a running median when live."
     )
+    bounds: tuple[float, float] | None = Field(
+        default=None, description="For relative: the least and the greatest that the limit may be, whatever the median."
+    )
     min_frames: int = Field(default=1, ge=1, le=1 << 31, description="The fewest frames in a row that make an event.")
     unless: tuple[str, ...] = Field(
         default=(), description="Other rules. This one stays silent in frames where their measure passes their limit."
@@ -84,6 +87,8 @@ class RuleSettings(Settings):
     def _check_limit(self) -> Self:
         if (self.below is None) == (self.above is None):
             raise ValueError("it needs exactly one of below and above")
+        if self.bounds is not None and not (self.relative and self.bounds[0] <= self.bounds[1]):
+            raise ValueError("bounds needs relative = true, and the least value first")
         return self
 
 

@@ -1,0 +1,87 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from framescope.analysis.analyser import Analyser
+from framescope.analysis.settings import AnalysisSettings, LineSettings, TrackSettings, ZoneSettings
+from framescope.results import Result
+
+GATE = LineSettings(name="gate", points=((200, 0), (200, 400)))
+PLAZA = ZoneSettings(name="plaza", polygon=((152, 250), (252, 250), (252, 350), (152, 350)))
+
+
+def walk(start, end, frames=41):
+    return np.linspace(start, end, frames).tolist()
+
+
+def analyse(*walks, lines=(GATE,), zones=(), fps=10, score=2.0):
+    """Each walk is a foot point for each frame, or None where the detector misses it."""
+    analyser, results = Analyser(AnalysisSettings(TrackSettings(), lines, zones), live=False), []
+    for frame, feet in enumerate(zip(*walks, strict=True)):
+        boxes = np.array([[foot[0] - 15, foot[1] - 90, 30, 90, score, 0] for foot in feet if foot]).reshape(-1, 6)
+        results.append(Result(frame, frame / fps, 640, 480, 8, parts={"hog": SimpleNamespace(detections=boxes)}))
+        analyser.step(results[-1])
+    analyser.finish()
+    return analyser, results
+
+
+@pytest.mark.parametrize(
+    ("points", "start", "end", "sign", "direction"),
+    [
+        (((200, 0), (200, 400)), (300, 300), (100, 300), 1, "left"),
+        (((200, 0), (200, 400)), (100, 300), (300, 300), -1, "right"),
+        (((200, 400), (200, 0)), (300, 300), (100, 300), -1, "left"),
+        (((0, 300), (400, 300)), (200, 240), (200, 360), 1, "down"),
+        (((400, 100), (0, 500)), (200, 360), (200, 240), 1, "up"),
+    ],
+)
+def test_sign_and_direction(points, start, end, sign, direction):
+    analyser, _ = analyse(walk(start, end), lines=(LineSettings(name="a", points=points),))
+    assert [(c.line, c.track, c.sign, c.direction) for c in analyser.crossings] == [("a", 1, sign, direction)]
+
+
+def test_swaying_on_a_line_or_passing_its_end_is_no_crossing():
+    swaying = walk((150, 300), (200, 300), 11) + [(200 + 6 * np.sin(i / 2), 300) for i in range(50)]
+    assert analyse(swaying)[0].crossings == []
+    assert analyse(walk((100, 420), (300, 420)))[0].crossings == []
+
+
+@pytest.mark.parametrize("fps", [2, 10, 60])
+def test_two_who_pass_each_other_keep_their_numbers(fps):
+    count = 4 * fps + 1
+    there, back = walk((100, 300), (300, 300), count), walk((300, 304), (100, 304), count)
+    back[2 * fps : 2 * fps + fps // 2] = [None] * (fps // 2)  # hidden behind the other
+    analyser, results = analyse(there, back, fps=fps)
+    assert sorted((c.track, c.direction) for c in analyser.crossings) == [(1, "right"), (2, "left")]
+    np.testing.assert_allclose(results[-1].track.tracks, [[1, 285, 210, 30, 90], [2, 85, 214, 30, 90]], atol=1)
+    assert analyser.summary() == ["tracks: 2", "line gate: 1 left, 1 right"]
+    assert "gate: 1 left, 1 right" in [getattr(shape, "label", "") for shape in analyser.shapes()]
+
+
+def test_weak_or_brief_detections_start_no_track():
+    assert analyse(walk((100, 300), (300, 300)), score=0.1)[0].summary()[0] == "tracks: 0"
+    analyser, results = analyse([(190, 300), (215, 300)] + [None] * 9, zones=(PLAZA,))
+    assert (analyser.crossings, analyser.visits, results[1].track.count) == ([], [], 0)
+
+
+def test_a_crossing_before_a_track_counts_is_kept():
+    analyser, _ = analyse(walk((190, 300), (490, 300), 11))
+    assert [(crossing.frame, crossing.time) for crossing in analyser.crossings] == [(1, 0.1)]
+
+
+def test_visits_and_dwell():
+    there_and_back = walk((100, 300), (300, 300)) + walk((300, 300), (200, 300), 21)
+    there_and_back[20] = None
+    analyser, _ = analyse(there_and_back, lines=(), zones=(PLAZA,))
+    first, second = analyser.visits
+    assert (first.zone, first.track, first.first_frame, first.last_frame) == ("plaza", 1, 11, 30)
+    assert first.seconds == pytest.approx(1.9)
+    assert (second.track, second.last_frame) == (1, 61)  # still inside at the end
+    assert analyser.summary()[1].startswith("zone plaza: 2 visits, dwell 1.")
+
+
+def test_a_long_gap_ends_a_track():
+    analyser, results = analyse([(100, 300)] * 5 + [None] * 30 + [(100, 300)] * 5)
+    assert results[-1].track.tracks[:, 0].tolist() == [2]
+    assert analyser.summary()[0] == "tracks: 2"
