@@ -4,6 +4,7 @@ from framescope.errors import SourceError
 
 # Twice the width of 8K. CPU kernels size their row buffers by it, and it keeps a pixel's index within 28 bits.
 MAX_SIDE = 16_384
+MAX_PIXELS = MAX_SIDE * MAX_SIDE
 
 
 def check_frame_size(width: int, height: int, name: str) -> None:

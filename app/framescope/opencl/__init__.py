@@ -1,0 +1,1 @@
+"""OpenCL: devices and their self-test, programs, memory, and plans of kernel launches."""

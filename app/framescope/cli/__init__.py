@@ -1,0 +1,85 @@
+"""The command line. Each command is a plain function in a module of its own."""
+
+import importlib.util
+import logging
+import os
+import sys
+import warnings
+
+import typer
+
+from framescope import __version__
+from framescope.errors import FramescopeError, FramescopeWarning
+
+COMMANDS = ("view", "record", "replay", "diff", "analyse", "export", "report", "batch", "devices", "cameras", "bench")
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback(invoke_without_command=True)(_before_any_command)
+    for name in COMMANDS:
+        if importlib.util.find_spec(f"framescope.cli.{name}"):  # TEMPORARY
+            app.command(name)(getattr(importlib.import_module(f"framescope.cli.{name}"), name))
+    return app
+
+
+def _before_any_command(
+    context: typer.Context, version: bool = typer.Option(False, "--version", help="Print the version.")
+) -> None:
+    """An oscilloscope for video. With no command, opens the window."""
+    if version:
+        print(f"framescope {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        importlib.import_module("framescope.cli.view").view()
+
+
+def main() -> None:
+    """Exit with 0 when done, 1 when results differ or a rule or batch item failed, 2 when the command could not run."""
+    _route_messages()
+    try:
+        status = build_app()(prog_name="framescope", standalone_mode=False) or 0
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader of our output left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 0
+    except (FramescopeError, OSError) as error:
+        status = _fail(str(error))
+    except MemoryError:
+        status = _fail("out of memory")
+    except typer.Abort:
+        status = _fail("interrupted")
+    except Exception as error:
+        # Typer does not export the class of its usage errors.
+        if not hasattr(error, "format_message"):
+            raise
+        status = _fail(f"{error.format_message()} (see --help)")
+    sys.exit(status)
+
+
+def _fail(message: str) -> int:
+    print(f"error: {message}", file=sys.stderr)
+    return 2
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, since a progress bar swaps sys.stderr to keep messages above itself.
+        print(f"note: {record.getMessage()}", file=sys.stderr)
+
+
+def _route_messages() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    warnings.simplefilter("always", FramescopeWarning)
+    warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+    logger = logging.getLogger("framescope")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_Notes())

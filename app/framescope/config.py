@@ -1,0 +1,183 @@
+"""A complete set of settings, and how it is put together from presets, files and flags."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar
+
+from framescope.analysis.settings import AnalysisSettings, LineSettings, RuleSettings, TrackSettings, ZoneSettings
+from framescope.capture.settings import CameraSettings, SourceSettings
+from framescope.config_file import Tables, lower_keys, merge, parse_assignment, read_file, read_preset
+from framescope.errors import SettingsError
+from framescope.functions import CORE, registry
+from framescope.settings import FunctionSettings, Settings, nearest
+
+T = TypeVar("T", bound=Settings)
+
+_OTHER_TABLES = ("source", "camera", "track", "line", "zone", "rule")
+
+
+def _core_functions() -> dict[str, FunctionSettings]:
+    return {name: registry()[name].Settings() for name in CORE}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """Which functions run, with what settings. `Config()` runs the five core functions with their defaults.
+
+    A function's settings are an attribute, such as `config.fast.threshold`; None when it does not run.
+    """
+
+    functions: Mapping[str, FunctionSettings] = field(default_factory=_core_functions)
+    source: SourceSettings = field(default_factory=SourceSettings)
+    camera: CameraSettings = field(default_factory=CameraSettings)
+    track: TrackSettings | None = None
+    lines: tuple[LineSettings, ...] = ()
+    zones: tuple[ZoneSettings, ...] = ()
+    rules: tuple[RuleSettings, ...] = ()
+
+    def __getattr__(self, name: str) -> Any:
+        if name in registry():
+            return self.functions.get(name)
+        raise AttributeError(f"a Config has no '{name}'")
+
+    @property
+    def analysis(self) -> AnalysisSettings:
+        return AnalysisSettings(self.track, self.lines, self.zones, self.rules)
+
+    @classmethod
+    def from_dict(cls, tables: Mapping[str, Any]) -> Self:
+        """From the tables of a settings file."""
+        if not isinstance(tables, Mapping):
+            raise TypeError(f"tables must be a dict of settings tables, not {type(tables).__name__}")
+        config = cls._parse(_with_default_functions(lower_keys(tables)))
+        config.analysis.check(config.functions)
+        return config
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """From a TOML settings file."""
+        return cls.combine(file=path)
+
+    @classmethod
+    def combine(
+        cls,
+        *,
+        base: "Config | None" = None,
+        preset: str | None = None,
+        file: str | os.PathLike[str] | None = None,
+        assignments: Iterable[str] = (),
+        only: Iterable[str] | None = None,
+    ) -> Self:
+        """What the command line does. Later wins: `base` or the defaults, preset, file, `--set`, `--only`."""
+        tables = base.to_dict() if base else {}
+        if preset is not None:
+            tables = merge(tables, _switched_on(read_preset(preset)))
+        if file is not None:
+            tables = merge(tables, _switched_on(read_file(file)))
+            try:
+                cls._parse(tables)
+            except SettingsError as error:
+                raise SettingsError(f"{file}: {error}") from None
+        tables = _with_default_functions(tables)
+        for assignment in assignments:
+            tables = merge(tables, _switched_on(parse_assignment(assignment)))
+        if only is not None:
+            tables = _with_only(tables, [name.strip().lower() for name in only])
+        config = cls._parse(tables)
+        try:
+            config.analysis.check(config.functions)
+        except SettingsError as error:
+            raise SettingsError(f"{file}: {error}" if file else str(error)) from None
+        return config
+
+    def to_dict(self) -> Tables:
+        """Every setting that has a value, as tables that `from_dict` and TOML both accept."""
+
+        def dump(settings: Settings) -> dict[str, Any]:
+            return settings.model_dump(mode="json", exclude_none=True)
+
+        tables: Tables = {"source": dump(self.source), "camera": dump(self.camera)}
+        tables |= {name: dump(settings) for name, settings in self.functions.items()}
+        if not self.functions:
+            tables |= {name: {"enabled": False} for name in CORE}
+        if self.track is not None:
+            tables["track"] = dump(self.track)
+        for name, entries in (("line", self.lines), ("zone", self.zones), ("rule", self.rules)):
+            if entries:
+                tables[name] = [dump(entry) for entry in entries]
+        return tables
+
+    @classmethod
+    def _parse(cls, tables: Tables) -> Self:
+        known = [*registry(), *_OTHER_TABLES]
+        for name in tables:
+            if name not in known:
+                raise SettingsError(f"unknown table [{name}]; {nearest(name, known)}")
+        functions = {name: _optional(function.Settings, tables, name) for name, function in registry().items()}
+        lines, zones = _entries(LineSettings, tables, "line"), _entries(ZoneSettings, tables, "zone")
+        track = _optional(TrackSettings, tables, "track")
+        if track is None and (lines or zones):
+            if "track" in tables:
+                raise SettingsError("lines and zones need tracking; remove them, or track.enabled = false")
+            track = TrackSettings()
+        return cls(
+            functions={name: settings for name, settings in functions.items() if settings is not None},
+            source=SourceSettings.parse(_table(tables, "source"), "source"),
+            camera=CameraSettings.parse(_table(tables, "camera"), "camera"),
+            track=track,
+            lines=lines,
+            zones=zones,
+            rules=_entries(RuleSettings, tables, "rule"),
+        )
+
+
+def _table(tables: Tables, name: str) -> dict[str, Any]:
+    table = tables.get(name, {})
+    if not isinstance(table, dict):
+        raise SettingsError(f"{name} must be a table, written [{name}]")
+    return table
+
+
+def _enabled(tables: Tables, name: str) -> bool:
+    enabled = _table(tables, name).get("enabled", name in tables)
+    if not isinstance(enabled, bool):
+        raise SettingsError(f"{name}.enabled = {enabled!r} is not valid: it must be true or false")
+    return enabled
+
+
+def _optional(settings_type: type[T], tables: Tables, name: str) -> T | None:
+    """A table that can be switched off. It is checked even then, so that a mistake does not lie in wait."""
+    if name not in tables:
+        return None
+    settings = settings_type.parse({k: v for k, v in _table(tables, name).items() if k != "enabled"}, name)
+    return settings if _enabled(tables, name) else None
+
+
+def _entries(settings_type: type[T], tables: Tables, name: str) -> tuple[T, ...]:
+    entries = tables.get(name, [])
+    if not isinstance(entries, list | tuple) or not all(isinstance(entry, dict) for entry in entries):
+        raise SettingsError(f"{name} must be a list of tables, each written [[{name}]]")
+    return tuple(settings_type.parse(entry, f"{name}[{index}]") for index, entry in enumerate(entries))
+
+
+def _switched_on(layer: Tables) -> Tables:
+    """A later layer that has a function's table runs it, even if an earlier layer switched it off."""
+    return {
+        name: {"enabled": True} | table if name in registry() and isinstance(table, dict) else table
+        for name, table in layer.items()
+    }
+
+
+def _with_default_functions(tables: Tables) -> Tables:
+    """When no function is asked for, the core functions run, apart from those that are switched off."""
+    if any(_enabled(tables, name) for name in registry()):
+        return tables
+    return {name: {} for name in CORE} | tables
+
+
+def _with_only(tables: Tables, names: list[str]) -> Tables:
+    for name in names:
+        if name not in registry():
+            raise SettingsError(f"--only names an unknown function '{name}'; {nearest(name, registry())}")
+    return merge(tables, {name: {"enabled": name in names} for name in registry() if name in tables or name in names})

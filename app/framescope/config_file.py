@@ -1,0 +1,98 @@
+"""Reads settings as plain tables: from TOML files, presets and `--set` assignments. `config` validates them."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from framescope.data import data_folder
+from framescope.errors import SettingsError
+from framescope.settings import nearest
+from framescope.text import read_text
+
+Tables = dict[str, Any]
+
+MAX_FILE_BYTES = 1 << 20
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in (data_folder("resources") / "presets").glob("*.toml"))
+
+
+def read_preset(name: str) -> Tables:
+    if name.lower() not in preset_names():
+        raise SettingsError(f"unknown preset '{name}'; {nearest(name, preset_names())}")
+    return read_file(data_folder("resources") / "presets" / f"{name.lower()}.toml")
+
+
+def read_file(path: str | os.PathLike[str]) -> Tables:
+    text = read_text(Path(path), MAX_FILE_BYTES, "settings file")
+    try:
+        tables = lower_keys(tomllib.loads(text))
+    except RecursionError:
+        raise SettingsError(f"{path}: its brackets are nested too deeply") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f"{path} is not valid TOML: {error}") from None
+    except ValueError as error:
+        raise SettingsError(f"{path}: {error}") from None
+    _anchor_models(tables, Path(path).parent)
+    return tables
+
+
+def parse_assignment(assignment: str) -> Tables:
+    """`table.key=value`, with the value in TOML's syntax, except that bare words are strings."""
+    name, equals, text = (part.strip() for part in assignment.partition("="))
+    if not equals or not name:
+        raise SettingsError(f"--set takes table.key=value, such as fast.threshold=30, not '{assignment}'")
+    table, _, key = name.partition(".")
+    value = _parse_value(text)
+    return lower_keys({table: {key: value} if key else value})
+
+
+def merge(earlier: Tables, later: Tables) -> Tables:
+    """Tables merge; everything else, lists too, is replaced."""
+    merged = dict(earlier)
+    for key, value in later.items():
+        both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = merge(merged[key], value) if both_tables else value
+    return merged
+
+
+def lower_keys(tables: Mapping[str, Any]) -> Tables:
+    """Names of tables and settings count in any letter case."""
+
+    def lowered(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return lower_keys(value)
+        return [lowered(entry) for entry in value] if isinstance(value, list) else value
+
+    result: Tables = {}
+    for key, value in tables.items():
+        if str(key).lower() in result:
+            raise SettingsError(f"'{key}' is given twice, in different letter cases")
+        result[str(key).lower()] = lowered(value)
+    return result
+
+
+def _parse_value(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        # A shell strips the quotes from ["people", "b.yml"], so bare words count inside a flat list too.
+        if text.startswith("[") and text.endswith("]") and "[" not in text[1:]:
+            return [_parse_value(word.strip()) for word in text[1:-1].split(",")]
+        return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def _anchor_models(tables: Tables, folder: Path) -> None:
+    """A model file beside the settings file is found from any working directory."""
+
+    def anchored(model: Any) -> Any:
+        beside = isinstance(model, str) and model.lower() != "people" and os.path.isfile(folder / model)
+        return str(folder / model) if beside else model
+
+    hog = tables.get("hog")
+    if isinstance(hog, dict) and "models" in hog:
+        models = hog["models"]
+        hog["models"] = [anchored(model) for model in models] if isinstance(models, list) else anchored(models)

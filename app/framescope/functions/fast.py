@@ -1,0 +1,113 @@
+"""FAST-9 corners, and how evenly they cover the picture."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from framescope.functions.base import Function, HostFrame, compare_fields
+from framescope.limits import MAX_PIXELS
+from framescope.opencl.plan import Plan, round_up
+from framescope.reference import fast as reference
+from framescope.results import array, scalar
+from framescope.settings import FunctionSettings
+from framescope.shapes import Boxes, Points, Shape
+
+CORNERS_TO_COVER_A_CELL = 3
+_GridSide = Annotated[int, Field(ge=1, le=256)]
+
+
+class FastSettings(FunctionSettings):
+    """FAST-9 corners."""
+
+    threshold: int = Field(
+        default=20, ge=1, le=255, description="Nine neighbours in a row must differ from a corner by more than this."
+    )
+    nonmax: bool = Field(default=True, description="Keep only corners that are stronger than their eight neighbours.")
+    ties: Literal["opencv", "openvx"] = Field(
+        default="opencv", description="Of two equal neighbours, opencv drops both; openvx keeps the later."
+    )
+    capacity: int = Field(
+        default=100_000, ge=0, le=MAX_PIXELS, description="Corners to list. The count is always the true total."
+    )
+    grid: tuple[_GridSide, _GridSide] = Field(default=(8, 6), description="Columns, rows of the coverage grid.")
+
+
+@dataclass(frozen=True, eq=False)
+class FastResult:
+    count: int = scalar(int, "Corners found, listed or not.")
+    corners: NDArray[np.int32] = array(np.int32, "In raster order.", ("x", "y", "strength"), table="corners")
+    coverage: float = scalar(float, "The share of the grid's cells that hold at least 3 corners.")
+    cells: NDArray[np.int32] = array(np.int32, "Corners in each cell of the grid, row by row.")
+
+
+class Fast(Function[FastSettings, FastResult]):
+    name = "fast"
+    Settings = FastSettings
+    Result = FastResult
+
+    def __init__(self, settings: FastSettings, plan: Plan) -> None:
+        view = plan.pixels8(settings)
+        columns, rows = settings.grid
+        capacity = min(settings.capacity, view.width * view.height)
+        marks_pitch = round_up(view.width, 64)
+        marks = plan.scratch(marks_pitch * view.height)
+        row_counts = plan.scratch(4 * view.height, zeroed=plan.style == "gpu")
+        self._found = plan.output(np.int32, 1 + columns * rows, zeroed=True, rows=capacity, columns=3)
+
+        program = plan.program("fast")
+        rule = (settings.threshold, settings.nonmax, settings.ties == "openvx")
+        plan.launch(program, "mark_corners", plan.tiles(view), *view.arguments, *rule, marks, marks_pitch, row_counts)
+        plan.launch(
+            program,
+            "list_corners",
+            plan.rows(view),
+            *(marks, marks_pitch, row_counts, view.x, view.y, view.width, view.height),
+            *(columns, rows, capacity, self._found),
+        )
+
+    def collect(self, slot: int, previous: FastResult | None) -> FastResult:
+        header = self._found.header(slot)
+        count = int(header[0])
+        return _result(count, self._found.rows(slot, count), header[1:])
+
+    @staticmethod
+    def reference(settings: FastSettings, frame: HostFrame, previous: FastResult | None) -> FastResult:
+        pixels, x, y = frame.pixels8(settings)
+        corners = reference.corners(pixels, settings.threshold, settings.nonmax, settings.ties)
+        cells = reference.cell_counts(corners, (pixels.shape[1], pixels.shape[0]), settings.grid)
+        listed = corners[: settings.capacity] + np.array([x, y, 0], np.int32)
+        return _result(len(corners), listed, cells.astype(np.int32))
+
+    @staticmethod
+    def shapes(settings: FastSettings, result: FastResult, width: int, height: int) -> list[Shape]:
+        x, y, width, height = settings.region_in(width, height)
+        columns, rows = settings.grid
+        row, column = np.divmod(np.flatnonzero(result.cells < CORNERS_TO_COVER_A_CELL), columns)
+        cell = np.array([width / columns, height / rows])
+        bare = np.column_stack([np.column_stack([column, row]) * cell + (x, y), np.tile(cell, (len(row), 1))])
+        return [
+            Boxes("coverage", (255, 96, 64), bare, filled=True),
+            Points("corners", (64, 255, 128), result.corners[:, :2]),
+        ]
+
+    @staticmethod
+    def capped(result: FastResult) -> str | None:
+        listed = len(result.corners)
+        return f"fast.capacity lists {listed} of {result.count} corners" if listed < result.count else None
+
+    @classmethod
+    def compare(
+        cls, old: FastResult, new: FastResult, old_settings: FastSettings, new_settings: FastSettings
+    ) -> str | None:
+        if np.array_equal(old.corners[:, :2], new.corners[:, :2]):
+            return compare_fields(old, new)
+        before, after = (part.corners[:, 1].astype(np.int64) << 32 | part.corners[:, 0] for part in (old, new))
+        common = len(np.intersect1d(before, after))
+        return f"{old.count} → {new.count} corners ({len(before) - common} lost, {len(after) - common} new)"
+
+
+def _result(count: int, corners: NDArray[np.int32], cells: NDArray[np.int32]) -> FastResult:
+    return FastResult(count, corners, int(np.count_nonzero(cells >= CORNERS_TO_COVER_A_CELL)) / len(cells), cells)

@@ -1,0 +1,65 @@
+"""The histogram of pixel values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from framescope.errors import SettingsError
+from framescope.functions.base import Function, HostFrame
+from framescope.opencl.plan import Plan
+from framescope.reference import histogram as reference
+from framescope.results import array
+from framescope.settings import FunctionSettings
+
+
+class HistogramSettings(FunctionSettings):
+    """The histogram of pixel values."""
+
+    bins: int = Field(default=256, ge=1, le=65_536, description="How many bins share the range.")
+    offset: int = Field(default=0, ge=0, le=65_535, description="The lowest value that is counted.")
+    range: int | None = Field(
+        default=None,
+        ge=1,
+        le=65_536,
+        description="How many values are counted. Unset: from offset to the top of the source's depth.",
+    )
+
+    def span(self, bits: int) -> int:
+        """The range that applies to a source of this depth."""
+        levels = 1 << bits
+        span = levels - self.offset if self.range is None else self.range
+        if self.offset >= levels:
+            raise SettingsError(f"histogram.offset = {self.offset} is above {levels - 1}, the top of {bits} bits")
+        if self.offset + span > levels:
+            raise SettingsError(f"histogram.offset + range = {self.offset + span} exceeds {levels} for {bits} bits")
+        if self.bins > span:
+            raise SettingsError(f"histogram.bins = {self.bins} exceeds the range of {span} values; use at most {span}")
+        return span
+
+
+@dataclass(frozen=True, eq=False)
+class HistogramResult:
+    counts: NDArray[np.int64] = array(np.int64, "Pixels in each bin.")
+
+
+class Histogram(Function[HistogramSettings, HistogramResult]):
+    name = "histogram"
+    Settings = HistogramSettings
+    Result = HistogramResult
+
+    def __init__(self, settings: HistogramSettings, plan: Plan) -> None:
+        view = plan.pixels(settings)
+        binning = (settings.bins, settings.offset, settings.span(plan.bits))
+        self._counts = plan.output(np.uint32, settings.bins, zeroed=True)
+        program = plan.program("histogram", PIXEL=view.type_name)
+        plan.launch(program, "histogram", plan.bands(view), *view.arguments, *binning, self._counts)
+
+    def collect(self, slot: int, previous: HistogramResult | None) -> HistogramResult:
+        return HistogramResult(self._counts.header(slot).astype(np.int64))
+
+    @staticmethod
+    def reference(settings: HistogramSettings, frame: HostFrame, previous: HistogramResult | None) -> HistogramResult:
+        pixels, _, _ = frame.pixels(settings)
+        return HistogramResult(reference.counts(pixels, settings.bins, settings.offset, settings.span(frame.bits)))

@@ -1,0 +1,1 @@
+"""HOG descriptors and a linear-SVM detector over an image pyramid."""

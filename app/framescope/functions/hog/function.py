@@ -1,0 +1,134 @@
+"""The HOG detector over a whole pyramid."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from framescope.functions.base import Function, HostFrame
+from framescope.functions.hog import launches
+from framescope.functions.hog.hits import COLUMNS, SCORE_TOLERANCE, in_order, match, reference_hits
+from framescope.functions.hog.layout import Layer, layers_of, sheets_of
+from framescope.functions.hog.merge import detections_from
+from framescope.functions.hog.pyramid import levels
+from framescope.functions.hog.settings import HogSettings
+from framescope.limits import MAX_SIDE
+from framescope.opencl.plan import Plan
+from framescope.reference import hog as reference
+from framescope.reference.geometry import HogGeometry
+from framescope.results import array, scalar
+from framescope.shapes import Boxes, Shape
+
+Rectangle = tuple[int, int, int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class HogResult:
+    count: int = scalar(int, "Detections after merging, listed or not.")
+    detections: NDArray[np.float64] = array(
+        np.float64, "By falling score, then class, y, x.", COLUMNS, table="detections", whole=("class_index",)
+    )
+    hits: NDArray[np.float32] = array(np.float32, "Whole windows before merging.", COLUMNS, in_json=False)
+
+
+class _Search(NamedTuple):
+    """Models of one shape share their pyramid and its blocks."""
+
+    geometry: HogGeometry
+    layers: list[Layer]
+    classes: list[int]
+
+
+class Hog(Function[HogSettings, HogResult]):
+    name = "hog"
+    Settings = HogSettings
+    Result = HogResult
+
+    def __init__(self, settings: HogSettings, plan: Plan) -> None:
+        view = plan.pixels8(settings)
+        self._settings, self._region = settings, (view.x, view.y, view.width, view.height)
+        searches = _searches(settings, self._region)
+        windows = sum(layer.windows * len(search.classes) for search in searches for layer in search.layers)
+        self._hits = launches.hits_output(plan, windows)
+        work = [(sheet, s.classes) for s in searches for sheet in sheets_of(s.layers, s.geometry, plan.style)]
+        if not work:
+            return  # the picture is smaller than a window
+        workspace = launches.Workspace(plan, [sheet for sheet, _ in work])
+        for sheet, classes in work:
+            launches.launch_blocks(plan, view, sheet, workspace, workspace.features)
+            for index in classes:
+                model = settings.models[index]
+                launches.launch_score(plan, sheet, workspace.features, model, settings.threshold, index, self._hits)
+
+    def collect(self, slot: int, previous: HogResult | None) -> HogResult:
+        return _result(launches.read_hits(self._hits, slot), self._settings, self._region)
+
+    @staticmethod
+    def reference(settings: HogSettings, frame: HostFrame, previous: HogResult | None) -> HogResult:
+        pixels, x, y = frame.pixels8(settings)
+        region = (x, y, pixels.shape[1], pixels.shape[0])
+        hits = [np.empty((0, 6), np.float32)]
+        for geometry, layers, classes in _searches(settings, region):
+            for layer in layers:
+                resized = reference.resize(pixels, layer.level.width, layer.level.height)
+                blocks = reference.hog_blocks(resized, geometry, layer.offset)
+                hits += [reference_hits(blocks, layer, settings.models[i], settings.threshold, i) for i in classes]
+        return _result(np.concatenate(hits), settings, region)
+
+    @staticmethod
+    def shapes(settings: HogSettings, result: HogResult, width: int, height: int) -> list[Shape]:
+        several = len(settings.models) > 1
+        labels = (f"{c:.0f}: {score:.2f}" if several else f"{score:.2f}" for score, c in result.detections[:, 4:])
+        return [Boxes("detections", (255, 200, 40), result.detections[:, :4], tuple(labels))]
+
+    @staticmethod
+    def capped(result: HogResult) -> str | None:
+        listed = len(result.detections)
+        return f"hog.capacity lists {listed} of {result.count} detections" if listed < result.count else None
+
+    @classmethod
+    def compare(
+        cls, old: HogResult, new: HogResult, old_settings: HogSettings, new_settings: HogSettings
+    ) -> str | None:
+        """A hit may come or go within the tolerance of the threshold, and merging may follow it or a near tie."""
+        lost, added, gap = match(old.hits, new.hits)
+        lost = [score for score in lost if abs(score - new_settings.threshold) > SCORE_TOLERANCE]
+        added = [score for score in added if abs(score - old_settings.threshold) > SCORE_TOLERANCE]
+        if lost or added or gap > SCORE_TOLERANCE:
+            moved = f", scores up to {gap:.2g} apart" if gap > SCORE_TOLERANCE else ""
+            return f"{len(old.hits)} → {len(new.hits)} hits ({len(lost)} lost, {len(added)} new{moved})"
+        lost, added, gap = match(old.detections, new.detections)
+        if old.count == new.count and not (lost or added or gap > SCORE_TOLERANCE):
+            return None
+        # If each run's hits give its own detections under the other's settings, only rounding set the two apart.
+        if _merges_alike(old, new_settings) and _merges_alike(new, old_settings):
+            return None
+        return f"{old.count} → {new.count} detections ({len(lost)} lost, {len(added)} new)"
+
+
+def _searches(settings: HogSettings, region: Rectangle) -> list[_Search]:
+    alike = defaultdict(list)
+    for index, model in enumerate(settings.models):
+        alike[model.geometry, model.object_share].append(index)
+    searches = []
+    for (geometry, _), classes in alike.items():
+        pyramid = levels(region[2], region[3], settings.models[classes[0]], settings)
+        searches.append(_Search(geometry, layers_of(pyramid, geometry, settings.window_stride, region[:2]), classes))
+    return searches
+
+
+def _result(hits: NDArray[np.float32], settings: HogSettings, region: Rectangle) -> HogResult:
+    hits = in_order(hits)
+    detections = detections_from(hits, settings, region)
+    return HogResult(len(detections), detections[: settings.capacity], hits)
+
+
+def _merges_alike(result: HogResult, settings: HogSettings) -> bool:
+    # The frame's size is not at hand. Only the "opencv" merge needs it, to clip boxes, and those show its edge.
+    reach = result.detections[:, :2] + result.detections[:, 2:4]
+    right, bottom = reach.max(axis=0).astype(int).tolist() if len(reach) else (MAX_SIDE, MAX_SIDE)
+    regions = [settings.region] if settings.region else [(0, 0, MAX_SIDE, MAX_SIDE), (0, 0, right, bottom)]
+    merged = (_result(result.hits, settings, region) for region in regions)
+    return any(m.count == result.count and np.array_equal(m.detections, result.detections) for m in merged)

@@ -1,0 +1,107 @@
+"""Declares HOG's kernel launches on a plan."""
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from framescope.functions.hog.layout import Placed, Sheet, is_tuned
+from framescope.functions.hog.model import HogModel
+from framescope.opencl.memory import Output
+from framescope.opencl.plan import Argument, Groups, Plan, View, divide_up
+from framescope.reference.geometry import Pair
+
+_WHOLE_ROW = 1 << 20
+
+# For each kernel and style: the tile that a work-group covers, and its items. These match the kernels' own numbers.
+_RESIZE = {"gpu": ((128, 32), 256), "cpu": ((_WHOLE_ROW, 32), 1)}
+_BLOCKS = {"gpu": ((30, 8), 256), "cpu": ((_WHOLE_ROW, 24), 1)}
+_SCORE = {"gpu": ((32, 16), 128), "cpu": ((256, 8), 1)}
+_GENERAL_GRADIENTS = ((64, 32), 64)
+_GENERAL_BLOCKS = ((32, 2), 64)
+
+
+class Workspace:
+    """The memory that several sheets use in turn."""
+
+    def __init__(self, plan: Plan, sheets: list[Sheet]) -> None:
+        self.atlas = plan.scratch(max(sheet.atlas_pixels for sheet in sheets))
+        self.polar = plan.scratch(max(0 if is_tuned(sheet.geometry) else 8 * sheet.atlas_pixels for sheet in sheets))
+        # The detector multiplies padding by zero weights, so it must never hold a NaN left by someone else.
+        self.features = plan.zeros(4 * max(sheet.feature_floats for sheet in sheets))
+
+
+def hits_output(plan: Plan, windows: int) -> Output:
+    return plan.output(np.float32, 1, zeroed=True, rows=windows, columns=6)
+
+
+def read_hits(output: Output, slot: int) -> NDArray[np.float32]:
+    """In whatever order the work-groups finished."""
+    return output.rows(slot, int(output.header(slot).view(np.int32)[0]))
+
+
+def launch_blocks(plan: Plan, view: View, sheet: Sheet, workspace: Workspace, features: Argument) -> None:
+    """Frame to atlas to features."""
+    geometry = sheet.geometry
+    indices, shares = map(plan.constant, sheet.taps(view.width, view.height))
+    tiles = _tiles(plan, sheet, "atlas", _RESIZE[plan.style])
+    plan.launch(plan.program("hog_resize"), "resize", *tiles, *view.arguments, indices, shares, workspace.atlas)
+
+    greys = np.arange(256, dtype=np.float32)
+    tones = plan.constant(np.sqrt(greys) if geometry.gamma else greys)
+    weights_x, weights_y = (plan.constant(geometry.cell_weights(axis)) for axis in "xy")
+    result = (float(geometry.clip), features)
+    if is_tuned(geometry):
+        tiles = _tiles(plan, sheet, "blocks", _BLOCKS[plan.style])
+        plan.launch(plan.program("hog_blocks"), "blocks", *tiles, workspace.atlas, tones, weights_x, *result)
+        return
+    program = plan.program("hog_general", LANES=sheet.lanes, BINS=geometry.bins)
+    tiles = _tiles(plan, sheet, "atlas", _GENERAL_GRADIENTS)
+    plan.launch(program, "gradients", *tiles, workspace.atlas, tones, geometry.signed, workspace.polar)
+    tiles = _tiles(plan, sheet, "blocks", _GENERAL_BLOCKS)
+    sizes = (*geometry.block, *geometry.block_stride, *geometry.cell)
+    plan.launch(program, "blocks", *tiles, workspace.polar, *sizes, weights_x, weights_y, *result)
+
+
+def launch_score(
+    plan: Plan, sheet: Sheet, features: cl.Buffer, model: HogModel, threshold: float, class_index: int, hits: Output
+) -> None:
+    """Features to hits."""
+    weights, chunks, chunk = _arranged_weights(model, plan.style)
+    plan.launch(
+        plan.program("hog_score", FEATURES=model.geometry.features, CHUNK=chunk),
+        "score",
+        *_tiles(plan, sheet, "windows", _SCORE[plan.style]),
+        *(features, plan.constant(weights), float(model.bias), *model.geometry.window_blocks, chunks),
+        *(plan.constant(sheet.places()), _float32_at_least(threshold), class_index, hits),
+    )
+
+
+def _tiles(plan: Plan, sheet: Sheet, over: str, shape: tuple[Pair, int]) -> tuple[Groups, cl.Buffer, cl.Buffer]:
+    """The size of a launch, then what its kernel declares as TILES."""
+    across, down = sheet.geometry.window_blocks
+
+    def extent(layer: Placed) -> Pair:
+        return {
+            "atlas": (layer.pitch, layer.lines),
+            "blocks": (layer.columns, layer.rows),
+            "windows": (layer.columns - across + 1, layer.rows - down + 1),
+        }[over]
+
+    tiles = sheet.tiles(extent, shape[0])
+    return Groups((len(tiles),), shape[1]), plan.constant(sheet.layer_table()), plan.constant(tiles)
+
+
+def _arranged_weights(model: HogModel, style: str) -> tuple[NDArray[np.float32], int, int]:
+    """The weights as hog_score.cl wants them, how many chunks they form, and a chunk's length."""
+    weights, longest = (model.weights, 8) if style == "cpu" else (model.weights.swapaxes(0, 1), 16)
+    chunks = divide_up(len(weights), longest)
+    chunk = divide_up(len(weights), chunks)
+    padded = np.pad(weights, ((0, chunks * chunk - len(weights)), (0, 0), (0, 0)))
+    arranged = padded.reshape(chunks, chunk, *weights.shape[1:]).transpose(0, 2, 3, 1)
+    return (arranged if style == "cpu" else np.pad(arranged, [(0, 0)] * 3 + [(0, 16 - chunk)])), chunks, chunk
+
+
+def _float32_at_least(value: float) -> np.float32:
+    """Rounding a threshold down would let through a score that is below it."""
+    rounded = np.float32(value)
+    return rounded if float(rounded) >= value else np.nextafter(rounded, np.float32(np.inf))

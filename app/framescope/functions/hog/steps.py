@@ -1,0 +1,61 @@
+"""HOG's two halves on their own, at one scale: an image to blocks, and blocks to hits."""
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from framescope.functions.hog import launches
+from framescope.functions.hog.hits import reference_hits
+from framescope.functions.hog.layout import Sheet, layer_of
+from framescope.functions.hog.model import HogModel
+from framescope.functions.hog.pyramid import Level
+from framescope.opencl.device import Device, device_errors
+from framescope.opencl.memory import SLACK, SLOTS, PerSlot
+from framescope.opencl.plan import FrameFormat, Plan
+from framescope.reference import hog as reference
+from framescope.reference.geometry import HogGeometry, Pair
+from framescope.settings import FunctionSettings
+
+Floats = NDArray[np.float32]
+
+
+def blocks_of(image: NDArray[np.uint8], geometry: HogGeometry, device: Device | None) -> Floats:
+    height, width = image.shape
+    layer = layer_of(Level(1, width, height), geometry, geometry.block_stride)
+    if device is None or not layer.columns * layer.rows:
+        return reference.hog_blocks(image, geometry)
+    sheet = Sheet(geometry, device.style)
+    sheet.add(layer)
+    with device_errors(device.name):
+        plan = _plan_over(image, device)
+        workspace = launches.Workspace(plan, [sheet])
+        launches.launch_blocks(plan, plan.pixels(FunctionSettings()), sheet, workspace, workspace.features)
+        device.wait(plan.enqueue(0))
+        floats = np.empty(sheet.feature_floats, np.float32)
+        cl.enqueue_copy(device.compute, floats, workspace.features)
+    return sheet.unpack(floats)
+
+
+def hits_in(
+    blocks: Floats, model: HogModel, stride: Pair, threshold: float, class_index: int, device: Device | None
+) -> Floats:
+    geometry = model.geometry
+    counts = (blocks.shape[1], blocks.shape[0])
+    width, height = ((counts[axis] - 1) * geometry.block_stride[axis] + geometry.block[axis] for axis in (0, 1))
+    layer = layer_of(Level(1, width, height), geometry, stride)
+    if device is None or not layer.windows:
+        return reference_hits(blocks, layer, model, threshold, class_index)
+    sheet = Sheet(geometry, device.style)
+    sheet.add(layer)
+    with device_errors(device.name):
+        plan = _plan_over(np.zeros((1, 1), np.uint8), device)  # no pixels are read
+        hits = launches.hits_output(plan, layer.windows)
+        launches.launch_score(plan, sheet, plan.constant(sheet.pack(blocks)), model, threshold, class_index, hits)
+        device.wait(plan.enqueue(0))
+        return launches.read_hits(hits, 0)
+
+
+def _plan_over(image: NDArray[np.uint8], device: Device) -> Plan:
+    frame = device.buffer(image.nbytes + 2 * SLACK)
+    cl.enqueue_copy(device.transfer, frame, image, dst_offset=SLACK)
+    return Plan(device, FrameFormat(image.shape[1], image.shape[0], image.dtype, 8), PerSlot((frame,) * SLOTS))

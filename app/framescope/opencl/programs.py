@@ -1,0 +1,73 @@
+"""Builds kernel files, once per process, and says so when a build will be slow."""
+
+import contextlib
+import hashlib
+import logging
+import re
+import threading
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+
+import pyopencl as cl
+
+from framescope.data import data_folder
+from framescope.errors import DeviceError
+from framescope.opencl import cache
+
+_INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
+
+
+class Programs:
+    """The context of one device, and every program built on it."""
+
+    def __init__(self, hardware: cl.Device) -> None:
+        self.context = cl.Context([hardware])
+        self._driver = cache.driver_key(hardware)
+        self._built: dict[tuple[object, ...], cl.Program] = {}
+        self._lock = threading.Lock()
+        self._announced = False
+
+    def get(self, name: str, style: str, folder: Path | None, defines: Mapping[str, int | str]) -> cl.Program:
+        key = (name, style, folder, *sorted(defines.items()))
+        with self._lock:
+            if key not in self._built:
+                folder = folder or data_folder("kernels")
+                path = folder / style / f"{name}.cl"
+                self._built[key] = self._build(path if path.is_file() else folder / "gpu" / f"{name}.cl", defines)
+            return self._built[key]
+
+    def _build(self, path: Path, defines: Mapping[str, int | str]) -> cl.Program:
+        source = "".join(f"#define {name} {value}\n" for name, value in defines.items()) + _with_includes(path)
+        # The driver keeps the binaries. This mark only tells us whether it has seen the source before.
+        mark = "built-" + hashlib.sha256(f"{self._driver}\n{source}".encode()).hexdigest()[:32]
+        is_cold = cache.read(mark) is None
+        if is_cold and not self._announced:
+            self._announced = True
+            name = self.context.devices[0].name.strip()
+            logging.getLogger("framescope").info("building kernels for %s; later runs start at once", name)
+        try:
+            with _quiet_compiler():
+                program = cl.Program(self.context, source).build(["-cl-std=CL1.2", "-w"])
+        except cl.Error as error:
+            raise DeviceError(f"{path.name} does not build: {error}") from error
+        if is_cold:
+            cache.write(mark, "")
+        return program
+
+
+def _with_includes(path: Path) -> str:
+    """Paste headers in: drivers' caches miss a changed header, and some cannot take a folder with a space in it."""
+
+    def header(match: re.Match[str]) -> str:
+        beside = path.parent / match[1]
+        text = _with_includes(beside if beside.is_file() else data_folder("kernels") / match[1])
+        line = match.string.count("\n", 0, match.end()) + 2
+        return f'{text}\n#line {line} "{path.name}"'
+
+    return f'#line 1 "{path.name}"\n' + _INCLUDE.sub(header, path.read_text(encoding="utf-8"))
+
+
+def _quiet_compiler() -> contextlib.AbstractContextManager[object]:
+    """pyopencl warns whenever a compiler prints anything, and some print on success."""
+    return warnings.catch_warnings(action="ignore", category=cl.CompilerWarning)

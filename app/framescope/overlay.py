@@ -1,0 +1,18 @@
+"""Gathers the marks of one frame's functions, for the window and the annotated video."""
+
+import numpy as np
+
+from framescope.config import Config
+from framescope.functions import registry
+from framescope.results import Result
+from framescope.shapes import Boxes, Shape
+
+
+def shapes_of(result: Result, config: Config) -> list[Shape]:
+    """`config` is the one that made the result. Tracks, lines and zones come from `Analyser.shapes`."""
+    shapes: list[Shape] = []
+    for name, settings in config.functions.items():
+        if settings.region is not None:
+            shapes.append(Boxes("regions", (220, 220, 220), np.array([settings.region]), (name,)))
+        shapes += registry()[name].shapes(settings, result.parts[name], result.width, result.height)
+    return shapes

@@ -1,0 +1,104 @@
+"""The public pipeline: capture, stage and analysis joined."""
+
+import threading
+import weakref
+from collections.abc import Iterable
+from types import TracebackType
+from typing import Any, Self
+
+from framescope.capture import Capture, ReadOptions
+from framescope.config import Config
+from framescope.functions import registry
+from framescope.opencl.devices import DeviceChoice
+from framescope.run import Run
+from framescope.settings import nearest
+from framescope.stage import Stage, open_stage
+
+
+class Pipeline:
+    """Runs the configured functions over sources, one at a time, keeping its device and buffers between them."""
+
+    def __init__(self, config: Config | None = None, device: DeviceChoice = "auto") -> None:
+        self._config = _checked(Config() if config is None else config)
+        self._stage: Stage | None = open_stage(device)
+        self._device_name = self._stage.device_name
+        self._lock = threading.Lock()
+        self._run: weakref.ref[Run] | None = None  # weak, so that leaving a `for` loop early ends the run
+
+    @property
+    def config(self) -> Config:
+        return self._config
+
+    @property
+    def device_name(self) -> str:
+        return self._device_name
+
+    def run(
+        self,
+        source: Any,
+        keep: Iterable[str] = (),
+        *,
+        frames: tuple[int, int | None] | None = None,
+        reader: str = "auto",
+        fps: float | None = None,
+        duration: float | None = None,
+        decoder_threads: int | None = None,
+    ) -> Run:
+        """Start reading a SOURCE string, a path, or an iterable of grey or BGR arrays. Iterate for the results.
+
+        `keep` names what else each result carries: "image", "colour", "digest", or a function for its whole planes.
+        A run that is still going ends first.
+        """
+        if self._stage is None:
+            raise ValueError("this pipeline is closed")
+        kept = frozenset([keep] if isinstance(keep, str) else keep)
+        choices = ["image", "colour", "digest", *registry()]
+        for name in kept.difference(choices):
+            raise ValueError(f"keep has an unknown name '{name}'; {nearest(str(name), choices)}")
+        self._end_run()
+        with self._lock:
+            options = ReadOptions(
+                reader=reader,
+                frames=frames or (0, None),
+                fps=fps,
+                duration=duration,
+                decoder_threads=decoder_threads,
+                source=self._config.source,
+                camera=self._config.camera,
+                digest="digest" in kept,
+                colour="colour" in kept,
+            )
+            run = Run(Capture(source, options, self._stage.allocate), self._stage, self._config, kept)
+            self._run = weakref.ref(run)
+        return run
+
+    def update(self, config: Config) -> None:
+        """Change the settings, from any thread. Called between two results, it applies to the very next one."""
+        with self._lock:
+            self._config = _checked(config)
+            if run := self._current_run():
+                run._update(config)
+
+    def close(self) -> None:
+        """End the run, if one is going, and free the device's memory."""
+        self._end_run()
+        self._stage = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        self.close()
+
+    def _current_run(self) -> Run | None:
+        return self._run() if self._run else None
+
+    def _end_run(self) -> None:
+        if run := self._current_run():
+            run.close()
+
+
+def _checked(config: Config) -> Config:
+    if not isinstance(config, Config):
+        raise TypeError(f"config must be a Config, such as Config.from_dict({{...}}), not {type(config).__name__}")
+    return config

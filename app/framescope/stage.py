@@ -1,0 +1,182 @@
+"""The double-buffered stage: while one frame computes, the next is uploaded.
+
+    transfer queue   | upload n | upload n+1 |              | upload n+2 |
+    compute queue               | kernels n, download       | kernels n+1, download |
+    caller                        submit n+1 ... collect n    submit n+2 ... collect n+1
+
+One thread drives a stage, and keeps at most two frames in it.
+"""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from framescope.functions import registry
+from framescope.functions.base import Function, HostFrame
+from framescope.opencl.device import Device, device_errors
+from framescope.opencl.devices import DeviceChoice, choose_device
+from framescope.opencl.memory import SLACK, SLOTS, PerSlot
+from framescope.opencl.plan import FrameFormat, Plan
+from framescope.settings import FunctionSettings
+
+Functions = Mapping[str, FunctionSettings]
+Parts = dict[str, Any]
+
+
+class Job(Protocol):
+    """One frame on its way through a stage. Its image must stay untouched until it is collected or abandoned."""
+
+    def collect(self, previous: Parts) -> Parts:
+        """Wait, and return each function's result. `previous` holds those of the frame before."""
+
+    def abandon(self) -> None:
+        """Wait, and ignore the results."""
+
+    def seconds(self) -> dict[str, float]:
+        """After `collect`: how long the upload and each function took on the device."""
+
+
+class Stage(Protocol):
+    device_name: str
+
+    def allocate(self, nbytes: int) -> NDArray[np.uint8]:
+        """Memory that this stage uploads from fastest. Any thread may call it."""
+
+    def submit(self, image: NDArray[Any], bits: int, functions: Functions, keep: frozenset[str]) -> Job:
+        """Start on a C-contiguous image. Functions named in `keep` also return whole planes."""
+
+
+def open_stage(device: DeviceChoice) -> Stage:
+    chosen = choose_device(device)
+    return ReferenceStage() if chosen is None else OpenCLStage(chosen)
+
+
+@dataclass(frozen=True)
+class _Configured:
+    settings: FunctionSettings
+    plan: Plan
+    function: Function[Any, Any]
+
+
+class OpenCLStage:
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.device_name = device.name
+        self._format: FrameFormat | None = None
+        self._frames = PerSlot(())
+        self._configured: dict[str, _Configured] = {}
+        self._request: tuple[Functions, frozenset[str]] | None = None
+        self._next_slot = 0
+
+    def allocate(self, nbytes: int) -> NDArray[np.uint8]:
+        with device_errors(self.device_name):
+            return self.device.pinned(nbytes)
+
+    def submit(self, image: NDArray[Any], bits: int, functions: Functions, keep: frozenset[str]) -> "OpenCLJob":
+        device, slot = self.device, self._next_slot
+        with device_errors(self.device_name):
+            self._configure(FrameFormat(image.shape[1], image.shape[0], image.dtype, bits), functions, keep)
+            frame = self._frames.buffers[slot]
+            upload = cl.enqueue_copy(device.transfer, frame, image, dst_offset=SLACK, is_blocking=False)
+            device.transfer.flush()
+            cl.enqueue_barrier(device.compute, wait_for=[upload])
+            events = {"upload": [upload]} | {name: c.plan.enqueue(slot) for name, c in self._configured.items()}
+            device.compute.flush()
+        self._next_slot = (slot + 1) % SLOTS
+        return OpenCLJob(device, slot, self._configured, events)
+
+    def _configure(self, format: FrameFormat, functions: Functions, keep: frozenset[str]) -> None:
+        """Plan again only the functions whose settings changed. A frame in flight keeps its own plans alive."""
+        if format == self._format and (functions, keep) == self._request:
+            return
+        self._request = None
+        if format != self._format:
+            self._format, self._configured = None, {}
+            size = format.width * format.height * format.dtype.itemsize + 2 * SLACK
+            self._frames = PerSlot(tuple(self.device.buffer(size) for _ in range(SLOTS)))
+            self._format = format
+        self._configured = {
+            name: old
+            for name, old in self._configured.items()
+            if old.settings == functions.get(name) and old.plan.keep_planes == (name in keep)
+        }
+
+        def configure(name: str) -> _Configured:
+            plan = Plan(self.device, format, self._frames, keep_planes=name in keep)
+            return _Configured(functions[name], plan, registry()[name](functions[name], plan))
+
+        self._configured = {name: self._configured.get(name) or configure(name) for name in functions}
+        self._request = (functions, keep)
+
+
+@dataclass
+class OpenCLJob:
+    device: Device
+    slot: int
+    configured: dict[str, _Configured]
+    events: dict[str, list[cl.Event]]
+
+    def collect(self, previous: Parts) -> Parts:
+        with device_errors(self.device.name):
+            self._wait()
+            return {name: c.function.collect(self.slot, previous.get(name)) for name, c in self.configured.items()}
+
+    def abandon(self) -> None:
+        with device_errors(self.device.name):
+            self._wait()
+
+    def spans(self) -> dict[str, tuple[int, int]]:
+        """When each step started and ended, in nanoseconds of the device's clock."""
+        start, end = cl.profiling_info.START, cl.profiling_info.END
+        return {
+            name: (events[0].get_profiling_info(start), events[-1].get_profiling_info(end))
+            for name, events in self.events.items()
+            if events
+        }
+
+    def seconds(self) -> dict[str, float]:
+        return {name: (end - start) * 1e-9 for name, (start, end) in self.spans().items()}
+
+    def _wait(self) -> None:
+        self.device.wait([event for events in self.events.values() for event in events])
+
+
+class ReferenceStage:
+    """The same interface on plain NumPy."""
+
+    device_name = "reference"
+
+    def allocate(self, nbytes: int) -> NDArray[np.uint8]:
+        return np.empty(nbytes, np.uint8)
+
+    def submit(self, image: NDArray[Any], bits: int, functions: Functions, keep: frozenset[str]) -> "ReferenceJob":
+        return ReferenceJob(image, bits, functions, keep)
+
+
+@dataclass
+class ReferenceJob:
+    image: NDArray[Any]
+    bits: int
+    functions: Functions
+    keep: frozenset[str]
+    _seconds: dict[str, float] = field(default_factory=dict)
+
+    def collect(self, previous: Parts) -> Parts:
+        parts = {}
+        for name, settings in self.functions.items():
+            started = time.perf_counter()
+            frame = HostFrame(self.image, self.bits, name in self.keep)
+            parts[name] = registry()[name].reference(settings, frame, previous.get(name))
+            self._seconds[name] = time.perf_counter() - started
+        return parts
+
+    def abandon(self) -> None:
+        pass
+
+    def seconds(self) -> dict[str, float]:
+        return self._seconds

@@ -1,0 +1,61 @@
+// The linear detector, for any geometry: a window's score is the dot product of its blocks with the weights.
+//
+// A window's blocks straddle two groups of lanes, and loads that do are slow. So the sum is turned round: each
+// column of blocks is multiplied with every column of the weights, and the shifting is left to the end.
+//
+//     products[dx][x] = column x of the blocks . column dx of the weights       aligned, and contiguous in memory
+//     score[x]        = bias + products[0][x] + products[1][x + 1] + ...
+//
+// A window's columns go in `chunks` of CHUNK, at most 8, the last padded with zero weights.
+// `weights` is [chunk][window row][feature][CHUNK].
+#include "common.h"
+#include "hog.h"
+#include "vectors.h"
+
+#define LANES 8
+#define TILE_COLUMNS 256
+#define TILE_ROWS 8
+
+INLINE void multiply_group(__global const float *values, __global const float *weights, int count, float8 *sums)
+{
+    UNROLL for (int dx = 0; dx < CHUNK; dx++)
+        sums[dx] = 0;
+    for (int i = 0; i < count; i++) {
+        const float8 value = LOAD(__global, float, 8, values + i * LANES);
+        UNROLL for (int dx = 0; dx < CHUNK; dx++)
+            sums[dx] += value * weights[i * CHUNK + dx];
+    }
+}
+
+SINGLE_KERNEL void score(TILES, __global const float *restrict features, __global const float *restrict weights,
+                         float bias, int window_columns, int window_rows, int chunks, HIT_ARGUMENTS)
+{
+    const tile_t tile = tiles[get_global_id(0)];
+    const layer_t layer = layers[tile.layer];
+    const int windows = MIN(TILE_COLUMNS, layer.columns - window_columns + 1 - tile.x);
+    const int count = window_rows * FEATURES;
+    float products[CHUNK][TILE_COLUMNS + 3 * LANES], scores[TILE_COLUMNS];
+
+    for (int row = tile.y; row < MIN(tile.y + TILE_ROWS, layer.rows - window_rows + 1); row++) {
+        for (int x = 0; x < windows; x++)
+            scores[x] = bias;
+
+        for (int chunk = 0; chunk < chunks; chunk++) {
+            const int used = MIN(CHUNK, window_columns - chunk * CHUNK);
+            const int first = tile.x + chunk * CHUNK, skipped = first % LANES;
+            for (int x = 0; x < skipped + windows + used - 1; x += LANES) {
+                float8 sums[CHUNK];
+                multiply_group(features + block_index(layer, first - skipped + x, row, FEATURES, LANES),
+                               weights + chunk * count * CHUNK, count, sums);
+                UNROLL for (int dx = 0; dx < CHUNK; dx++)
+                    STORE(__private, float, 8, products[dx] + x, sums[dx]);
+            }
+            for (int dx = 0; dx < used; dx++)
+                for (int x = 0; x < windows; x++)
+                    scores[x] += products[dx][skipped + x + dx];
+        }
+
+        for (int x = 0; x < windows; x++)
+            report(scores[x], layer, tile.x + x, row, places, threshold, class_index, hits);
+    }
+}
