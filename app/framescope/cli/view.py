@@ -1,0 +1,35 @@
+"""framescope view"""
+
+from typing import Annotated
+
+import typer
+
+from framescope.cli import options
+
+
+def view(
+    source: Annotated[str | None, typer.Argument(help=f"{options.SOURCE_HELP} Or a recording.")] = None,
+    config: options.ConfigFile = None,
+    preset: options.Preset = None,
+    only: options.Only = None,
+    assignments: options.Assignments = None,
+    device: options.Device = "auto",
+    frames: options.Frames = None,
+    reader: options.Reader = "auto",
+    fps: options.Fps = None,
+) -> None:
+    """Open the window, and play the source if one is given."""
+    from functools import partial
+
+    from framescope.capture import ReadOptions
+    from framescope.gui import preflight
+
+    read = ReadOptions(reader, options.parse_frames(frames), fps)  # refuses a wrong value before any window opens
+    settings = partial(options.build_config, config, preset, only, assignments)
+    preflight.check()
+
+    from framescope.gui.app import run
+    from framescope.gui.sources import Request
+
+    request = None if source is None else Request(source, read.reader, read.fps, read.frames, adjust=settings)
+    run(request, settings(), device, config and config.absolute())

@@ -1,0 +1,49 @@
+"""Runs the window as a program."""
+
+import signal
+import sys
+import traceback
+import warnings
+from pathlib import Path
+from types import TracebackType
+
+from PyQt6.QtCore import QSettings, QTimer
+from PyQt6.QtWidgets import QApplication
+
+from framescope.config import Config
+from framescope.errors import FramescopeError, FramescopeWarning
+from framescope.gui.messages import describe
+from framescope.gui.sources import Request
+from framescope.gui.window import Window
+
+
+def run(request: Request | None, config: Config, device: str, settings_file: Path | None) -> None:
+    """Returns when the window has closed and any recording is finished."""
+    application = QApplication(["framescope"])
+    application.setStyle("Fusion")  # the one style that follows a palette on every platform
+    application.setDesktopFileName("framescope")
+    memory = QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "framescope", "window")
+    window = Window(config, memory, device, settings_file)
+
+    def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        traceback.print_exception(error)
+        window.banner.say("error", describe(error))
+
+    def warn(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
+        if issubclass(category, FramescopeWarning):
+            window.player.warn(str(message))
+
+    sys.excepthook = report  # without a hook, PyQt aborts on an exception in a slot
+    warnings.showwarning = warn
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: QTimer.singleShot(0, application.quit))  # seen at the window's next tick
+
+    window.show()
+    if request is not None:
+        window.open(request)
+    application.exec()
+    window.close()
+    window.player.join()
+    window.renderer.join()
+    if window.player.last_words is not None:
+        raise FramescopeError(window.player.last_words)

@@ -1,0 +1,127 @@
+"""The settings being edited, with undo."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from PyQt6.QtCore import QObject
+
+from framescope.config import Config
+from framescope.config_file import Tables
+from framescope.errors import FramescopeError
+from framescope.functions import registry
+from framescope.gui import settings_file
+from framescope.gui.qt import Signal
+
+
+@dataclass(frozen=True)
+class _State:
+    tables: Tables  # unlike the config, these remember the values of a function that is switched off
+    config: Config
+
+
+class Document(QObject):
+    """Always holds valid settings: an edit that would make them invalid is refused."""
+
+    changed = Signal()
+    refused = Signal(str)
+
+    def __init__(self, config: Config, path: Path | None = None) -> None:
+        super().__init__()
+        self.path = path
+        self._states = [_state_of(config)]
+        self._index = 0
+        self._saved = config
+        self._gesture: object = None
+
+    @property
+    def config(self) -> Config:
+        return self._states[self._index].config
+
+    @property
+    def tables(self) -> Tables:
+        return self._states[self._index].tables
+
+    @property
+    def modified(self) -> bool:
+        return self.config != self._saved
+
+    @property
+    def can_undo(self) -> bool:
+        return self._index > 0
+
+    @property
+    def can_redo(self) -> bool:
+        return self._index < len(self._states) - 1
+
+    def edit(self, change: Callable[[Tables], object], gesture: object = None) -> bool:
+        """Let `change` alter a copy of the tables. Edits in a row with the same `gesture` are undone as one."""
+        tables = copy.deepcopy(self.tables)
+        change(tables)
+        try:
+            config = Config.from_dict(tables)
+        except FramescopeError as error:
+            self.refused.emit(str(error))
+            self.changed.emit()  # so that the control goes back to the value in force
+            return False
+        if tables != self.tables:
+            self._push(_State(tables, config), gesture)
+        return True
+
+    def set(self, table: str, index: int | None, key: str, value: Any, gesture: object = None) -> None:
+        """One setting; `index` picks a line, zone or rule. None unsets it."""
+
+        def change(tables: Tables) -> None:
+            values = tables[table] if index is None else tables[table][index]
+            values[key] = value
+            if value is None:
+                del values[key]
+
+        self.edit(change, gesture)
+
+    def replace(self, config: Config, path: Path | None = None) -> None:
+        """All settings at once, from a preset, a recording or the file at `path`."""
+        if path is not None:
+            self.path, self._saved = path, config
+        self._push(_state_of(config), None)
+
+    def withdraw(self, failed: Config, good: Config) -> None:
+        """Go back to `good`, since `failed` does not work on the source. Nothing happens if the user has moved on."""
+        if self.config != failed:
+            return
+        self._gesture = None
+        del self._states[self._index :]
+        if not self._states or self._states[-1].config != good:
+            self._states.append(_state_of(good))
+        self._go_to(len(self._states) - 1)
+
+    def undo(self) -> None:
+        self._go_to(max(self._index - 1, 0))
+
+    def redo(self) -> None:
+        self._go_to(min(self._index + 1, len(self._states) - 1))
+
+    def save(self, path: Path) -> None:
+        """Comments come from the file that is overwritten, or else from the one that the settings came from."""
+        settings_file.save(self.config, path, template=path if path.exists() else self.path)
+        self.path, self._saved = path, self.config
+        self.changed.emit()
+
+    def _push(self, state: _State, gesture: object) -> None:
+        continues = gesture is not None and gesture == self._gesture
+        self._states[self._index + (not continues) :] = [state]
+        self._index, self._gesture = len(self._states) - 1, gesture
+        self.changed.emit()
+
+    def _go_to(self, index: int) -> None:
+        self._index, self._gesture = index, None
+        self.changed.emit()
+
+
+def _state_of(config: Config) -> _State:
+    tables = config.to_dict()
+    for name in (*registry(), "track"):
+        tables[name] = {"enabled": name in tables} | tables.get(name, {})
+    return _State(tables, config)

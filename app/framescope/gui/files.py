@@ -1,0 +1,168 @@
+"""Opening sources and settings, saving, and where recordings and snapshots go."""
+
+import itertools
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from PyQt6.QtCore import QMimeData, QObject, QSettings
+from PyQt6.QtGui import QImage
+from PyQt6.QtWidgets import QDialog, QFileDialog, QInputDialog, QWidget
+
+from framescope.capture.urls import SCHEME, redact_url
+from framescope.config import Config
+from framescope.errors import FramescopeError
+from framescope.gui.document import Document
+from framescope.gui.jobs import Job
+from framescope.gui.qt import Signal, any_kind
+from framescope.gui.sources import Request
+
+_MOST_RECENT = 10
+_SETTINGS_FILTER = "Settings (*.toml);;All files (*)"
+
+
+class Files(QObject):
+    """Its dialogs do not wait for their answer, so the video plays on behind them."""
+
+    source_chosen = Signal(object)
+    recent_changed = Signal()
+    message = Signal(str, str)
+
+    def __init__(self, window: QWidget, document: Document, memory: QSettings) -> None:
+        super().__init__(any_kind(window))
+        self._window, self._document, self._memory = window, document, memory
+        self._saving = Job(self, lambda text: self.message.emit("note", text), lambda t: self.message.emit("error", t))
+
+    @property
+    def recent(self) -> list[str]:
+        return [str(source) for source in self._memory.value("recent", [], list)]
+
+    def remember(self, request: Request) -> None:
+        """A URL with a password in it is not kept."""
+        if isinstance(request.source, str | os.PathLike):
+            name = os.fsdecode(request.source)
+            local = os.path.exists(name) or not (name == "demo" or name.startswith("camera:") or SCHEME.match(name))
+            name = os.path.abspath(name) if local else name
+            if redact_url(name) == name:
+                self._set_recent([name, *(other for other in self.recent if other != name)][:_MOST_RECENT])
+
+    def clear_recent(self) -> None:
+        self._set_recent([])
+
+    def open_file(self) -> None:
+        self._ask("Open a video or image", QFileDialog.FileMode.ExistingFile, self.open_name)
+
+    def open_folder(self) -> None:
+        self._ask("Open a folder of images, or a recording", QFileDialog.FileMode.Directory, self.open_name)
+
+    def open_url(self) -> None:
+        dialog = QInputDialog(self._window)
+        dialog.setWindowTitle("Open a stream")
+        dialog.setLabelText("An RTSP or HTTP address, or a pattern of images such as shots/%04d.png:")
+        dialog.textValueSelected.connect(lambda text: self.open_name(text.strip()) if text.strip() else None)
+        _show(dialog)
+
+    def open_name(self, name: str) -> None:
+        """A settings file, or else a source."""
+        if name.lower().endswith(".toml") and os.path.isfile(name):
+            self._load_settings(name)
+        else:
+            self.source_chosen.emit(Request(name))
+
+    def load_settings(self) -> None:
+        self._ask("Load settings", QFileDialog.FileMode.ExistingFile, self._load_settings, _SETTINGS_FILTER)
+
+    def save_settings(self) -> None:
+        if self._document.path is None:
+            self.save_settings_as()
+        else:
+            self._save_settings(str(self._document.path))
+
+    def save_settings_as(self) -> None:
+        name = self._document.path or self._folder / "framescope.toml"
+        self._ask("Save settings", QFileDialog.FileMode.AnyFile, self._save_settings, _SETTINGS_FILTER, name)
+
+    def choose_output_folder(self) -> None:
+        def chosen(name: str) -> None:
+            self._memory.setValue("output", name)
+            self.message.emit("note", f"Recordings and snapshots go to {name}")
+
+        self._ask("Folder for recordings and snapshots", QFileDialog.FileMode.Directory, chosen)
+
+    def new_recording(self) -> Path:
+        return self._unused(time.strftime("recording-%Y%m%d-%H%M%S"), "")
+
+    def save_snapshot(self, image: QImage, frame: int) -> None:
+        path = self._unused(time.strftime(f"snapshot-%Y%m%d-%H%M%S-frame{frame}"), ".png")
+
+        def save() -> str:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if not image.save(str(path)):
+                raise FramescopeError(f"cannot write {path}; choose another folder in the File menu")
+            return f"Saved {path}"
+
+        self._saving.start(save, daemon=False)
+
+    @property
+    def _folder(self) -> Path:
+        return Path(self._memory.value("folder", os.getcwd(), str))
+
+    def _unused(self, stem: str, suffix: str) -> Path:
+        folder = Path(self._memory.value("output", os.getcwd(), str))
+        names = (f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in itertools.count(1))
+        return next(folder / name for name in names if not os.path.lexists(folder / name))
+
+    def _set_recent(self, sources: list[str]) -> None:
+        self._memory.setValue("recent", sources)
+        self.recent_changed.emit()
+
+    def _load_settings(self, name: str) -> None:
+        try:
+            self._document.replace(Config.load(name), Path(name).absolute())
+        except FramescopeError as error:
+            self.message.emit("error", str(error))
+        else:
+            self.message.emit("note", f"Loaded {name}")
+
+    def _save_settings(self, name: str) -> None:
+        try:
+            self._document.save(Path(name))
+        except (FramescopeError, OSError) as error:
+            self.message.emit("error", str(error))
+        else:
+            self.message.emit("note", f"Saved {name}. To run it without the window: framescope record SOURCE -c FILE")
+
+    def _ask(
+        self,
+        title: str,
+        mode: QFileDialog.FileMode,
+        then: Callable[[str], None],
+        kinds: str = "",
+        save_as: Path | None = None,
+    ) -> None:
+        def chosen(name: str) -> None:
+            self._memory.setValue("folder", os.path.dirname(name))
+            then(name)
+
+        dialog = QFileDialog(self._window, title, str(save_as or self._folder), kinds)
+        dialog.setFileMode(mode)
+        if save_as:
+            dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+            dialog.setDefaultSuffix("toml")
+        dialog.fileSelected.connect(chosen)
+        _show(dialog)
+
+
+def dropped_names(data: QMimeData | None) -> list[str]:
+    """The files and addresses in a drag."""
+    urls = data.urls() if data else []
+    names = [url.toLocalFile() if url.isLocalFile() else url.toString() for url in urls]
+    if not names and data and SCHEME.match(text := data.text().strip()):
+        names = [text]
+    return names
+
+
+def _show(dialog: QDialog) -> None:
+    dialog.finished.connect(dialog.deleteLater)
+    dialog.open()

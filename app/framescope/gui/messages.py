@@ -1,0 +1,75 @@
+"""Errors, warnings and notes, as a strip above the video. Nothing here blocks the window."""
+
+import time
+from collections import deque
+from typing import Literal
+
+from PyQt6.QtCore import QSize, Qt, QTimer
+from PyQt6.QtGui import QPainter, QPaintEvent
+from PyQt6.QtWidgets import QDialog, QPlainTextEdit, QSizePolicy, QWidget
+
+from framescope.capture import redact
+from framescope.errors import FramescopeError
+from framescope.gui.theme import ACCENT, ALERT, CAUTION, faded
+from framescope.gui.widgets import fill, icon_button, label, row
+
+Level = Literal["note", "warning", "error"]
+
+_COLOURS = {"note": ACCENT, "warning": CAUTION, "error": ALERT}
+_NOTE_MILLISECONDS = 6000
+_LONGEST_SHOWN = 400
+
+
+def describe(error: BaseException) -> str:
+    """A mistake of the user's names its cause. Any other failure is a fault of ours, and says so."""
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    if isinstance(error, FramescopeError | OSError):
+        return str(error)
+    return f"a fault in framescope: {type(error).__name__}: {error}"
+
+
+class Banner(QWidget):
+    """Shows the latest message. A note goes by itself; a warning or error stays until it is closed or replaced."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.level: Level = "note"
+        self.log: deque[str] = deque(maxlen=1000)
+        self.text = label(wrap=True)
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.text.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.text.setIndent(6)
+        self._timer = QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self.hide)
+        fill(self, row(self.text, icon_button("close", "Dismiss", self.hide), margin=5, stretch=self.text))
+        self.hide()
+
+    def say(self, level: Level, text: str) -> None:
+        text = redact(text)
+        shown = text if level == "note" else f"{level.capitalize()}: {text}"
+        self.log.append(f"{time.strftime('%H:%M:%S')}  {shown}")
+        self.level = level
+        self.text.setText(shown if len(shown) <= _LONGEST_SHOWN else shown[:_LONGEST_SHOWN] + "…")
+        self._timer.stop()
+        if level == "note":
+            self._timer.start(_NOTE_MILLISECONDS)
+        self.show()
+        self.update()
+
+    def show_log(self) -> None:
+        dialog, text = QDialog(self.window()), QPlainTextEdit()
+        text.setPlainText("\n".join(self.log) or "No messages so far.")
+        text.setReadOnly(True)
+        fill(dialog, text)
+        dialog.setWindowTitle("Messages")
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.resize(QSize(720, 360))
+        dialog.show()
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), faded(_COLOURS[self.level], 45))
+            painter.fillRect(0, 0, 3, self.height(), _COLOURS[self.level])

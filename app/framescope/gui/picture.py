@@ -1,0 +1,40 @@
+"""What passes between the window's threads."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from framescope.config import Config
+from framescope.results import Result
+from framescope.shapes import Shape
+
+if TYPE_CHECKING:
+    from framescope.gui.sources import Opened
+
+
+@dataclass(frozen=True, eq=False)
+class Analysed:
+    """From the player: a result with its image, and what has to be read at the same moment."""
+
+    result: Result
+    config: Config  # the settings that made the result
+    analysis_shapes: list[Shape]
+    opened: "Opened"
+    stretched: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """From the renderer: all that is shown of one frame, so that marks and scopes never belong to another."""
+
+    result: Result
+    config: Config
+    pixels: NDArray[np.uint8]  # rows of blue, green, red, 255; they may be longer than the frame is wide
+    shapes: list[Shape]
+    levels: tuple[int, int] = (0, 255)  # the values shown as black and white
+    waveform: NDArray[np.uint32] | None = None
+    colour_counts: NDArray[np.int64] | None = None
+    stretched: bool = False  # the grey is limited-range luma, stretched
+    differences: list[str] | None = None  # from the recorded result, a line per function; None if not compared

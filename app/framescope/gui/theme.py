@@ -1,0 +1,105 @@
+"""Colours and icons, in light and dark."""
+
+from PyQt6.QtCore import QByteArray, QObject, Qt
+from PyQt6.QtGui import QAction, QColor, QGuiApplication, QIcon, QPainter, QPalette, QPixmap
+from PyQt6.QtSvg import QSvgRenderer
+from PyQt6.QtWidgets import QApplication
+
+THEMES = ("system", "light", "dark")
+ACCENT = QColor("#2f86d6")
+ALERT = QColor("#e5484d")
+CAUTION = QColor("#d9930d")
+# The surround of the video is the same in both themes, so that the picture's greys look the same.
+SURROUND = QColor("#101214")
+
+_Role = QPalette.ColorRole
+_COLOURS = {  # light, dark
+    (_Role.Window,): ("#f1f2f4", "#24272b"),
+    (_Role.Base, _Role.ToolTipBase): ("#ffffff", "#191b1e"),
+    (_Role.Button, _Role.AlternateBase): ("#f8f9fa", "#32363c"),
+    (_Role.WindowText, _Role.Text, _Role.ButtonText, _Role.ToolTipText): ("#1f2328", "#dfe2e6"),
+    (_Role.PlaceholderText,): ("#656c76", "#949ba5"),
+    (_Role.Mid,): ("#d3d7dc", "#3c4148"),
+    (_Role.Highlight, _Role.Accent, _Role.Link): (ACCENT.name(), ACCENT.name()),
+    (_Role.HighlightedText,): ("#ffffff", "#ffffff"),
+}
+
+# Fusion derives a box's outline from the window's colour, which leaves an empty one invisible in the dark.
+_STYLE_SHEET = """
+QToolBar { border: none; border-bottom: 1px solid palette(mid); spacing: 3px; padding: 3px 6px; }
+QToolButton::menu-indicator { image: none; }
+QStatusBar { border-top: 1px solid palette(mid); }
+QStatusBar::item { border: none; }
+QMainWindow::separator { background: palette(mid); width: 1px; height: 1px; }
+QCheckBox::indicator:unchecked {
+    width: 12px; height: 12px; border: 1px solid palette(placeholder-text); border-radius: 2px;
+    background: palette(base);
+}
+"""
+
+# On a 24×24 grid. `F` stands for a solid fill.
+_ICONS = {
+    "open": '<path d="M3 6h6l2 2.5h10V19H3z"/>',
+    "save": '<path d="M4 4h13l3 3v13H4zM8 4v5h7V4M8 20v-7h8v7"/>',
+    "play": '<path F d="M8 5l11 7-11 7z"/>',
+    "pause": '<path F d="M7 5h3v14H7zM14 5h3v14h-3z"/>',
+    "back": '<path F d="M18 7l-8 5 8 5zM6.5 7v10"/>',
+    "forward": '<path F d="M6 7l8 5-8 5zM17.5 7v10"/>',
+    "previous_event": '<path d="M8 8l-4 4 4 4"/><path F d="M16 8l4 4-4 4-4-4z"/>',
+    "next_event": '<path d="M16 8l4 4-4 4"/><path F d="M8 8l4 4-4 4-4-4z"/>',
+    "loop": '<path d="M4 12V8h15l-3-3M20 12v4H5l3 3"/>',
+    "flat_out": '<path d="M4 7l7 5-7 5zM13 7l7 5-7 5z"/>',
+    "record": f'<circle cx="12" cy="12" r="6" fill="{ALERT.name()}" stroke="none"/>',
+    "snapshot": '<path d="M3 8h4l2-3h6l2 3h4v11H3z"/><circle cx="12" cy="13" r="3"/>',
+    "select": '<path d="M6 4l12 9-6 1-3 6z"/>',
+    "region": '<path d="M4 9V6h4M16 6h4v3M20 15v3h-4M8 18H4v-3"/>',
+    "line": '<path d="M6 18L18 6"/><circle F cx="6" cy="18" r="1.5"/><circle F cx="18" cy="6" r="1.5"/>',
+    "zone": '<path d="M4 10l8-6 8 5-3 11H7z"/>',
+    "fit": '<path d="M4 10V4h6M4 4l6 6M20 14v6h-6M20 20l-6-6"/>',
+    "reset": '<path d="M5 5v5h5M5.5 10a7 7 0 1 1 0 5"/>',
+    "add": '<path d="M12 6v12M6 12h12"/>',
+    "close": '<path d="M7 7l10 10M17 7L7 17"/>',
+}
+_ICON_SIZES = (16, 20, 32, 40, 60)
+
+
+def apply_theme(window: QObject, theme: str) -> None:
+    """Set the application's colours, and tint the icons of the window's actions to match."""
+    hints = QGuiApplication.styleHints()
+    system_is_dark = hints is not None and hints.colorScheme() == Qt.ColorScheme.Dark
+    dark = theme == "dark" or (theme == "system" and system_is_dark)
+    palette = QPalette(QColor(_COLOURS[_Role.Window,][dark]))
+    for roles, colours in _COLOURS.items():
+        for role in roles:
+            palette.setColor(role, QColor(colours[dark]))
+    for role in (_Role.WindowText, _Role.Text, _Role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, role, QColor("#6b727b" if dark else "#a0a6ad"))
+    QApplication.setPalette(palette)
+    window.setProperty("styleSheet", _STYLE_SHEET)  # again, since a sheet reads the palette only when it is set
+    for action in window.findChildren(QAction):
+        if name := action.property("icon_name"):
+            set_icon(action, name)
+
+
+def set_icon(action: QAction, name: str) -> None:
+    palette, icon = QApplication.palette(), QIcon()
+    modes = {QIcon.Mode.Normal: QPalette.ColorGroup.Active, QIcon.Mode.Disabled: QPalette.ColorGroup.Disabled}
+    for mode, group in modes.items():
+        ink = palette.color(group, _Role.ButtonText).name()
+        body = _ICONS[name].replace(" F ", f' fill="{ink}" ')
+        if mode is QIcon.Mode.Disabled:
+            body = body.replace(ALERT.name(), ink)
+        style = f'fill="none" stroke="{ink}" stroke-width="1.6" stroke-linejoin="round" stroke-linecap="round"'
+        renderer = QSvgRenderer(QByteArray(f'<svg viewBox="0 0 24 24"><g {style}>{body}</g></svg>'.encode()))
+        for size in _ICON_SIZES:
+            pixmap = QPixmap(size, size)
+            pixmap.fill(Qt.GlobalColor.transparent)
+            with QPainter(pixmap) as painter:
+                renderer.render(painter)
+            icon.addPixmap(pixmap, mode)
+    action.setProperty("icon_name", name)
+    action.setIcon(icon)
+
+
+def faded(colour: QColor, alpha: int) -> QColor:
+    return QColor(colour.red(), colour.green(), colour.blue(), alpha)
