@@ -1,8 +1,7 @@
 import re
 
-import pytest
-
 import framescope as fs
+import pytest
 from framescope.errors import SettingsError
 
 RULE = {"name": "few", "measure": "fast.count", "below": 9}

@@ -2,7 +2,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-
 from framescope.analysis.analyser import Analyser
 from framescope.analysis.settings import AnalysisSettings, LineSettings, TrackSettings, ZoneSettings
 from framescope.results import Result
@@ -66,7 +65,7 @@ def test_weak_or_brief_detections_start_no_track():
 
 
 def test_a_crossing_before_a_track_counts_is_kept():
-    analyser, _ = analyse(walk((190, 300), (490, 300), 11))
+    analyser, _ = analyse(walk((191, 300), (491, 300), 11))
     assert [(crossing.frame, crossing.time) for crossing in analyser.crossings] == [(1, 0.1)]
 
 
@@ -85,3 +84,11 @@ def test_a_long_gap_ends_a_track():
     analyser, results = analyse([(100, 300)] * 5 + [None] * 30 + [(100, 300)] * 5)
     assert results[-1].track.tracks[:, 0].tolist() == [2]
     assert analyser.summary()[0] == "tracks: 2"
+
+
+def test_a_box_around_a_better_one_is_the_same_person():
+    analyser = Analyser(AnalysisSettings(TrackSettings(), (GATE,)), live=False)
+    for frame, x in enumerate(range(100, 300, 5)):
+        boxes = np.array([[x, 200, 30, 90, 2, 0], [x - 15, 150, 60, 180, 1, 0], [x, 200, 30, 90, 1, 1]])
+        analyser.step(Result(frame, frame / 10, 640, 480, 8, parts={"hog": SimpleNamespace(detections=boxes)}))
+    assert analyser.summary() == ["tracks: 2", "line gate: 0 left, 2 right"]  # one of each class

@@ -1,9 +1,8 @@
 import math
 
+import framescope as fs
 import numpy as np
 import pytest
-
-import framescope as fs
 from framescope.functions.base import HostFrame
 from framescope.functions.spot import Spot, SpotSettings
 

@@ -44,14 +44,14 @@ class Analyser:
         self._lines = [lines.get(line) or Line(line) for line in settings.lines]
 
         zones = {zone.settings: zone for zone in self._zones}
-        self._zones = [zones.pop(zone, None) or Zone(zone) for zone in settings.zones]
+        self._zones = [zones.pop(zone) if zone in zones else Zone(zone) for zone in settings.zones]
         for zone in zones.values():
             self._ended_visits += zone.open_visits()
 
         by_name = {rule.name: rule for rule in settings.rules}
         wanted = [(rule, tuple(by_name[name] for name in rule.unless)) for rule in settings.rules]
         rules = {(rule.settings, rule.unless): rule for rule in self._rules}
-        self._rules = [rules.pop(key, None) or Rule(*key, self._live) for key in wanted]
+        self._rules = [rules.pop(key) if key in rules else Rule(*key, self._live) for key in wanted]
         for rule in rules.values():
             self._ended_events += rule.events()
             self._ended_in_failure |= rule.settings.fail and bool(rule.events())
@@ -96,9 +96,8 @@ class Analyser:
             lines.append(f"tracks: {self._tracker.total}")
         crossings, visits, events = self.crossings, self.visits, self.events
         # What was removed during the run is still named if it found anything.
-        directions = {c.line: [] for c in crossings} | {
-            line.settings.name: list(line.directions.values()) for line in self._lines
-        }
+        directions: dict[str, list[str]] = {crossing.line: [] for crossing in crossings}
+        directions |= {line.settings.name: list(line.directions.values()) for line in self._lines}
         lines += [summary.crossing_line(name, pair, crossings) for name, pair in directions.items()]
         zones = dict.fromkeys([zone.name for zone in self.settings.zones] + [visit.zone for visit in visits])
         lines += [summary.visit_line(name, visits) for name in zones]

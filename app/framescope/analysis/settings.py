@@ -19,12 +19,12 @@ Point = tuple[_Coordinate, _Coordinate]
 class TrackSettings(Settings):
     """Follows HOG's detections from frame to frame."""
 
-    start_score: float = Field(default=0.5, description="The lowest score that starts a track. Any score extends one.")
+    start_score: float = Field(default=0.8, description="The lowest score that starts a track. Any score extends one.")
     min_frames: int = Field(
-        default=3, ge=1, le=1000, description="A track counts once its object was detected in this many frames."
+        default=4, ge=1, le=1000, description="A track counts once its object was detected in this many frames."
     )
     max_gap: float = Field(
-        default=1.0, ge=0, le=60, description="Seconds without a detection that end a track, or a visit to a zone."
+        default=1.5, ge=0, le=60, description="Seconds without a detection that end a track, or a visit to a zone."
     )
 
 
@@ -130,5 +130,6 @@ class AnalysisSettings:
 def _measures() -> list[str]:
     from framescope.functions import registry  # loads OpenCL, which reading settings need not
 
-    parts = {name: function.Result for name, function in registry().items()} | {"track": TrackResult}
+    parts: dict[str, type] = {name: function.Result for name, function in registry().items()}
+    parts["track"] = TrackResult
     return [f"{name}.{key}" for name, part in parts.items() for key, f in fields_of(part).items() if f.kind == "scalar"]

@@ -11,16 +11,19 @@ from numpy.typing import NDArray
 from framescope.analysis.settings import TrackSettings
 
 # Distances are in heights of the object and times in seconds, so that these hold at any picture size and frame rate.
-REACH = 0.35  # how far from its predicted place an object is looked for
-REACH_PER_SECOND = 0.3  # how that grows while it goes unseen
+REACH = 0.25  # how far from its predicted place an object is looked for
+REACH_PER_SECOND = 0.4  # how that grows while it goes unseen
 TOP_SPEED = 2.0  # how it grows for a new track, whose speed is unknown
-MAX_SIZE_RATIO = 1.5
+MAX_SIZE_RATIO = 1.3
 SIZE_COST = 0.5
 POSITION_NOISE = 0.06  # of a detection
 ACCELERATION = 0.5
 SIZE_SECONDS = 0.3  # over which the box's size is smoothed
-TRIAL_GAP = 0.3  # a track that does not count yet ends after this long unseen
+TRIAL_GAP = 0.25  # a track that does not count yet ends after this long unseen
+NESTED = 0.7  # two boxes are one object when they share this much of the smaller
 TRAIL_FRAMES = 50
+
+Box = tuple[float, float, float, float, float, float]  # centre x, centre y, width, height, score, class
 
 
 @dataclass(eq=False)
@@ -84,7 +87,7 @@ class Tracker:
             for track in self.tracks
             if not track.missed or time - track.time <= min(settings.max_gap, math.inf if track.number else TRIAL_GAP)
         ]
-        boxes = sorted((x + w / 2, y + h / 2, w, h, score, kind) for x, y, w, h, score, kind in detections.tolist())
+        boxes = _distinct(detections)
         pairs = self._pairs(boxes, time)
         for track in self.tracks:
             track.missed += 1
@@ -106,9 +109,7 @@ class Tracker:
                 track.number = self.total
         return seen
 
-    def _pairs(
-        self, boxes: list[tuple[float, float, float, float, float, float]], time: float
-    ) -> list[tuple[bool, float, int, int]]:
+    def _pairs(self, boxes: list[Box], time: float) -> list[tuple[bool, float, int, int]]:
         """Every track and box that could belong together, in a form that sorts the likeliest first."""
         xs = [box[0] for box in boxes]
         pairs = []
@@ -124,3 +125,25 @@ class Tracker:
                     cost = distance / track.height + SIZE_COST * (ratio - 1)
                     pairs.append((not track.number, cost, track_index, index))
         return pairs
+
+
+def _distinct(detections: NDArray[np.float64]) -> list[Box]:
+    """The detections by x, without those that lie inside or around a better one.
+
+    HOG often adds a box around a person, or on their legs. The overlap of the two is too small for merging.
+    """
+    kept: list[Box] = []
+    widest = 0.0
+    for left, top, width, height, score, kind in detections.tolist():  # best first
+        x, y, reach = left + width / 2, top + height / 2, (width + widest) / 2
+        for x2, y2, width2, height2, _, kind2 in kept[
+            bisect.bisect_left(kept, (x - reach,)) : bisect.bisect_left(kept, (x + reach,))
+        ]:
+            across = min((width + width2) / 2 - abs(x - x2), width, width2)
+            down = min((height + height2) / 2 - abs(y - y2), height, height2)
+            if kind == kind2 and max(across, 0) * down > NESTED * min(width * height, width2 * height2):
+                break
+        else:
+            bisect.insort(kept, (x, y, width, height, score, kind))
+            widest = max(widest, width)
+    return kept

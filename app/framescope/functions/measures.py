@@ -83,7 +83,7 @@ def _result(
     variance8 = variance if top == 255 else _mean_and_variance(counts.reshape(256, -1).sum(axis=1))[1]
     p01, p99 = at_or_below.searchsorted([divide_up(total, 100), divide_up(99 * total, 100)]).tolist()
     margin = int(CLIPPED_WITHIN * top)
-    change = _change(blocks, previous and previous.blocks)
+    change = _change(blocks, previous.blocks if previous else None)
     return MeasuresResult(
         mean,
         variance,

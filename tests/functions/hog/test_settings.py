@@ -1,5 +1,4 @@
 import pytest
-
 from framescope.errors import SettingsError
 from framescope.functions.hog.model import HogModel
 from framescope.functions.hog.settings import HogSettings

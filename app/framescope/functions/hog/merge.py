@@ -185,7 +185,7 @@ class _Pending:
             self._index(self._order[self._waiting[self._order]])
         first, last = self._sorted_x.searchsorted(self._span[point])
         near = self._order[first:last][np.abs(self._sorted_y[first:last] - self._y[point]) <= self._reach_y[point]]
-        return near[self._waiting[near]]
+        return np.asarray(near[self._waiting[near]])
 
     def _index(self, order: Indices) -> None:
         self._order, self._sorted_x, self._sorted_y = order, self._x[order], self._y[order]
