@@ -26,7 +26,7 @@ enum { PLACE_X, PLACE_Y, PLACE_RADIUS, PLACE_CELL, PLACE_TOP, PLANES };
     ORDER3(type, v[0], v[3], v[6]) ORDER3(type, v[1], v[4], v[7]) ORDER3(type, v[2], v[5], v[8]) \
     ORDER3(type, v[2], v[4], v[6])
 
-#define EIGHT_FROM(p) (int8)((p)[0], (p)[1], (p)[2], (p)[3], (p)[4], (p)[5], (p)[6], (p)[7])
+typedef JOIN(PIXEL, 16) Pixels;
 
 typedef struct {
     __global const PIXEL *pixels;
@@ -63,27 +63,36 @@ GROUP_KERNEL void search_segments(VIEW(PIXEL), __global int2 *segments)
     __global const PIXEL *above = region.pixels + MAX(y - 1, 0) * pitch;
     __global const PIXEL *here = region.pixels + y * pitch;
     __global const PIXEL *below = region.pixels + MIN(y + 1, height - 1) * pitch;
-    int8 tops = 0, sums = 0;
+    Pixels tops = 0;
+    int16 sums = 0;
+    int top = 0, sum = 0;
     for (int x = first; x < end;) {
-        if (x > 0 && x + 8 <= end && x + 8 < width) {  // eight at once, away from the left and right borders
-            int8 nine[9] = {
-                EIGHT_FROM(above + x - 1), EIGHT_FROM(above + x), EIGHT_FROM(above + x + 1),
-                EIGHT_FROM(here + x - 1),  EIGHT_FROM(here + x),  EIGHT_FROM(here + x + 1),
-                EIGHT_FROM(below + x - 1), EIGHT_FROM(below + x), EIGHT_FROM(below + x + 1),
+        if (x > 0 && x + 16 <= end && x + 16 < width) {  // sixteen at once, away from the left and right borders
+            Pixels nine[9] = {
+                vload16(0, above + x - 1), vload16(0, above + x), vload16(0, above + x + 1),
+                vload16(0, here + x - 1),  vload16(0, here + x),  vload16(0, here + x + 1),
+                vload16(0, below + x - 1), vload16(0, below + x), vload16(0, below + x + 1),
             };
-            MEDIAN_TO_MIDDLE(int8, nine)
+            MEDIAN_TO_MIDDLE(Pixels, nine)
             tops = MAX(tops, nine[4]);
-            sums += nine[4];
-            x += 8;
+            sums += convert_int16(nine[4]);
+            x += 16;
         } else {
             const int median = median_at(&region, x, y);
-            tops.s0 = MAX(tops.s0, median);
-            sums.s0 += median;
+            top = MAX(top, median);
+            sum += median;
             x++;
         }
     }
-    const int4 top = MAX(tops.lo, tops.hi), sum = sums.lo + sums.hi;
-    segments[segment] = (int2)(MAX(MAX(top.x, top.y), MAX(top.z, top.w)), sum.x + sum.y + sum.z + sum.w);
+    PIXEL lane_tops[16];
+    int lane_sums[16];
+    vstore16(tops, 0, lane_tops);
+    vstore16(sums, 0, lane_sums);
+    for (int lane = 0; lane < 16; lane++) {
+        top = MAX(top, lane_tops[lane]);
+        sum += lane_sums[lane];
+    }
+    segments[segment] = (int2)(top, sum);
 }
 
 // Moves (x, y) to the middle of the run of medians above `level` that passes through it. Returns the run's length.

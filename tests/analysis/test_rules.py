@@ -58,6 +58,12 @@ def test_bounds_hold_a_relative_limit():
     assert ranges([50, 50], rule) == [("r", 0, 1)]
 
 
+@pytest.mark.parametrize("live", [False, True])
+def test_an_event_must_pass_the_confirming_limit_once(live):
+    rule = {"below": 0.5, "relative": True, "confirm": 2}
+    assert ranges([10] * 9 + [3, 1, 3, 10, 3, 3], rule, live=live) == [("r", 9, 11)]
+
+
 def test_limits_of_zero():
     assert ranges([0, 1, -1], {"above": 0}, {"name": "s", "below": 0}) == [("r", 1, 1), ("s", 2, 2)]
 

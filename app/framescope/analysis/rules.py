@@ -7,6 +7,7 @@ from collections import deque
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from framescope.analysis.parts import Event
 from framescope.analysis.settings import RuleSettings
@@ -27,6 +28,7 @@ class Rule:
         self._judged = 0
         self._events: list[Event] = []
         self._run = 0  # frames in a row, up to the latest, in which the rule held
+        self._confirmed = False  # that run
         self._first = self._last = (0, 0.0)  # frame and time of that run's ends
         self.measured = False  # the measure had a value in some frame
 
@@ -40,13 +42,14 @@ class Rule:
         if passed and not any(silenced):
             self._last = result.frame, result.time
             if not self._run:
-                self._first = self._last
+                self._first, self._confirmed = self._last, False
             self._run += 1
+            self._confirmed = self._confirmed or self._tests[0].confirms(result.measure(self.settings.measure))
         elif self._run:
             if not self._in_hindsight:
                 self._events += self._open_event()
             self._run = 0
-        return self._run >= self.settings.min_frames
+        return self._firing()
 
     def events(self) -> list[Event]:
         """As they would be if the source ended now."""
@@ -54,20 +57,24 @@ class Rule:
             return self._events + self._open_event()
         count = len(self._times)  # another thread may be adding a frame; its time is added last
         if self._judged != count:
-            holds = self._tests[0].over_clip(count)
-            for test in self._tests[1:]:
+            own, *others = self._tests
+            holds, values = own.over_clip(count), own.values(count)
+            for test in others:
                 holds &= ~test.over_clip(count)
             runs = np.flatnonzero(np.diff(holds, prepend=False, append=False)).reshape(-1, 2).tolist()
             self._events = [
                 Event(self.settings.name, self._frames[a], self._frames[b - 1], self._times[a], self._times[b - 1])
                 for a, b in runs
-                if b - a >= self.settings.min_frames
+                if b - a >= self.settings.min_frames and np.any(own.confirms(values[a:b]))
             ]
             self._judged = count
         return self._events
 
+    def _firing(self) -> bool:
+        return self._confirmed and self._run >= self.settings.min_frames
+
     def _open_event(self) -> list[Event]:
-        if self._run < self.settings.min_frames:
+        if not self._firing():
             return []
         return [Event(self.settings.name, self._first[0], self._last[0], self._first[1], self._last[1])]
 
@@ -89,8 +96,14 @@ class _Test:
             return None
         return bool(self._passes(value, self._running_median(value) if self._rule.relative else 1))
 
+    def confirms(self, value: Any) -> Any:
+        return self._rule.confirm is None or self._beyond(value, self._rule.confirm)
+
+    def values(self, count: int) -> NDArray[np.float64]:
+        return np.array(self._values[:count])
+
     def over_clip(self, count: int) -> Any:
-        values = np.array(self._values[:count])
+        values = self.values(count)
         known = values[~np.isnan(values)]
         return self._passes(values, float(np.median(known)) if self._rule.relative and len(known) else 1)
 
@@ -99,7 +112,10 @@ class _Test:
         limit = unit * (rule.below or rule.above or 0)
         if rule.bounds is not None:
             limit = min(max(limit, rule.bounds[0]), rule.bounds[1])
-        return value > limit if rule.below is None else value < limit
+        return self._beyond(value, limit)
+
+    def _beyond(self, value: Any, limit: float) -> Any:
+        return value > limit if self._rule.below is None else value < limit
 
     def _running_median(self, value: float) -> float:
         ordered = self._recent_sorted

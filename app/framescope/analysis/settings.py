@@ -77,6 +77,10 @@ class RuleSettings(Settings):
     bounds: tuple[float, float] | None = Field(
         default=None, description="For relative: the least and the greatest that the limit may be, whatever the median."
     )
+    confirm: float | None = Field(
+        default=None,
+        description="A stricter, fixed limit that the measure must pass in at least one frame of an event.",
+    )
     min_frames: int = Field(default=1, ge=1, le=1 << 31, description="The fewest frames in a row that make an event.")
     unless: tuple[str, ...] = Field(
         default=(), description="Other rules. This one stays silent in frames where their measure passes their limit."
