@@ -1,23 +1,76 @@
 """`framescope devices`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from framescope.cli import options
+if TYPE_CHECKING:
+    from framescope.opencl.devices import DeviceReport
 
 
 def devices(
-    json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     check: Annotated[bool, typer.Option("--check", help="Compare every kernel with the NumPy reference.")] = False,
-    device: options.Device = "auto",
+    device: Annotated[str, typer.Option(metavar="NAME", help="The device to mark as chosen, and to check.")] = "auto",
 ) -> None:
     """List the OpenCL devices, and say why any cannot be used."""
-    import json as json_module
+    import json
     from dataclasses import asdict
 
-    from framescope.opencl.devices import survey
+    from framescope.errors import DeviceError
+    from framescope.opencl.devices import choose_index, survey
 
     reports = survey(fresh=True)
-    if json:
-        print(json_module.dumps([asdict(report) for report in reports], indent=2))
+    chosen = choose_index(device)
+    entries = [asdict(report) | {"chosen": report.index == chosen} for report in reports]
+    if not as_json:
+        _print_devices(reports, chosen)
+    if check and chosen is None:
+        raise DeviceError("--check needs an OpenCL device to compare with the reference")
+    rows = []
+    if check and chosen is not None:
+        rows = entries[chosen]["check"] = _check(chosen, quiet=as_json)
+    if as_json:
+        print(json.dumps(entries, indent=2))
+    if any(row["difference"] for row in rows):
+        raise typer.Exit(1)
+
+
+def _print_devices(reports: list["DeviceReport"], chosen: int | None) -> None:
+    for report in reports:
+        print(f"{'*' if report.index == chosen else ' '} {report.index}  {report.name}")
+        print(f"     {report.kind}, {report.compute_units} compute units, {report.memory / 2**30:.1f} GiB")
+        print(f"     {report.platform}, driver {report.driver}")
+        print(f"     {'usable' if report.usable else 'not usable'}: {report.verdict}")
+    print(f"{'*' if chosen is None else ' '} reference\n     usable: plain NumPy, which needs no driver but is slow")
+
+
+def _check(index: int, quiet: bool) -> list[dict[str, Any]]:
+    """Rows are printed as they come, so that a driver's crash shows which case it followed."""
+    import platform
+
+    import pyopencl
+
+    from framescope import __version__, conformance
+    from framescope.opencl.devices import choose_device
+
+    def say(line: str) -> None:
+        if not quiet:
+            print(line, flush=True)
+
+    device = choose_device(index)
+    assert device is not None
+    say(f"\nframescope {__version__}, pyopencl {pyopencl.VERSION_TEXT}, {platform.platform()}")
+    say(f"{device.name}: {device.compute.device.platform.version}\n\nresult  style  function   case")
+    rows = []
+    for styled in (device.with_style("gpu"), device.with_style("cpu")):
+        for case in conformance.cases(small=device.compute.device.platform.name == "Oclgrind"):
+            difference = conformance.difference(case, styled)
+            rows.append(
+                {"style": styled.style, "function": case.function, "case": case.describe(), "difference": difference}
+            )
+            line = f"{'FAIL' if difference else 'ok':6}  {styled.style:5}  {case.function:9}  {case.describe()}"
+            say(f"{line}\n        {difference}" if difference else line)
+    failed = sum(row["difference"] is not None for row in rows)
+    say(f"\n{len(rows) - failed} of {len(rows)} cases agree with the reference")
+    return rows

@@ -1,0 +1,1 @@
+"""The benchmark: the public pipeline beside OpenCV, on the same frames, in one run."""

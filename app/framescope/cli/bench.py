@@ -1,0 +1,109 @@
+"""`framescope bench`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from framescope.cli import options
+from framescope.errors import SettingsError
+
+if TYPE_CHECKING:
+    from framescope.bench.compare import Frames
+
+SIZES = ["768x576", "1920x1080", "3840x2160"]
+MAIN_SIZE = "1920x1080"
+
+
+def bench(
+    source: Annotated[str, typer.Argument(help="Where the frames come from; tiled or cut to each size.")] = "demo",
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    device: options.Device = "auto",
+    size: Annotated[list[str] | None, typer.Option(metavar="WxH", help="Repeatable. Default: PAL, 1080p, 4K.")] = None,
+    seconds: Annotated[float, typer.Option(min=0.001, max=60, help="How long to time each side of a row.")] = 0.5,
+    chart: Annotated[Path | None, typer.Option(metavar="FILE.svg", help="Also draw 1080p, or the last size.")] = None,
+    decode: Annotated[bool, typer.Option("--decode", help="Also time the whole file beside decoding it.")] = False,
+) -> None:
+    """Measure speed beside OpenCV, in one run."""
+    import json
+    import os
+    from dataclasses import asdict
+
+    import cv2
+
+    from framescope import __version__
+    from framescope.bench import compare, peer, probes, report
+    from framescope.capture import classify
+    from framescope.config import Config
+    from framescope.pipeline import Pipeline
+
+    def say(line: str) -> None:
+        if not as_json:
+            print(line, flush=True)
+
+    sizes = {text: _parse_size(text) for text in size or SIZES}
+    main_size = MAIN_SIZE if MAIN_SIZE in sizes else list(sizes)[-1]
+    if decode and classify(source) != "file":
+        raise SettingsError("--decode needs a video file as SOURCE")
+    with Pipeline(Config(functions={}), device) as pipeline:
+        pictures = [(r.image >> (r.bits - 8)).astype("uint8") for r in pipeline.run(source, "image", frames=(0, 8))]  # type: ignore[operator]
+        umat = peer.umat_runs_on(pipeline.device_name)
+        machine = f"{pipeline.device_name}; OpenCV {cv2.__version__} on {cv2.getNumThreads()} threads"
+        say(f"{machine}{' and that device' if umat else ''}\n\n{report.HEADER}")
+        rows = {}
+        for text, (width, height) in sizes.items():
+            for workload in compare.WORKLOADS:
+                row = rows[text, workload] = compare.compare(
+                    pipeline, _tiled(pictures, width, height), workload, seconds, umat
+                )
+                say(report.table_row(row))
+
+        frames = _tiled(pictures, *sizes[main_size])
+        figures: dict[str, Any] = {
+            "camera_rate": probes.camera_rate(pipeline, frames, 10 * seconds),
+            "worst_cases": probes.worst_cases(pipeline, frames, seconds),
+            "overlap": probes.overlap(device, frames, 20),
+            "painting": _painting(*sizes[main_size]),
+            "decoding": probes.decoding(pipeline, source) if decode else {},
+        }
+    say(f"\nAt {main_size}:")
+    for name, values in figures.items():
+        if values:
+            pairs = (f"{key} {value if isinstance(value, str) else round(value, 3)}" for key, value in values.items())
+            say(f"  {name}: {', '.join(pairs)}".replace("_", " "))
+    if chart:
+        drawn = [row for (text, _), row in rows.items() if text == main_size]
+        chart.write_text(report.chart(drawn, f"{main_size}: {machine}"), encoding="utf-8")
+    if as_json:
+        about = {"version": __version__, "device": pipeline.device_name, "cpus": os.cpu_count()}
+        about |= {"opencv": cv2.__version__, "opencv_has_hog": peer.HAS_HOG, "opencv_umat": umat}
+        print(json.dumps(about | {"rows": [asdict(row) for row in rows.values()]} | figures, indent=2))
+
+
+def _parse_size(text: str) -> tuple[int, int]:
+    from framescope.limits import check_frame_size
+
+    width, _, height = text.lower().replace("×", "x").partition("x")
+    if not (width.isdecimal() and height.isdecimal()):
+        raise SettingsError(f"--size takes width x height, such as 1280x720, not '{text}'")
+    check_frame_size(int(width), int(height), "--size")
+    return int(width), int(height)
+
+
+def _tiled(pictures: "Frames", width: int, height: int) -> "Frames":
+    """Tiling keeps the footage's density of corners and people; enlarging would thin it out and flatter both sides."""
+    import numpy as np
+
+    repeats = [(-(-height // picture.shape[0]), -(-width // picture.shape[1])) for picture in pictures]
+    return [np.tile(picture, count)[:height, :width].copy() for picture, count in zip(pictures, repeats, strict=True)]
+
+
+def _painting(width: int, height: int) -> dict[str, Any]:
+    import statistics
+
+    try:
+        from framescope.gui.paint_timing import time_painting
+    except ImportError as error:
+        return {"skipped": f"Qt does not load ({error})"}
+    times = time_painting(width, height, 5000)
+    return {"corners": 5000, "median_ms": 1e3 * statistics.median(times), "worst_ms": 1e3 * max(times)}

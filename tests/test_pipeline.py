@@ -1,0 +1,168 @@
+import gc
+import itertools
+import json
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import framescope as fs
+from framescope import conformance
+from framescope.stage import OpenCLStage
+from tests.images import picture
+
+LIGHT = fs.Config.from_dict({"histogram": {}, "minmax": {}, "sobel": {}, "fast": {}})
+VTEST = Path(__file__).parents[2] / "shared/clips/vtest.avi"
+
+
+def fast(threshold, **more):
+    return fs.Config.from_dict({"fast": {"threshold": threshold, **more}})
+
+
+def dicts(config, device, source):
+    with fs.Pipeline(config, device) as pipeline:
+        return [result.to_dict() for result in list(pipeline.run(source))]
+
+
+def test_results_come_in_order_and_stay_valid_through_changes_of_size_and_depth(device):
+    frames = [picture(90, 70, seed) for seed in range(9)]
+    frames[3:3] = [picture(33, 40), picture(33, 40, dtype=np.uint16), picture(400, 300, kind="noise")]
+    frames[7:7] = [picture(400, 300, kind=kind) for kind in ("flat", "flat", "noise", "noise", "flat")]
+    found = dicts(LIGHT, device, frames)
+    assert found == dicts(LIGHT, "reference", frames)
+    assert [result["frame"] for result in found] == list(range(len(frames)))
+    json.dumps(found, allow_nan=False)
+
+
+def test_planes_come_only_on_request(device):
+    frames = [picture(50, 40, seed) for seed in range(6)]
+    with fs.Pipeline(LIGHT, device) as pipeline:
+        plain = list(pipeline.run(frames))
+        kept = list(pipeline.run(frames, keep=("image", "sobel")))
+    assert (plain[0].image, plain[0].sobel.gx, plain[0].hog) == (None, None, None)
+    for frame, result in zip(frames, kept, strict=True):
+        assert_array_equal(result.image, frame)
+        assert_array_equal(result.sobel.gy, fs.sobel7x7(frame, device="reference")[1])
+
+
+def test_an_update_applies_to_the_very_next_result(device):
+    image, seen = picture(90, 70), []
+    with fs.Pipeline(fast(10), device) as pipeline:
+        for result in pipeline.run([image] * 6):
+            seen.append((result.settings_id, result.fast.count))
+            pipeline.update(fast({0: 10, 1: 10, 2: 40, 3: 80}.get(result.frame, 80)))
+    count = {t: fs.fast_corners(image, t, device="reference").count for t in (10, 40, 80)}
+    assert seen == [(0, count[10])] * 3 + [(1, count[40])] + [(2, count[80])] * 2
+
+
+def test_each_result_matches_its_settings_while_another_thread_changes_them(device):
+    image, done = picture(90, 70), threading.Event()
+    count = {t: fs.fast_corners(image, t, device="reference").count for t in (10, 40, 80)}
+    with fs.Pipeline(fast(10), device) as pipeline:
+
+        def meddle():
+            for threshold in itertools.cycle(count):
+                pipeline.update(fast(threshold))
+                if done.wait(0.001):
+                    return
+
+        thread = threading.Thread(target=meddle)
+        thread.start()
+        try:
+            run = pipeline.run(itertools.repeat(image, 100_000))
+            for result in run:
+                assert result.fast.count == count[run.config.fast.threshold]
+                if result.settings_id >= 20:
+                    break
+        finally:
+            done.set()
+            thread.join()
+    assert result.settings_id == 20
+
+
+def test_again_analyses_the_same_frame_and_disturbs_no_other(device):
+    frames = [picture(90, 70, seed) for seed in range(4)]
+    with fs.Pipeline(fast(10), device) as pipeline:
+        run = pipeline.run(frames)
+        next(run)
+        pipeline.update(fast(60))
+        results = [run.again(), *run]
+    assert [r.fast.count for r in results] == [fs.fast_corners(f, 60, device="reference").count for f in frames]
+
+
+def test_an_error_comes_after_the_results_before_it(device):
+    def failing():
+        yield from [picture(50, 40)] * 3
+        raise KeyError("mine")
+
+    with fs.Pipeline(fast(20, region=[0, 0, 50, 40]), device) as pipeline:
+        for source, error in ((failing(), KeyError), ([picture(50, 40)] * 3 + [picture(9, 9)], ValueError)):
+            run = pipeline.run(source)
+            assert [next(run).frame for _ in range(3)] == [0, 1, 2]
+            with pytest.raises(error, match=r"mine|outside the 9×9 frame"):
+                next(run)
+        assert len(list(pipeline.run([picture(50, 40)] * 2))) == 2
+
+
+@pytest.mark.parametrize("how", ["break", "close", "next run"])
+def test_stopping_early_leaks_no_thread(device, how):
+    gc.collect()
+    before = set(threading.enumerate())
+    endless = itertools.repeat(picture(50, 40))
+    pipeline = fs.Pipeline(LIGHT, device)
+    if how == "break":
+        for _ in pipeline.run(endless):
+            break
+    else:
+        run = pipeline.run(endless)
+        next(run)
+        pipeline.close() if how == "close" else list(pipeline.run([picture(9, 9)]))
+        assert list(run) == []
+    assert set(threading.enumerate()) <= before
+
+
+def test_the_second_slot_is_filled_before_the_first_is_collected(opencl, monkeypatch):
+    order, submit = [], OpenCLStage.submit
+    monkeypatch.setattr(OpenCLStage, "submit", lambda *arguments: order.append("in") or submit(*arguments))
+    all_read = threading.Event()
+
+    def frames():
+        yield from [picture(50, 40)] * 2
+        all_read.set()
+
+    with fs.Pipeline(LIGHT, opencl) as pipeline:
+        run = pipeline.run(frames())
+        assert all_read.wait(30)
+        order += ("out" for _ in run)
+    assert order == ["in", "in", "out", "out"]
+
+
+def test_a_full_list_is_reported_once():
+    with pytest.warns(fs.FramescopeWarning, match="fast.capacity lists 3 of") as caught:
+        dicts(fast(20, capacity=3), "reference", [picture(50, 40)] * 3)
+    assert len(caught) == 1
+
+
+def test_a_frame_that_the_device_cannot_hold_is_refused(opencl):
+    with fs.Pipeline(LIGHT, opencl) as pipeline:
+        pipeline._stage.device.largest_buffer = 100_000
+        with pytest.raises(fs.FramescopeError, match="cannot hold"):
+            list(pipeline.run([picture(400, 300)]))
+
+
+def test_the_conformance_set_passes_and_can_fail(device, monkeypatch):
+    assert {c.describe(): d for c in conformance.cases() if (d := conformance.difference(c, device))} == {}
+    monkeypatch.setattr("framescope.reference.sobel.DERIVATIVE", (1, 4, 5, 0, -5, -4, -1))
+    assert conformance.difference(conformance.Case("sobel", (9, 9), {}), device) == "the plane gx differs"
+
+
+@pytest.mark.skipif(not VTEST.exists(), reason="OpenCV's sample clip is not here")
+def test_opencvs_sample_clip(device):
+    with fs.Pipeline(device=device) as pipeline:
+        first = next(pipeline.run(VTEST, reader="opencv"))
+    extremes = first.minmax
+    assert first.fast.count == 2352
+    assert (extremes.min, extremes.min_count, *extremes.min_locations[0]) == (0, 2270, 180, 5)
+    assert (extremes.max, extremes.max_count, *extremes.max_locations[0]) == (255, 2906, 297, 3)
