@@ -39,18 +39,24 @@ def part_types() -> dict[str, type]:
 
 
 def array_bytes(result: Result) -> int:
-    """About how much memory a result's parts hold."""
+    """About how much memory a result's parts hold, with what is not stored."""
+    return sum(map(_bytes_in, result.parts.values()))
+
+
+def _bytes_in(holder: Any) -> int:
     total = 0
-    for part in result.parts.values():
-        for name in _array_fields(part.__class__):
-            total += getattr(getattr(part, name), "nbytes", 0)
+    for name in _large_fields(holder.__class__):
+        value = getattr(holder, name)
+        total += value.nbytes if isinstance(value, np.ndarray) else _bytes_in(value)
     return total
 
 
 @functools.cache
-def _array_fields(part_type: type) -> list[str]:
-    scalars = [name for name, info in fields_of(part_type).items() if info.kind == "scalar"]
-    return [field.name for field in dataclasses.fields(part_type) if field.name not in scalars]
+def _large_fields(holder_type: Any) -> list[str]:
+    if not dataclasses.is_dataclass(holder_type):
+        return []
+    scalars = [name for name, info in fields_of(holder_type).items() if info.kind == "scalar"]
+    return [field.name for field in dataclasses.fields(holder_type) if field.name not in scalars]
 
 
 class Encoder:
@@ -69,7 +75,7 @@ class Encoder:
         columns = {name: pa.array(list(map(attrgetter(name), results)), kind) for name, kind in header.items()}
         for part_name, first in results[0].parts.items():
             parts = [result.parts[part_name] for result in results]
-            for field, info in fields_of(type(first)).items():
+            for field, info in fields_of(first.__class__).items():
                 name, values = f"{part_name}.{field}", list(map(attrgetter(field), parts))
                 columns[name] = _scalars(values, info) if info.kind == "scalar" else self._lists(name, values, info)
         return pa.RecordBatch.from_pydict(columns)
@@ -108,6 +114,7 @@ class Decoded:
         self._digests = self._column(DIGEST, pa.uint64()).to_pylist()
         self.frames, self.settings_ids = self._header[0], self._header[6]
         self._check_header()
+        self.unstored: set[str] = set()  # fields that a later release added; they read as missing or empty
         known = part_types()
         self._parts: dict[str, tuple[type, dict[str, Callable[[int], Any]]]] = {}
         for name in dict.fromkeys(name.partition(".")[0] for name in names if "." in name):
@@ -132,7 +139,7 @@ class Decoded:
 
     def scalars(self, name: str, kind: pa.DataType) -> pa.Array:
         """A column of single values; missing ones where its function did not run."""
-        return self._batch.column(name) if name in self._batch.schema.names else pa.nulls(len(self.frames), kind)
+        return self._column(name, kind) if name in self._batch.schema.names else pa.nulls(len(self.frames), kind)
 
     def entries(self, name: str, info: FieldInfo) -> tuple[NDArray[np.int64], NDArray[Any]]:
         """A column of arrays: where each frame's entries start, and all entries in the type they are stored in."""
@@ -155,20 +162,21 @@ class Decoded:
         return offsets - offsets[0], values
 
     def _reader(self, name: str, info: FieldInfo) -> Callable[[int], Any]:
+        if name not in self._batch.schema.names:
+            self.unstored.add(name)
         if info.kind == "scalar":
-            values: list[Any] = self._column(name, pa.from_numpy_dtype(info.dtype)).to_pylist()
+            values: list[Any] = self.scalars(name, pa.from_numpy_dtype(info.dtype)).to_pylist()
             return values.__getitem__
-        self._column(name)
         offsets, entries = self.entries(name, info)
         starts = offsets.tolist()
         # A copy, so that a result that is held on to does not hold its whole batch.
         return lambda row: entries[starts[row] : starts[row + 1]].astype(info.dtype)
 
-    def _column(self, name: str, kind: pa.DataType | None = None) -> pa.Array:
+    def _column(self, name: str, kind: pa.DataType) -> pa.Array:
         if name not in self._batch.schema.names:
             raise ValueError(f"the column {name} is missing")
         column = self._batch.column(name)
-        if kind is not None and column.type != kind:
+        if column.type != kind:
             raise ValueError(f"the column {name} holds {column.type}, not {kind}")
         return column
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -37,11 +37,14 @@ class Circumstances:
     versions: Mapping[str, str]
     reader: str
     live: bool
+    unstored: Set[str] = frozenset()  # fields newer than the recording, which fills this in as it is read
 
     @classmethod
     def of(cls, recording: Recording) -> "Circumstances":
         manifest = recording.manifest
-        return cls(manifest.device, manifest.versions, manifest.source.reader, manifest.source.live)
+        return cls(
+            manifest.device, manifest.versions, manifest.source.reader, manifest.source.live, recording._unstored
+        )
 
 
 @dataclass
@@ -151,6 +154,8 @@ class Comparison:
                     size = f"{len(old)} → {len(new)} {name} ({len(rows - set(new))} lost, {len(rows - set(old))} new)"
                     cause, reason = self._cause(name, bool(self._other_pixels))
                     verdict.differences.append(Difference(name, cause, reason, first, size, None))
+        if unstored := self._old.unstored | self._new.unstored:
+            verdict.notes.append(f"not compared, as the recording lacks them: {', '.join(sorted(unstored))}")
         if verdict.equal:
             if self._other_pixels:
                 verdict.notes.append(f"the input differs, first at frame {self._other_pixels[0]}, yet no result does")
@@ -164,6 +169,9 @@ class Comparison:
         assert self._configs is not None
         if old is None or new is None:
             return f"it ran in the {'second' if old is None else 'first'} only"
+        if unstored := self._old.unstored | self._new.unstored:
+            keys = [key for key in fields_of(old.__class__) if f"{name}.{key}" in unstored]
+            old = dataclasses.replace(old, **{key: getattr(new, key) for key in keys})
         if _is_identical(old, new):
             return None
         if name in ANALYSIS_PARTS:
@@ -171,7 +179,7 @@ class Comparison:
         self._identical = False
         if fresh:
             lacking = {
-                key: None for key in fields_of(type(old)) if None is getattr(old, key) or None is getattr(new, key)
+                key: None for key in fields_of(old.__class__) if None is getattr(old, key) or None is getattr(new, key)
             }
             old, new = dataclasses.replace(old, **lacking), dataclasses.replace(new, **lacking)
         return registry()[name].compare(old, new, *(config.functions[name] for config in self._configs))
@@ -242,7 +250,7 @@ def _compare_headers(old: Result, new: Result) -> str | None:
 
 
 def _is_identical(old: Any, new: Any) -> bool:
-    for name, info in fields_of(type(old)).items():
+    for name, info in fields_of(old.__class__).items():
         a, b = getattr(old, name), getattr(new, name)
         if not (a == b if info.kind == "scalar" else np.array_equal(a, b, equal_nan=info.dtype.kind == "f")):
             return False

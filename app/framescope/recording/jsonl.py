@@ -13,7 +13,7 @@ def json_line(result: Result) -> str:
     plain = result.to_dict()
     plain["time"] = float(result.time)
     for name, part in result.parts.items():
-        for key, info in fields_of(type(part)).items():
+        for key, info in fields_of(part.__class__).items():
             # A recording holds the declared type, whichever kind of number the function gave.
             if info.kind == "scalar" and plain[name].get(key) is not None:
                 plain[name][key] = info.dtype.type(plain[name][key]).item()

@@ -97,7 +97,7 @@ class OriginalReader:
             decoder_threads=origin.decoder_threads,
         )
         self._start = options.frames[0]
-        self._reader: Reader = DemoReader(options, link) if path is None else open_reader(path, options, link)
+        self._reader: Reader = DemoReader(options) if path is None else open_reader(path, options, link)
 
     @property
     def info(self) -> SourceInfo:

@@ -53,6 +53,7 @@ class Recording:
         self._configs: dict[int, Config] = {}
         self._models: dict[str, HogModel] = {}
         self._latest: tuple[Batch, Decoded] | None = None
+        self._unstored: set[str] = set()  # fields that the batches read so far are too old to have
         self.config()
 
     @classmethod
@@ -141,6 +142,7 @@ class Recording:
         expected = {*config.functions, *["track"] * (config.track is not None), *["rules"] * bool(config.rules)}
         if others or set(decoded.part_names) != expected:
             raise batch.damaged("its results are not those of its settings")
+        self._unstored |= decoded.unstored
         return decoded
 
 

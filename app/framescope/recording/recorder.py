@@ -154,7 +154,7 @@ class Recorder:
             entries, ending = self._take(due)
             for result, config, shapes, size in entries:
                 if self._writer is None:
-                    self._writer = self._start(result, config)
+                    self._writer, due = self._start(result, config), 0  # the first result is flushed at once
                 elif result.settings_id != settings_id:
                     self._writer.change_settings(result, config)
                 settings_id = result.settings_id

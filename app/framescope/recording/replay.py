@@ -32,9 +32,10 @@ def replay_recording(
     require_whole(recording)
     whole = recording.frames
     wanted = range(max(frames[0], whole.start), whole.stop if frames[1] is None else min(frames[1], whole.stop))
+    if not whole:  # killed in its first moment; opening it has warned of that
+        return Verdict()
     if not wanted:
-        where = " in that range" if whole else ""
-        raise RecordingError(f"there is nothing to replay{where}: {recording.folder} holds {describe(whole)}")
+        raise RecordingError(f"there is nothing to replay in that range: {recording.folder} holds {describe(whole)}")
 
     @functools.cache
     def configs(settings_id: int) -> tuple[Config, Config]:

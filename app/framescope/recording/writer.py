@@ -107,8 +107,9 @@ class Writer:
 
     def _close_files(self, complete: bool) -> None:
         with contextlib.ExitStack() as closing:
-            for pictures in filter(None, (self._video, self._kept)):
-                closing.callback(pictures.close)
+            for pictures in (self._video, self._kept):
+                if pictures is not None:
+                    closing.callback(pictures.close)
             if self._stream is not None:
                 closing.callback(self._stream.close, complete=complete)
             self._video = self._kept = self._stream = None

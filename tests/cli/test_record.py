@@ -1,0 +1,158 @@
+import contextlib
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import time
+import warnings
+
+import av
+import pytest
+from framescope import FramescopeWarning, Recording
+from framescope.testing import assert_replays
+
+from tests.recording.making import contents, noise, plain, write_clip
+
+QUICK = ("--only", "fast,minmax", "--device", "reference")
+posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
+
+
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory):
+    """Long enough that its JSON overfills a pipe, so a run cannot end before the test has read it."""
+    return write_clip(tmp_path_factory.mktemp("clip") / "clip.mkv", noise(1500, (24, 32)))
+
+
+@contextlib.contextmanager
+def recording_process(clip, folder, *arguments):
+    command = [sys.executable, "-m", "framescope", "record", clip, "-o", folder, "--jsonl", *QUICK, *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+def frames_in(video):
+    with av.open(str(video)) as container:
+        return sum(1 for _ in container.decode())
+
+
+def test_json_is_alone_on_standard_output_and_export_repeats_it(framescope, tmp_path):
+    done = framescope("record", "demo", "--frames", "2:", "--duration", "0.1", "--jsonl", "-o", "run", *QUICK)
+    lines = [json.loads(line, parse_constant=pytest.fail) for line in done.stdout.splitlines()]
+    assert [(line["frame"], line["time"]) for line in lines] == [(2, 0.08), (3, 0.12), (4, 0.16)]
+    assert "3 frames at" in done.stderr
+    assert framescope("export", "run", "--format", "jsonl").stdout == done.stdout
+
+    before = contents(tmp_path / "run")
+    assert "--force" in framescope("record", "demo", "-o", "run", *QUICK, status=2).stderr
+    assert contents(tmp_path / "run") == before
+
+
+def test_the_summary_names_the_limit_and_a_failing_rule_sets_the_status(framescope):
+    rule = "rule=[{name='few', measure='fast.count', below=1e6, fail=true}]"
+    done = framescope("record", "demo", "--frames", ":2", "--set", rule, *QUICK, status=1)
+    for words in ("2 frames at", "0 dropped", "device: reference", "minmax ", "limited by: ", "rule few: 1 event"):
+        assert words in done.stdout
+    assert "needs -o" in framescope("record", "demo", "--video", status=2).stderr
+
+
+def test_a_run_without_a_recording_loads_neither_arrow_nor_pyav(framescope):
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    done = framescope("record", "demo", "--frames", "0", "--jsonl", *QUICK, env=environment)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "numpy" in loaded
+    assert not loaded & {"pyarrow", "av", "PyQt6"}
+
+
+@posix
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_finishes_the_recording(clip, tmp_path, number):
+    with recording_process(clip, tmp_path / "run", "--video") as process:
+        first = process.stdout.readline()
+        process.send_signal(number)
+        rest, errors = process.communicate(timeout=60)
+    assert process.returncode == 0, errors
+    recording = Recording.open(tmp_path / "run")
+    assert recording.finished
+    assert plain(recording) == [json.loads(line) for line in (first + rest).splitlines()]
+    assert frames_in(tmp_path / "run" / "annotated.mp4") == len(recording) < 1500
+
+
+@posix
+@pytest.mark.parametrize("seed", range(6))
+def test_a_killed_recording_opens_and_replays(clip, tmp_path, seed):
+    folder, chance = tmp_path / "run", random.Random(seed)
+    with recording_process(clip, folder, *["--keep-frames", "--video"] * (seed % 2)) as process:
+        wait_for(folder.exists)
+        if seed > 1:
+            process.stdout.read(chance.randrange(60_000))
+            time.sleep(chance.uniform(0.3, 0.6))
+        process.kill()
+    with pytest.warns(FramescopeWarning, match="unfinished"):
+        recording = Recording.open(folder)
+    assert not recording.finished
+    assert recording.table().num_rows == len(recording)
+    assert_replays(recording, "reference")
+
+
+@posix
+def test_results_reach_the_disk_while_the_run_stands_still(clip, tmp_path):
+    def stored():
+        with warnings.catch_warnings(action="ignore"):
+            return len(Recording.open(tmp_path / "run"))
+
+    with recording_process(clip, tmp_path / "run", "--keep-frames", "--video") as process:
+        for _ in range(30):
+            process.stdout.readline()
+        wait_for(lambda: (tmp_path / "run").exists() and stored() >= 30)
+        process.kill()
+    assert frames_in(tmp_path / "run" / "annotated.mp4") >= stored() - 10
+
+
+def assert_kept_what_was_written(folder):
+    with pytest.warns(FramescopeWarning, match="unfinished"):
+        recording = Recording.open(folder)
+    assert len(recording) > 0
+    assert_replays(recording, "reference")
+
+
+@posix
+def test_a_limit_on_file_size_gives_an_error_and_keeps_the_rest(framescope, clip, tmp_path):
+    import resource
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (150_000, 150_000))
+
+    done = framescope("record", clip, "-o", "run", "--keep-frames", *QUICK, status=2, preexec_fn=limit)
+    assert done.stderr == "error: cannot write the recording run: File too large\n"
+    assert_kept_what_was_written(tmp_path / "run")
+
+
+@pytest.mark.parametrize("arguments", [(), ("--keep-frames", "--video")])
+def test_a_full_disk_gives_an_error_and_keeps_the_rest(clip, tmp_path, arguments):
+    # A tiny file system that only this one process tree can see.
+    (tmp_path / "disk").mkdir()
+    mount = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    script = "mount -t tmpfs -o size=300k none disk || exit 77; "
+    if not shutil.which("unshare") or subprocess.run([*mount, script + "true"], cwd=tmp_path).returncode:
+        pytest.skip("this system lets no user mount a private file system")
+    script += '"$@"; status=$?; cp -r disk/run run; exit $status'
+    command = [sys.executable, "-m", "framescope", "record", clip, "-o", "disk/run", *QUICK, *arguments]
+    done = subprocess.run([*mount, script, "sh", *command], cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stderr) == (
+        2,
+        "error: cannot write the recording disk/run: No space left on device\n",
+    )
+    assert_kept_what_was_written(tmp_path / "run")

@@ -1,0 +1,68 @@
+"""Small recordings and clips for tests."""
+
+import json
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from framescope import Config, Pipeline, Recording
+from framescope.recording import Recorder, names_to_keep
+
+VERSION_1 = Path(__file__).parent / "version-1"
+LIGHT = {"histogram": {"bins": 8}, "minmax": {}, "sobel": {}, "fast": {}, "measures": {}}
+
+
+def noise(count, shape=(24, 32), dtype=np.uint8, seed=0):
+    return list(np.random.default_rng(seed).integers(0, np.iinfo(dtype).max + 1, (count, *shape), dtype))
+
+
+def record(folder, source, tables=LIGHT, changes=None, *, skip=0, device="reference", run=None, **options):
+    """Record as the window does. `changes` gives new tables by the first frame they apply to. Returns the results."""
+    keep = names_to_keep(source, keep_frames=options.get("keep_frames", False), video=options.get("video", False))
+    results = []
+    with Pipeline(Config.from_dict(tables), device) as pipeline:
+        running = pipeline.run(source, keep, **(run or {}))
+        with Recorder(folder, running.info, source, pipeline.device_name, **options) as recorder:
+            for result in running:
+                if result.frame >= skip:
+                    recorder.add(result, running.config)
+                    results.append(result)
+                if changes and result.frame + 1 in changes:
+                    pipeline.update(Config.from_dict(changes[result.frame + 1]))
+    return results
+
+
+def recorded(folder, *arguments, **options):
+    record(folder, *arguments, **options)
+    return Recording.open(folder)
+
+
+def write_clip(path, images, milliseconds=None):
+    """Lossless grey video, at 25 frames a second unless times are given."""
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("ffv1", 25)
+        stream.height, stream.width = images[0].shape
+        stream.pix_fmt = "gray"
+        stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
+        for number, image in enumerate(images):
+            frame = av.VideoFrame.from_ndarray(image, format="gray")
+            frame.pts = milliseconds[number] if milliseconds else 40 * number
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def edit_manifest(folder, edit):
+    path = folder / "recording.json"
+    manifest = json.loads(path.read_text())
+    edit(manifest)
+    path.write_text(json.dumps(manifest))
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def plain(results):
+    return [result.to_dict() for result in results]

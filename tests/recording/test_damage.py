@@ -1,0 +1,214 @@
+"""Recordings that were cut, corrupted or forged."""
+
+import contextlib
+import os
+import random
+import shutil
+
+import pyarrow as pa
+import pytest
+from framescope import FramescopeWarning, Recording
+from framescope.errors import RecordingError
+from framescope.recording.replay import replay_recording
+from framescope.recording.streams import StreamWriter
+from framescope.testing import assert_replays
+
+from tests.recording.making import LIGHT, edit_manifest, noise, plain, record, write_clip
+
+FIRST, LAST, KEPT = "results-000000000.arrows", "results-000000006.arrows", "frames-000000000.nut"
+
+
+@pytest.fixture(scope="module")
+def sound(tmp_path_factory):
+    """Nine frames in three streams, a batch for each frame."""
+    folder = tmp_path_factory.mktemp("sound") / "run"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("framescope.recording.writer.MAX_BATCH_ROWS", 1)
+        results = record(folder, noise(9), changes={3: LIGHT | {"fast": {"threshold": 50}}, 6: LIGHT})
+    return folder, plain(results)
+
+
+@pytest.fixture
+def folder(sound, tmp_path):
+    return shutil.copytree(sound[0], tmp_path / "run")
+
+
+def change(path, edit):
+    path.write_bytes(edit(path.read_bytes()))
+
+
+def flip(place):
+    return lambda data: data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]
+
+
+@pytest.mark.parametrize(
+    ("name", "edit"),
+    [
+        (LAST, lambda data: data[:-100]),
+        (LAST, lambda data: data[:-1000] + bytes(5000)),
+        ("results-000000006.index", lambda data: data[:-5]),
+        ("results-000000006.index", lambda data: data[:-32] + bytes(4096)),
+    ],
+)
+def test_a_lost_end_is_left_out_with_a_warning(sound, folder, name, edit):
+    change(folder / name, edit)
+    with pytest.warns(FramescopeWarning, match="damaged: it is cut short, and holds 8 of the 9"):
+        recording = Recording.open(folder)
+    assert not recording.finished
+    assert plain(recording) == sound[1][:8]
+    with pytest.raises(RecordingError, match="cannot be compared"):
+        assert_replays(recording, "reference")
+
+    edit_manifest(folder, lambda manifest: manifest.update(finished=False, frames=None))
+    with pytest.warns(FramescopeWarning, match="unfinished"):
+        assert_replays(folder, "reference")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda folder: change(folder / FIRST, flip(-200)),
+        lambda folder: change(folder / FIRST, flip(100)),
+        lambda folder: change(folder / FIRST, lambda data: data[:-200]),
+        lambda folder: change(folder / "results-000000006.index", flip(40)),
+        lambda folder: (folder / "results-000000003.arrows").unlink(),
+        lambda folder: change(folder / KEPT, flip(3000)),
+        lambda folder: change(folder / KEPT, lambda data: data[:3000]),
+        lambda folder: (folder / KEPT).unlink(),
+        lambda folder: (folder / KEPT).write_text("#EXTM3U\n#EXTINF:1,\nother.ts\n" * 20),
+    ],
+)
+def test_a_damaged_middle_is_reported(folder, damage):
+    damage(folder)
+    with pytest.raises(RecordingError, match="damaged"):
+        assert_replays(folder, "reference")
+
+
+@pytest.mark.filterwarnings("ignore::framescope.FramescopeWarning")
+def test_random_damage_gives_an_error_or_true_results(sound, folder):
+    chance, images, refused = random.Random(1), noise(9), 0
+    for _ in range(120):
+        path = chance.choice(sorted(folder.iterdir()))
+        original = path.read_bytes()
+        place = chance.randrange(len(original))
+        filling = chance.choice([b"", b"\xff" * 8, bytes(64), chance.randbytes(2), b"\xff\xff\xff\x7f"])
+        path.write_bytes(original[:place] + filling + (original[place + len(filling) :] if filling else b""))
+        try:
+            recording = Recording.open(folder)
+            assert plain(recording) == sound[1][: len(recording)]
+            assert recording.finished == (len(recording) == 9)
+            assert all((recording.image(frame) == images[frame]).all() for frame in recording.frames[::4])
+        except RecordingError:
+            refused += 1
+        path.write_bytes(original)
+    assert refused > 60
+
+
+def forge(folder, edit, serialize=None):
+    """Rewrite the first stream with valid checksums."""
+    batches = [edit(batch) for batch in pa.ipc.open_stream((folder / FIRST).read_bytes())]
+    for path in folder.glob("results-000000000.*"):
+        path.unlink()
+    with contextlib.closing(StreamWriter(folder, 0, batches[0].schema)) as stream:
+        stream._append(batches[0].schema.serialize(), 0)
+        for batch in batches:
+            stream._append((serialize or pa.RecordBatch.serialize)(batch), 1)
+
+
+def with_column(name, values, kind=None):
+    def edit(batch):
+        column = pa.array(values, kind or batch.schema.field(name).type)
+        return batch.set_column(batch.schema.get_field_index(name), name, column)
+
+    return edit
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        with_column("width", [2**31 - 1]),
+        with_column("time", [float("nan")]),
+        with_column("frame", [5]),
+        with_column("bits", [None]),
+        with_column("settings_id", [77]),
+        with_column("fast.count", ["many"], pa.string()),
+        with_column("fast.corners", [[1, 2, 3]], pa.list_(pa.int32())),
+        with_column("fast.corners", [[[1, None, 3]]]),
+        with_column("fast.cells", [[None] * 9], pa.list_(pa.null())),
+        lambda batch: batch.drop_columns("sobel.energy"),
+        lambda batch: batch.drop_columns("digest"),
+    ],
+)
+def test_forged_columns_are_refused(folder, edit):
+    forge(folder, edit)
+    with pytest.raises(RecordingError):
+        list(Recording.open(folder))
+
+
+def test_fields_that_a_later_release_added_are_missing_and_not_compared(folder):
+    forge(folder, lambda batch: batch.drop_columns(["fast.coverage", "fast.cells"]))
+    recording = Recording.open(folder)
+    assert (recording[0].fast.coverage, len(recording[0].fast.cells)) == (None, 0)
+    assert replay_recording(recording, "reference").lines() == [
+        "note: not compared, as the recording lacks them: fast.cells, fast.coverage",
+        "equal: 9 frames",
+    ]
+
+
+def test_a_compressed_batch_is_refused_before_it_is_unpacked(sound, folder):
+    def compressed(batch):
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, batch.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
+            writer.write_batch(batch)
+        return list(pa.ipc.MessageReader.open_stream(sink.getvalue()))[1].serialize()
+
+    forge(folder, lambda batch: batch)
+    assert plain(Recording.open(folder)) == sound[1]
+    forge(folder, lambda batch: batch, compressed)
+    with pytest.raises(RecordingError, match="compressed"):
+        list(Recording.open(folder))
+
+
+@pytest.mark.parametrize(
+    ("edit", "words"),
+    [
+        (lambda manifest: manifest.update(format_version=2, settings=None), "format version 2, newer .* upgrade"),
+        (lambda manifest: manifest.update(format_version="1"), "no valid format_version"),
+        (lambda manifest: manifest.pop("format"), "not a recording"),
+        (lambda manifest: manifest.update(frames=3), "holds 9 frames, but 3 were written"),
+        (lambda manifest: manifest.update(settings=[]), "out of order"),
+        (lambda manifest: manifest["source"].update(decoder_threads=10**6), "source.decoder_threads"),
+    ],
+)
+def test_a_bad_manifest_is_refused(folder, edit, words):
+    edit_manifest(folder, edit)
+    with pytest.raises(RecordingError, match=words):
+        Recording.open(folder)
+
+
+@pytest.mark.parametrize("tables", [{"hog": {"models": ["../a.yml"]}}, {"HOG": {"Models": "../a.yml"}}])
+def test_no_model_is_loaded_from_outside(folder, tables):
+    edit_manifest(folder, lambda manifest: manifest["settings"][0].update(tables=tables))
+    with pytest.raises(RecordingError, match="nor one of the recording's own files"):
+        Recording.open(folder)
+
+
+@pytest.mark.parametrize("kind", ["file", "images", "camera", "stream"])
+@pytest.mark.parametrize("path", ["camera:0", "http://127.0.0.1/a.mp4", "{}/**/*.png", "{}/*/*.png"])
+def test_only_local_footage_is_ever_opened(tmp_path, monkeypatch, kind, path):
+    record(tmp_path / "run", write_clip(tmp_path / "clip.mkv", noise(1)))
+    path = path.format(tmp_path)
+    claim = {"kind": kind, "name": path, "path": path, "relative_path": path}
+    edit_manifest(tmp_path / "run", lambda manifest: manifest["source"].update(claim))
+    monkeypatch.setattr("framescope.recording.origin.open_reader", lambda *_: pytest.fail("it was opened"))
+    with pytest.raises(RecordingError, match="has no kept frames"):
+        assert_replays(tmp_path / "run", "reference")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.parametrize("name", ["recording.json", FIRST, "results-000000000.index", KEPT])
+def test_a_pipe_in_place_of_a_file_does_not_hang(folder, name):
+    (folder / name).unlink()
+    os.mkfifo(folder / name)
+    with pytest.raises(RecordingError):
+        assert_replays(folder, "reference")
