@@ -3,7 +3,6 @@
 from types import SimpleNamespace
 
 import numpy as np
-
 from framescope.capture import Capture, ReadOptions
 
 
@@ -11,11 +10,11 @@ def allocate(nbytes):
     return np.empty(nbytes, np.uint8)
 
 
-def start(source, **options):
+def start(source, /, **options):
     return Capture(source, ReadOptions(**options), allocate)
 
 
-def read(source, **options):
+def read(source, /, **options):
     capture = start(source, **options)
     frames, images = [], []
     try:

@@ -6,15 +6,13 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from numpy.typing import NDArray
-
-from framescope.capture.reader import DEFAULT_FPS, Link, Picture, ReadOptions, SourceInfo
-from framescope.capture.still import UnreadableImage, count_pages, read_still
+from framescope.capture.reader import DEFAULT_FPS, Link, Picture, ReadOptions, SourceInfo, past_the_end
+from framescope.capture.still import UnreadableImageError, looks_whole, pages_of, read_still
 from framescope.errors import SourceError
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".pnm", ".pbm"}
+NEAR_BYTES = 20_000_000  # of skipped images that are decoded in full; after that a look at each file must do
 _NUMBER = re.compile(r"%0?(\d{0,2})d")
 
 
@@ -32,36 +30,44 @@ class ImageReader:
         self._fps = options.fps or DEFAULT_FPS
         paths = _find(name, link)
         # A stack of pages in one file is a clip of its own.
-        self._stacked = len(paths) == 1
-        pages = count_pages(paths[0]) if self._stacked else 1
-        self._items = [(path, page) for path in paths for page in range(pages)]
-        self._slots = range(pages) if self._stacked else _slots(paths, name, link)
+        pages = pages_of(paths[0], link) if len(paths) == 1 else [None]
+        self._items = [(path, page) for path in paths for page in pages]
+        self._slots = range(len(pages)) if len(paths) == 1 else _slots(paths, name, link)
         self.info = SourceInfo(name, "images", "opencv", seekable=True, fps=self._fps, frame_count=len(self._items))
 
     def pictures(self) -> Iterator[Picture]:
-        number, origin, problem = 0, None, ""
+        number, origin, decoded_bytes = 0, 0, 0
+        problems: list[str] = []
         for (path, page), slot in zip(self._items, self._slots, strict=True):
             if self._link.stopped:
                 return
-            try:
-                pixels = self._read(path, page, wanted=number >= self._start)
-            except UnreadableImage as error:
-                problem = problem or str(error)
-                if len(self._items) > 1:
-                    self._link.warn(f"{self.info.name} is damaged: {error}; such images are left out", once="damage")
-                continue
-            origin = slot if origin is None else origin
-            if pixels is not None:
-                yield Picture(pixels, number, (slot - origin) / self._fps)
+            still = None
+            # An unreadable image takes no number, so those before the range count too.
+            if number >= self._start or decoded_bytes < NEAR_BYTES or not (page or looks_whole(path)):
+                try:
+                    still = read_still(path, page, self._link)
+                except UnreadableImageError as error:
+                    problems.append(str(error))
+                    continue
+                decoded_bytes += still.pixels.nbytes
+            self._report(problems)
+            origin = origin if number else slot
+            if still is not None:
+                yield Picture(still.pixels, number, (slot - origin) / self._fps, still.bits)
             number += 1
         if number == 0:
-            raise SourceError(problem)
+            raise SourceError(problems[0])
+        self._report(problems)
+        if number <= self._start:
+            raise past_the_end(self._start, self.info.name, number)
 
     def close(self) -> None:
         pass
 
-    def _read(self, path: Path, page: int, wanted: bool) -> NDArray[Any] | None:
-        return read_still(path, page if self._stacked else None, self._link, wanted)
+    def _report(self, problems: list[str]) -> None:
+        if problems:
+            self._link.warn(f"{self.info.name} is damaged: {problems[0]}; such images are left out", once="unreadable")
+            problems.clear()
 
 
 def _find(name: str, link: Link) -> list[Path]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import cv2
 
-from framescope.capture.reader import DEFAULT_FPS, Link, Picture, ReadOptions, SourceInfo, ignore_fps
+from framescope.capture.reader import DEFAULT_FPS, Link, Picture, ReadOptions, SourceInfo, ignore_fps, past_the_end
+from framescope.capture.structure import find_fault
 from framescope.errors import SourceError
 from framescope.limits import check_frame_size
 
@@ -74,6 +75,10 @@ class OpenCvReader:
             number += 1
         if number == 0 and not self._link.stopped:
             raise SourceError(f"OpenCV can decode no picture from {self.info.name}; try --reader native")
+        if number <= self._options.frames[0] and not self._link.stopped:
+            raise past_the_end(self._options.frames[0], self.info.name, number)
+        if fault := find_fault(self.info.name, self._link):
+            self._link.warn(f"{self.info.name} is damaged: {fault}; what can be decoded is used", once="damage")
 
     def close(self) -> None:
         self._video.release()

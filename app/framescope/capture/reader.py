@@ -28,7 +28,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framescope.capture.settings import CameraSettings, SourceSettings
-from framescope.errors import SettingsError
+from framescope.errors import SettingsError, SourceError
 from framescope.settings import nearest
 
 Kind = Literal["file", "images", "camera", "stream", "demo", "arrays", "recording"]
@@ -171,3 +171,8 @@ def ignore_fps(options: ReadOptions, link: Link, name: str) -> None:
     """For a source with times of its own."""
     if options.fps is not None:
         link.warn(f"{name} has times of its own, so --fps is not used", once="fps")
+
+
+def past_the_end(start: int, name: str, count: int | None) -> SourceError:
+    length = f", which has {count} frame{'s' * (count != 1)}" if count else ""
+    return SourceError(f"--frames starts at {start}, past the end of {name}{length}")

@@ -9,9 +9,12 @@ from framescope.capture.arrays import ArrayReader
 from framescope.capture.camera import CameraReader
 from framescope.capture.demo import DemoReader
 from framescope.capture.images import ImageReader, is_pattern, is_still
+from framescope.capture.native import require_pyav
 from framescope.capture.opencv import OpenCvReader
 from framescope.capture.reader import Kind, Link, Reader, ReadOptions, Source, SourceInfo
-from framescope.capture.urls import SCHEME, redact_url
+from framescope.capture.still import is_animated_png
+from framescope.capture.stream import StreamReader
+from framescope.capture.urls import URL_LIKE, redact_url
 from framescope.errors import SourceError
 
 AnySource = str | os.PathLike[str] | Iterable[Any] | Source
@@ -34,7 +37,7 @@ def classify(source: AnySource) -> Kind:
         return "demo"
     if name.lower().startswith("camera:"):
         return "camera"
-    if SCHEME.match(name):
+    if URL_LIKE.match(name):
         return "stream"
     return "images" if is_pattern(name) else "file"
 
@@ -42,8 +45,10 @@ def classify(source: AnySource) -> Kind:
 def describe(source: AnySource, options: ReadOptions) -> SourceInfo:
     """The little that is known before opening."""
     kind = classify(source)
-    name = redact_url(os.fsdecode(source)) if isinstance(source, str | os.PathLike) else kind
-    return SourceInfo(name, kind, options.reader, live=kind in ("camera", "stream"))
+    name = os.fsdecode(source) if isinstance(source, str | os.PathLike) else kind
+    return SourceInfo(
+        redact_url(name) if kind == "stream" else name, kind, options.reader, live=kind in ("camera", "stream")
+    )
 
 
 def open_reader(source: AnySource, options: ReadOptions, link: Link) -> Reader:
@@ -52,34 +57,28 @@ def open_reader(source: AnySource, options: ReadOptions, link: Link) -> Reader:
     name = os.fsdecode(source)
     match classify(name):
         case "demo":
-            return DemoReader(options, link)
+            return DemoReader(options)
         case "camera":
             return CameraReader(name, options, link)
-        case "images":
+        case "images" if not is_animated_png(name):
             return ImageReader(name, options, link)
         case "stream":
-            from framescope.capture.stream import StreamReader
-
             return StreamReader(name, options, link)
     _check_file(name)
     if options.reader == "opencv":
         return OpenCvReader(name, options, link)
-    try:
-        from framescope.capture.native.file import FileReader
-    except ImportError as error:
-        raise SourceError(f"the native reader needs PyAV ({error}); install av, or use --reader opencv") from None
+    require_pyav()
+    from framescope.capture.native.file import FileReader
+
     return FileReader(name, options, link)
 
 
 def _check_file(name: str) -> None:
     """The causes that both readers would otherwise report as 'invalid data'."""
-    shown = redact_url(name)
     if not os.path.exists(name):
         hint = f"; for a camera, write camera:{name}" if name.isdecimal() else ""
-        # pathlib turns rtsp://user:password@host into rtsp:/user:password@host.
-        shown = re.sub(r"(?s)(:[/\\]?[^:/]*:).*@", r"\1***@", shown)
-        raise SourceError(f"cannot read '{shown}': no such file or folder{hint}")
+        raise SourceError(f"cannot read '{name}': no such file or folder{hint}")
     if not os.access(name, os.R_OK):
-        raise SourceError(f"cannot read {shown}: permission denied")
+        raise SourceError(f"cannot read {name}: permission denied")
     if os.path.isfile(name) and os.path.getsize(name) == 0:
-        raise SourceError(f"{shown} is not a video: the file is empty")
+        raise SourceError(f"{name} is not a video: the file is empty")

@@ -8,7 +8,7 @@ from queue import Empty, SimpleQueue
 
 from framescope.capture.frame import Allocate, Frame, Pool
 from framescope.capture.grey import UnusedBits
-from framescope.capture.reader import Link, Picture, Reader, ReadOptions, SourceInfo
+from framescope.capture.reader import Link, Picture, Reader, ReadOptions, SourceInfo, past_the_end
 from framescope.capture.settings import CameraSettings, SourceSettings
 from framescope.capture.sources import AnySource, describe, open_reader
 from framescope.errors import SourceError
@@ -167,8 +167,7 @@ class Capture:
                 return
             asked = time.perf_counter()
         if first_time is None and start > 0 and not link.stopped:
-            length = f", which has {count} frames" if count else ""
-            raise SourceError(f"--frames starts at {start}, past the end of {self._info.name}{length}")
+            raise past_the_end(start, self._info.name, count)
 
     def _make_frame(self, picture: Picture, pool: Pool, seconds: float) -> Frame | None:
         height, width = picture.pixels.shape[:2]

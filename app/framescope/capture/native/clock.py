@@ -26,7 +26,7 @@ class Stamper:
 
     def __init__(self, time_base: Fraction, may_jump: bool) -> None:
         self.run = 0
-        self._jump = JUMP_SECONDS / time_base if may_jump else None
+        self._jump = float(JUMP_SECONDS / time_base) if may_jump else None
         self._recent: deque[int] = deque(maxlen=2 * MAX_REORDER)
         self._after_keyframe = True
 

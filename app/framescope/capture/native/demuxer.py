@@ -1,9 +1,12 @@
 """A file's video packets with their stamps, and what the container shows of damage."""
 
+import itertools
 import os
+import statistics
+from collections import deque
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 import av
 from av.format import Flags
@@ -11,8 +14,8 @@ from av.format import Flags
 from framescope.capture.native.clock import Stamper
 from framescope.capture.native.container import open_video
 from framescope.capture.native.decoder import Coded
-from framescope.capture.native.structure import CUT, HOLE
 from framescope.capture.reader import DEFAULT_FPS, Link
+from framescope.capture.structure import CUT, HOLE
 
 # Formats whose duration is stated, not estimated, and that structure.py does not check.
 _STATED_DURATION = {"asf", "mxf", "ivf", "hls", "flv", "concat", "rm"}
@@ -26,8 +29,9 @@ class Demuxer:
         self.container, self.stream = open_video(name)
         self.format = self.container.format.name
         self.time_base = Fraction(self.stream.time_base or 1)
-        self.has_times = not self.container.format.flags & Flags.no_timestamps.value
-        self._may_jump = bool(self.container.format.flags & Flags.ts_discont.value)
+        flags = self.container.format.flags
+        self.has_times = not flags & cast(int, Flags.no_timestamps.value)
+        self._may_jump = bool(flags & cast(int, Flags.ts_discont.value))
         rates = [self.stream.average_rate, self.stream.guessed_rate]
         if not self.has_times:
             rates.insert(0, self.stream.codec_context.framerate)
@@ -38,22 +42,20 @@ class Demuxer:
         stamper = Stamper(self.time_base, self._may_jump)
         index = self.stream.index
         count = 0
-        suspect = None  # the number of a packet that the container flagged
+        recent: deque[Coded] = deque(maxlen=6)
         last_packets: dict[int, av.Packet[Any]] = {}
         for packet in self._read(link, on_damage):
             last_packets[packet.stream_index] = packet
             if packet.stream_index != index:
                 continue
             count += 1
-            if packet.is_corrupt and suspect is None:
-                suspect = count
-            # Transport streams that were joined end to end are flagged at the join, just before a keyframe.
-            if packet.is_keyframe and self._may_jump:
-                suspect = None
-            elif suspect is not None and (not self._may_jump or count > suspect + 2):
-                suspect = None
+            recent.append(Coded(packet, stamper.stamp(self._ticks(packet), packet.is_keyframe), packet.is_discard))
+            if not self._may_jump:
+                if packet.is_corrupt:
+                    on_damage(HOLE)
+            elif len(recent) > 3 and recent[-4].packet.is_corrupt and not _is_a_join(list(recent)):
                 on_damage(HOLE)
-            yield Coded(packet, stamper.stamp(self._ticks(packet), packet.is_keyframe), packet.is_discard)
+            yield recent[-1]
         if not link.stopped and self._ends_early(last_packets):
             on_damage(CUT)
         elif not link.stopped and whole and self.format == "avi" and count < len(self.stream.index_entries):
@@ -95,3 +97,14 @@ class Demuxer:
         # Over all streams, since the sound may outlast the picture.
         end = max(((p.dts or 0) + (p.duration or 0)) * p.time_base for p in last_packets.values())
         return float(end) < self.container.duration / av.time_base - max(0.25, 5 / self.fps)
+
+
+def _is_a_join(around: list[Coded]) -> bool:
+    """Transport streams that were joined end to end are flagged like lost data, just before the second one starts."""
+    if not any(coded.packet.is_keyframe for coded in around[-4:]):
+        return False
+    if len({coded.stamp.run for coded in around if coded.stamp}) > 1:
+        return True
+    times = [coded.packet.dts for coded in around if coded.packet.dts is not None]
+    steps = [after - before for before, after in itertools.pairwise(times)]
+    return not steps or max(steps) <= 1.5 * statistics.median(steps)

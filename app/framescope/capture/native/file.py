@@ -16,8 +16,8 @@ from framescope.capture.native.decoder import Coded, Decoded, Decoder, configure
 from framescope.capture.native.demuxer import Demuxer
 from framescope.capture.native.pixels import Converter
 from framescope.capture.native.seek import Plan, packets_from, plan_seek
-from framescope.capture.native.structure import find_fault
-from framescope.capture.reader import Link, Picture, ReadOptions, SourceInfo, ignore_fps
+from framescope.capture.reader import Link, Picture, ReadOptions, SourceInfo, ignore_fps, past_the_end
+from framescope.capture.structure import find_fault
 from framescope.errors import SourceError
 from framescope.limits import MAX_SIDE
 
@@ -80,9 +80,7 @@ class FileReader:
                 yield self._converter.picture(frame, number, time)
             number, last_time = number + 1, time
         if 0 < number <= self._start and not self._link.stopped:
-            raise SourceError(
-                f"--frames starts at {self._start}, past the end of {self._name}, which has {number} frames"
-            )
+            raise past_the_end(self._start, self._name, number)
         self._check_framing()
 
     def close(self) -> None:
@@ -137,9 +135,8 @@ class FileReader:
     def _check_framing(self) -> None:
         if not (self._framing_checked or self._link.stopped):
             self._framing_checked = True
-            with contextlib.suppress(FileNotFoundError):  # it was moved while it was open
-                if fault := find_fault(self._name, self._demuxer.format, self._link):
-                    self._on_damage(fault)
+            if fault := find_fault(self._name, self._link):
+                self._on_damage(fault)
 
     def _on_damage(self, fault: str) -> None:
         self._link.warn(f"{self._name} is damaged: {fault}; what can be decoded is used", once="damage")

@@ -19,8 +19,8 @@ from framescope.errors import SourceError
 # Formats whose first plane is luma alone, in the low bits.
 _PLANAR_LUMA = re.compile(r"(yuv[aj]?4\d\dp|gray|nv)\d*(le|be)?")
 # Packed formats: where the first luma sample is, and the distance between two.
-_PACKED_LUMA = {"yuyv422": (0, 2), "yvyu422": (0, 2), "uyvy422": (1, 2), "ya8": (0, 2), "ya16le": (0, 2)}
-_PACKED_LUMA["ya16be"] = 0, 2
+_PACKED_LUMA = {"yuyv422": (0, 2), "yvyu422": (0, 2), "uyvy422": (1, 2), "ya8": (0, 2)}
+_PACKED_LUMA |= dict.fromkeys(("ya16le", "ya16be"), (0, 2))
 _HIGH_BITS_LUMA = re.compile(r"p[024]1\d(le|be)")
 
 
@@ -77,7 +77,7 @@ class Converter:
         if name in _PACKED_LUMA:
             return np.ascontiguousarray(_samples(frame, 0, bits, *_PACKED_LUMA[name]))
         if _HIGH_BITS_LUMA.fullmatch(name):
-            return _samples(frame, 0, bits) >> (16 - bits)
+            return np.asarray(_samples(frame, 0, bits) >> (16 - bits))
         planar = ("gray" if grey else "yuv444p") + (f"{bits}le" if bits > 8 else "")
         return _samples(self._reformat(frame, planar), 0, bits)
 

@@ -99,7 +99,9 @@ def packets_from(demuxer: Demuxer, plan: Plan, link: Link, on_damage: Callable[[
 @functools.lru_cache(maxsize=16)
 def _list_packets(query: _Query) -> tuple[NDArray[np.int64], NDArray[np.int64], bool]:
     """Sorted ticks of all packets and of the keyframes, up to the first doubt; and whether that is the whole file."""
-    ticks, keyframes, whole = [], [], False
+    ticks: list[int] = []
+    keyframes: list[int] = []
+    whole = False
     faults: list[str] = []
     with contextlib.closing(Demuxer(query.path)) as demuxer:
         codec = demuxer.stream.codec_context

@@ -1,8 +1,6 @@
 """Finds a cut or a hole in a file's framing. FFmpeg takes the one for the end, and skips the other, without a sign."""
 
-import functools
 import os
-from collections.abc import Callable
 from typing import BinaryIO
 
 from framescope.capture.reader import Link
@@ -15,14 +13,25 @@ _PADDING = {0xEC, 0xBF}
 _IN_CLUSTER = {0xE7, 0x5854, 0xA7, 0xAB, 0xA3, 0xA0, 0xAF} | _PADDING
 
 
-def find_fault(name: str, format_name: str, link: Link) -> str | None:
+def find_fault(name: str, link: Link) -> str | None:
     """CUT, HOLE, or None when the framing is sound or its format is not known here."""
-    family = format_name.partition(",")[0]
-    check = functools.partial(_ebml, link=link) if family == "matroska" else _CHECKS.get(family)
-    if check is None or not os.path.isfile(name):
+    if not os.path.isfile(name):
         return None
     with open(name, "rb") as file:
-        return check(file, os.fstat(file.fileno()).st_size)
+        head, size = file.read(1024), os.fstat(file.fileno()).st_size
+        if head.startswith(b"\x1a\x45\xdf\xa3"):
+            return _ebml(file, size, link)
+        if head[4:8] in (b"ftyp", b"moov", b"wide", b"free"):
+            return _boxes(file, size)
+        if head.startswith(b"RIFF"):
+            return _riff(file, size)
+        if head.startswith(b"FLV"):
+            return _flash(file, size)
+        if head.startswith(b"GIF8"):
+            return _gif(file, size)
+        if any(head[first::length][:4] == b"GGGG" for first, length in ((0, 188), (4, 192), (0, 204))):
+            return _transport_stream(file, size)
+    return None
 
 
 def _read(file: BinaryIO, position: int, count: int) -> bytes:
@@ -100,12 +109,3 @@ def _flash(file: BinaryIO, size: int) -> str | None:
 
 def _gif(file: BinaryIO, size: int) -> str | None:
     return None if b"\x00;" in _read(file, size - 16, 16) else CUT
-
-
-_CHECKS: dict[str, Callable[[BinaryIO, int], str | None]] = {
-    "mov": _boxes,
-    "avi": _riff,
-    "mpegts": _transport_stream,
-    "flv": _flash,
-    "gif": _gif,
-}

@@ -1,0 +1,79 @@
+"""Decodes the packets of one connection to a stream."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Any, cast
+
+import av
+from av.video.codeccontext import VideoCodecContext
+
+from framescope.capture.connection import Connection
+from framescope.capture.native.clock import Clock, Stamper
+from framescope.capture.native.decoder import Coded, Decoder, configure
+from framescope.capture.native.pixels import Converter
+from framescope.capture.reader import DEFAULT_FPS, Link, Picture, ReadOptions
+from framescope.limits import check_frame_size
+
+ONE_THREAD_PIXELS = 1920 * 1088  # what one core decodes with time to spare
+
+
+class RemoteVideo:
+    def __init__(self, connection: Connection, name: str, threads: int, options: ReadOptions, link: Link) -> None:
+        assert connection.header is not None
+        self._connection, self._header = connection, connection.header
+        self._name, self._threads, self._link = name, threads, link
+        self._fps = self._header["fps"] or options.fps or DEFAULT_FPS
+        self._time_base = Fraction(*self._header["time_base"])
+        self._delivered = self._suspect = False
+        self.converter = Converter(name, link, options.colour, self._header["matrix"])
+
+    def pictures(self) -> Iterator[Picture]:
+        """Timed from 0 by the stream's stamps; by arrival, if it is live and has none."""
+        live, context = self._header["live"], self._header["context"]
+        if context["width"]:
+            check_frame_size(context["width"], context["height"], self._name)
+        # Each thread that works on a frame of its own delays the picture by one frame.
+        if not live:
+            codec = configure(self._codec(), self._threads)
+        elif context["width"] * context["height"] > ONE_THREAD_PIXELS:
+            codec = configure(self._codec(), min(self._threads, 4))
+        else:
+            codec = configure(self._codec(), self._threads, "SLICE")
+        decoder = Decoder(codec, self._on_damage, None if live else self._codec)
+        clock = Clock(self._time_base, self._fps, lambda _: None)
+        time = 0.0
+        for number, (frame, stamp) in enumerate(decoder.decode(self._packets(), live)):
+            if self._suspect and live:  # it was not just the last picture, cut off by the end of the connection
+                self._warn()
+            self._delivered = True
+            time = self._connection.arrived if live and not self._header["has_times"] else clock.time(stamp)
+            yield self.converter.picture(frame, number, time)
+        if not (live or self._link.stopped) and time + max(0.25, 5 / self._fps) < (self._header["duration"] or 0):
+            self._connection.error = self._connection.error or "it is shorter than it says"
+
+    def _codec(self) -> VideoCodecContext:
+        codec = cast(VideoCodecContext, av.CodecContext.create(self._header["codec"], "r"))
+        for key, value in self._header["context"].items():
+            if value:
+                setattr(codec, key, value)
+        return codec
+
+    def _packets(self) -> Iterator[Coded]:
+        stamper = Stamper(self._time_base, may_jump=self._header["live"])
+        for data, ticks, keyframe, hidden, corrupt in self._connection.messages():
+            if corrupt:
+                self._on_damage()
+            # A packet of FFmpeg's own has the padding that decoders read past its end.
+            packet: av.Packet[Any] = av.Packet(len(data))
+            packet.update(data)
+            packet.is_keyframe = keyframe
+            yield Coded(packet, stamper.stamp(ticks, keyframe), hidden)
+
+    def _on_damage(self) -> None:
+        if not self._header["live"]:
+            self._warn()
+        elif self._delivered:  # a live stream is usually joined between keyframes, which is no fault
+            self._suspect = True
+
+    def _warn(self) -> None:
+        self._link.warn(f"{self._name} is damaged: some pictures arrived broken, or not at all", once="damage")

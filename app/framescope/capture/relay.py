@@ -1,0 +1,138 @@
+"""Holds one connection to a network stream, in a process of its own, and passes on what arrives.
+
+Neither PyAV nor OpenCV can be woken from a blocked connect or read, and both crash if closed from another thread.
+A process can always be ended. It also keeps their log lines, which quote the URL, away from the terminal.
+
+This file is run as a script, and imports nothing of framescope, so that it starts quickly. Its request comes on
+standard input, where no process list shows the password. It answers with pickled tuples on standard output:
+
+    ("open", header), then ("packet", ...) or ("picture", ...) many times, then ("end",) or ("error", reason)
+"""
+
+import itertools
+import os
+import pickle
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any, cast
+
+Message = tuple[Any, ...]
+
+# Without "file": a remote playlist must not read from this machine.
+PROTOCOLS = "http,https,httpproxy,tls,tcp,udp,rtp,srtp,rtsp,rtsps,rtmp,rtmps,srt,crypto,data"
+DECODER_NEEDS = ("extradata", "width", "height", "pix_fmt", "bits_per_coded_sample", "color_range", "colorspace")
+SEGMENT_PATIENCE = 6  # a playlist is silent for a whole segment at a time
+
+
+def with_pyav(url: str) -> Iterator[Message]:
+    """Packets, which are decoded by the parent: they are a hundredth of the size of pictures."""
+    import av
+
+    options = {"protocol_whitelist": PROTOCOLS, "rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
+    options |= {"analyzeduration": "500000", "fpsprobesize": "3"}
+    try:
+        container = av.open(url, container_options=options, metadata_errors="replace")
+        streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+        if not streams or streams[0].codec_context is None or container.format.name == "tty":
+            yield "error", "it has no video that can be decoded"
+            return
+        stream, kind = streams[0], container.format.name
+        codec = stream.codec_context
+        live = kind == "mpjpeg" or not (container.duration or (kind != "hls" and (container.size or 0) > 0))
+        has_times = kind != "mpjpeg" and not container.format.flags & cast(int, av.format.Flags.no_timestamps.value)
+        packets: Iterator[Any] = (packet for packet in container.demux(stream) if packet.size)
+        matrix = None
+        if not live:
+            # The container's rotation shows only on a picture from the container's own decoder.
+            early = []
+            for packet in packets:
+                early.append(packet)
+                try:
+                    frames = packet.decode()
+                except av.FFmpegError:
+                    break
+                if frames:
+                    side_data = frames[0].side_data.get("DISPLAYMATRIX")
+                    matrix = None if side_data is None else bytes(side_data)
+                    break
+            packets = itertools.chain(early, packets)
+        rate = stream.average_rate or stream.guessed_rate
+        header = {
+            "live": live,
+            "bursts": kind in ("hls", "dash"),
+            "fps": float(rate) if rate and has_times else None,
+            "frame_count": stream.frames,
+            "aspect": float(stream.sample_aspect_ratio or 1),
+            "time_base": (stream.time_base.numerator, stream.time_base.denominator) if stream.time_base else (1, 1),
+            "has_times": has_times,
+            "duration": float(stream.duration * stream.time_base) if stream.duration and stream.time_base else None,
+            "matrix": matrix,
+            "codec": codec.name,
+            "context": {key: getattr(codec, key) for key in DECODER_NEEDS},
+        }
+        yield "open", header
+        for packet in packets:
+            ticks = (packet.dts if kind == "avi" else packet.pts) if has_times else None
+            yield "packet", bytes(packet), ticks, packet.is_keyframe, packet.is_discard, packet.is_corrupt
+    except av.FFmpegError as error:
+        yield "error", error.strerror  # the full message has the URL in it
+
+
+def with_opencv(url: str) -> Iterator[Message]:
+    import cv2
+
+    os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = f"protocol_whitelist;{PROTOCOLS}|rtsp_flags;prefer_tcp"
+    video = cv2.VideoCapture(url, cv2.CAP_FFMPEG)
+    if not video.isOpened():
+        yield "error", "OpenCV cannot open it; --reader native says why"
+        return
+    count, fps = video.get(cv2.CAP_PROP_FRAME_COUNT), video.get(cv2.CAP_PROP_FPS)
+    live = not 0 < count < 1e10
+    header = {"live": live, "bursts": False, "fps": fps or None, "frame_count": 0 if live else int(count), "aspect": 1}
+    yield "open", header
+    while (read := video.read())[0]:
+        yield "picture", read[1], video.get(cv2.CAP_PROP_POS_MSEC) / 1000
+
+
+def main() -> None:
+    url, reader, open_seconds, stall_seconds = pickle.load(sys.stdin.buffer)
+    # A library that prints must not break into the messages.
+    output = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    sending = threading.Lock()
+    patience = open_seconds
+    deadline = time.monotonic() + patience
+
+    def send(message: Message) -> None:
+        pickle.dump((time.perf_counter(), *message), output, pickle.HIGHEST_PROTOCOL)
+        output.flush()
+
+    def end_with_the_parent() -> None:
+        os.read(0, 1)
+        os._exit(0)
+
+    def end_on_silence() -> None:
+        while True:
+            time.sleep(0.1)
+            with sending:  # time spent waiting for the parent is not the server's silence
+                if time.monotonic() > deadline:
+                    send(("error", f"timed out: nothing arrived for {patience:g} s"))
+                    os._exit(0)
+
+    for watch in (end_with_the_parent, end_on_silence):
+        threading.Thread(target=watch, daemon=True).start()
+    for message in itertools.chain(with_opencv(url) if reader == "opencv" else with_pyav(url), [("end",)]):
+        with sending:
+            send(message)
+            if message[0] != "open":
+                patience = stall_seconds
+            elif message[1]["bursts"] or not message[1]["live"]:
+                stall_seconds *= SEGMENT_PATIENCE
+            deadline = time.monotonic() + patience
+    os._exit(0)  # without waiting for the server to take its leave
+
+
+if __name__ == "__main__":
+    main()

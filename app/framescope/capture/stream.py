@@ -1,0 +1,145 @@
+"""Reads a network stream, and connects again when it stalls or drops."""
+
+import dataclasses
+import time
+from collections.abc import Iterator
+
+from framescope.capture.connection import Connection
+from framescope.capture.native import require_pyav
+from framescope.capture.reader import Link, Picture, ReadOptions, SourceInfo, ignore_fps
+from framescope.capture.urls import redact_url
+from framescope.errors import SourceError
+
+SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "srt", "udp", "rtp", "tcp")
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.25, 8.0
+GIVE_UP_SECONDS = 120.0  # long enough for a camera to restart
+GAPS_REPORTED = 10  # then only every hundredth
+
+
+class StreamReader:
+    def __init__(self, url: str, options: ReadOptions, link: Link) -> None:
+        scheme, _, rest = url.partition(":")
+        self._url, self._options, self._link = f"{scheme.lower()}:{rest}", options, link
+        name = redact_url(url)
+        if scheme.lower() not in SCHEMES or not rest.startswith("//"):
+            raise SourceError(
+                f"cannot read {name}: no such file, and no URL that starts with {'://, '.join(SCHEMES)}://"
+            )
+        reader = "opencv" if options.reader == "opencv" else "native"
+        threads = None
+        if reader == "native":
+            require_pyav()
+            from framescope.capture.native.decoder import default_threads
+
+            threads = options.decoder_threads or default_threads()
+        self._connection = Connection(self._url, reader, link)
+        header = self._connection.header
+        if header is None:
+            self.close()
+            raise SourceError(f"cannot open {name}: {self._connection.error}")
+        if header["live"] or header["fps"]:
+            ignore_fps(options, link, name)
+        self.info = SourceInfo(
+            name,
+            "stream",
+            reader,
+            live=header["live"],
+            fps=header["fps"],
+            frame_count=header["frame_count"] or None,
+            pixel_aspect=float(header["aspect"]),
+            decoder_threads=threads,
+        )
+
+    def pictures(self) -> Iterator[Picture]:
+        return self._live_pictures() if self.info.live else self._pictures_of_a_file()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _pictures_of_a_file(self) -> Iterator[Picture]:
+        """A video of known length behind a URL: every frame, and an end."""
+        origin, last = None, 0.0
+        for picture in self._of_this_connection():
+            last = 0.0 if origin is None else max(picture.time - origin, last + 1e-6)
+            origin = picture.time if origin is None else origin
+            picture.time = last
+            yield picture
+        error = self._connection.error
+        if origin is None:
+            raise self._no_picture()
+        if error and not self._link.stopped:
+            self._link.warn(f"{self.info.name} is damaged: it ends early ({error})", once="damage")
+
+    def _live_pictures(self) -> Iterator[Picture]:
+        link, name = self._link, self.info.name
+        number = gaps = 0
+        last_time = last_arrival = 0.0
+        pause = FIRST_PAUSE_SECONDS
+        while True:
+            connection = self._connection
+            offset, began = None, time.perf_counter()
+            for picture in self._of_this_connection():
+                if offset is None:
+                    # Each connection has a clock of its own; this machine's measures the gap between them.
+                    began = connection.arrived
+                    start = last_time + began - last_arrival if number else 0.0
+                    offset = start - picture.time
+                    if number and _worth_reporting(gaps):
+                        link.warn(f"reconnected to {name} after a gap of {start - last_time:.1f} s, at {start:.1f} s")
+                last_time = max(picture.time + offset, last_time + 1e-6) if number else 0.0
+                last_arrival = connection.arrived
+                if connection.header and connection.header["bursts"]:
+                    # A playlist comes a segment at a time. Unpaced, all but each segment's last frame would be dropped.
+                    link.sleep(began + last_time - start - time.perf_counter())
+                    last_arrival = time.perf_counter()
+                picture.number, picture.time = number, last_time
+                picture.captured = time.time() - (time.perf_counter() - last_arrival)
+                yield picture
+                number += 1
+            connection.close()
+            if link.stopped:
+                return
+            if number == 0:
+                raise self._no_picture()
+            reason = connection.error or "the server closed the connection"
+            if offset is not None:
+                gaps += 1
+                if _worth_reporting(gaps):
+                    again = f" (gap number {gaps}; from here only every hundredth is reported)"
+                    link.warn(f"lost {name}: {reason}; reconnecting{again if gaps >= GAPS_REPORTED else ''}")
+                if last_arrival - began > pause:  # a server that drops each connection at once is not back yet
+                    pause = FIRST_PAUSE_SECONDS
+            elif time.perf_counter() - last_arrival > GIVE_UP_SECONDS:
+                raise SourceError(f"lost {name}, and could not reconnect within {GIVE_UP_SECONDS:g} s: {reason}")
+            link.sleep(pause)
+            pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+            if link.stopped:
+                return
+            self._connection = Connection(self._url, self.info.reader, link)
+            if self._connection.header and not self._connection.header["live"]:
+                link.warn(f"{name} is no longer live, so the run ends")
+                return
+
+    def _of_this_connection(self) -> Iterator[Picture]:
+        """Numbered from 0, and timed from any origin."""
+        connection, header = self._connection, self._connection.header
+        if header is None:
+            return
+        if self.info.reader == "opencv":
+            for number, (pixels, seconds) in enumerate(connection.messages()):
+                yield Picture(pixels, number, connection.arrived if header["live"] else seconds)
+            return
+        from framescope.capture.native.remote import RemoteVideo
+
+        video = RemoteVideo(connection, self.info.name, self.info.decoder_threads or 1, self._options, self._link)
+        for picture in video.pictures():
+            if picture.number == 0 and video.converter.orientation.transpose:
+                self.info = dataclasses.replace(self.info, pixel_aspect=1 / header["aspect"])
+            yield picture
+
+    def _no_picture(self) -> SourceError:
+        return SourceError(f"no picture came from {self.info.name}: {self._connection.error or 'it is not a video'}")
+
+
+def _worth_reporting(gaps: int) -> bool:
+    return gaps <= GAPS_REPORTED or gaps % 100 == 0

@@ -1,0 +1,150 @@
+"""Streams, against servers on loopback."""
+
+import socket
+import threading
+import time
+
+import numpy as np
+import psutil
+import pytest
+from framescope.capture import connection, stream
+from framescope.errors import SourceError
+
+from tests.capture import clips
+from tests.capture.reading import read, start
+from tests.capture.servers import FOREVER, FPS, FileServer, MjpegServer, RtspServer, SilentServer
+
+SERVERS = pytest.mark.parametrize("server_type", [MjpegServer, RtspServer])
+
+
+def relays():
+    return [child for child in psutil.Process().children() if "relay.py" in " ".join(child.cmdline())]
+
+
+@pytest.mark.parametrize("reader", ["native", "opencv"])
+@SERVERS
+def test_frames_are_live_and_the_password_stays_hidden(server_type, reader, capfd):
+    with server_type(login="ann:s3cret") as server:
+        got = read(server.url.replace("//", "//ann:s3cret@"), frames=(0, 8), reader=reader, colour=True)
+    assert got.numbers == list(range(8))
+    assert got.times[0] == 0
+    assert np.diff(got.times).min() > 0
+    shown = clips.numbers_in(got.images)
+    assert (np.diff(shown) % 77).tolist() == [frame.dropped + 1 for frame in got.frames[1:]]
+    assert clips.number_in(got.frames[3].colour()[..., 1]) == shown[3]
+    assert got.frames[-1].captured == pytest.approx(time.time(), abs=10)
+    assert got.info.live
+    assert got.info.name == server.url.replace("//", "//ann:***@")
+    assert got.warnings == []
+    assert "s3cret" not in "".join(capfd.readouterr())
+    assert relays() == []
+
+
+def test_rtsp_frames_are_timed_by_the_camera():
+    with RtspServer() as server:
+        got = read(server.url, frames=(0, 10))
+    assert np.diff(got.times) == pytest.approx([(frame.dropped + 1) / FPS for frame in got.frames[1:]], abs=1e-3)
+
+
+@pytest.mark.parametrize("then", ["drop", "stall"])
+@SERVERS
+def test_a_lost_stream_is_joined_again_and_the_gap_is_noted(server_type, then, monkeypatch):
+    monkeypatch.setattr(connection, "STALL_SECONDS", 0.7)
+    with server_type([(35, then), (FOREVER, "drop")]) as server:
+        got = read(server.url, frames=(0, 40))
+    assert got.numbers == list(range(40))
+    assert np.diff(got.times).min() > 0
+    assert np.diff(got.times).max() > stream.FIRST_PAUSE_SECONDS
+    assert "reconnecting" in got.warnings[0]
+    assert "after a gap of" in got.warnings[1]
+    assert not got.damaged
+
+
+def test_reconnecting_backs_off_and_gives_up(monkeypatch):
+    pauses = []
+    monkeypatch.setattr(stream.Link, "sleep", lambda _, seconds: pauses.append(seconds))
+    monkeypatch.setattr(stream, "_worth_reporting", lambda _: True)
+    with MjpegServer([(10, "drop"), (0, "drop")]) as server:
+        capture = start(server.url)
+        while len(pauses) < 3:
+            if frame := capture.get(block=False):
+                frame.release()
+            time.sleep(0.02)
+        monkeypatch.setattr(stream, "GIVE_UP_SECONDS", 0)
+        with pytest.raises(SourceError, match="could not reconnect"):
+            list(iter(lambda: capture.get(block=True), None))
+        capture.close()
+    assert pauses[:3] == [0.25, 0.5, 1.0]
+
+
+@pytest.mark.parametrize(
+    "make", [SilentServer, lambda: MjpegServer([(35, "stall")]), lambda: RtspServer([(35, "stall")])]
+)
+def test_closing_a_stalled_stream_leaves_nothing_behind(make):
+    with make() as server:
+        capture = start(server.url)
+        assert server.stalled.wait(20)
+        capture.close()  # waits for the thread for less time than either timeout
+        assert not [thread for thread in threading.enumerate() if thread.name == "framescope-capture"]
+        assert relays() == []
+
+
+def test_duration_ends_a_stalled_stream():
+    with MjpegServer([(20, "stall")]) as server:
+        got = read(server.url, duration=1)
+        assert server.connections == 1
+    assert 0 < len(got.frames) <= 20
+
+
+def test_a_server_that_never_answers_times_out(monkeypatch):
+    monkeypatch.setattr(connection, "OPEN_SECONDS", 1)
+    with SilentServer() as server, pytest.raises(SourceError, match="timed out"):
+        read(server.url)
+
+
+@SERVERS
+def test_a_wrong_password_is_named_but_not_shown(server_type):
+    with server_type(login="ann:right") as server, pytest.raises(SourceError, match="401") as caught:
+        read(server.url.replace("//", "//ann:s3cret@"))
+    assert "s3cret" not in str(caught.value)
+
+
+def test_a_closed_port_is_refused():
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        with pytest.raises(SourceError, match=r"cannot open rtsp://a:\*\*\*@127"):
+            read(f"rtsp://a:s3cret@127.0.0.1:{unheard.getsockname()[1]}/")
+
+
+def test_a_file_behind_a_url_gives_every_frame_upright(tmp_path):
+    turned = clips.write(
+        tmp_path / "a.mp4", muxer={"movflags": "faststart"}, prepare=lambda video: video.set_display_rotation(90)
+    )
+    local = read(turned, digest=True)
+    with FileServer() as server:
+        server.data = turned.read_bytes()
+        remote = read(server.url, digest=True)
+        server.limit = clips.packet_spans(turned)[20][0]
+        partial = read(server.url)
+    assert not remote.info.live
+    assert remote.warnings == []
+    assert [(frame.time, frame.digest) for frame in remote.frames] == [(f.time, f.digest) for f in local.frames]
+    assert partial.damaged
+    assert len(partial.frames) == 20
+
+
+@pytest.mark.parametrize("reader", ["native", "opencv"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nhttp://ADDRESS/a.ts\n#EXT-X-ENDLIST\n"),
+        ("b.m3u8", "#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=1\nhttp://ADDRESS/a.m3u8\n"),
+        ("c.mp4", "ffconcat version 1.0\nfile http://ADDRESS/a.ts\n"),
+    ],
+)
+def test_a_local_playlist_opens_no_connection(tmp_path, name, text, reader):
+    with FileServer() as server:
+        (tmp_path / name).write_text(text.replace("ADDRESS", server.address))
+        with pytest.raises(SourceError, match=name):
+            read(tmp_path / name, reader=reader)
+        assert server.connections == 0
