@@ -79,3 +79,12 @@ def test_spot_says_how_often_it_was_found():
     dark = np.full((40, 40), 30, np.uint8)
     _, analysis = run("spot", [dark, *(cv2.circle(dark.copy(), (20, 20), 4, grey, -1) for grey in (99, 200, 255))])
     assert analysis.summary() == ["spot: found in 3 of 4 frames (75%), saturated in 1"]
+
+
+def test_people_counts_the_demos_walkers(opencl):
+    line = "line=[{name='gate',points=[[384,200],[384,431]]}]"
+    config = fs.Config.combine(preset="people", assignments=["hog.height=[96,140]", line])
+    with fs.Pipeline(config, device=opencl) as pipeline:
+        running = pipeline.run("demo", frames=(55, 105))
+        assert max(result.track.count for result in running) == 4
+    assert [crossing.direction for crossing in running.analysis.crossings] == ["right", "left"]
