@@ -113,12 +113,10 @@ class Section(QWidget):
             )
 
     def _set(self, key: str, value: Any) -> None:
-        slider = getattr(self.fields[key], "slider", None)
-        gesture = self.fields[key] if slider and slider.isSliderDown() else None
         if self._table == "rule" and key in ("above", "below") and value is not None:
             self._document.edit(partial(self._set_limit, key, value))
         else:
-            self._document.set(self._table, self._index, key, value, gesture)
+            self._document.set(self._table, self._index, key, value, self.fields[key].gesture)
 
     def _set_limit(self, key: str, value: Any, tables: Tables) -> None:
         """A rule has one limit, so giving one takes the other away."""

@@ -23,6 +23,7 @@ _FRACTION_REACH = 2  # a fraction's slider covers this much on either side of it
 
 class Field(QWidget):
     edited = Signal(object)  # by the user; `show_value` emits nothing
+    gesture: object = None  # the same for all the edits of one drag
 
     def show_value(self, value: Any) -> None:
         raise NotImplementedError
@@ -90,6 +91,8 @@ class Number(Field):
         self.box.valueChanged.connect(self._emit)
         self.slider = QSlider(Qt.Orientation.Horizontal, self)
         self.slider.valueChanged.connect(lambda position: self._emit(position * step))
+        self.slider.sliderPressed.connect(lambda: setattr(self, "gesture", object()))
+        self.slider.sliderReleased.connect(lambda: setattr(self, "gesture", None))
         self._adopt(self.slider)
         self._adopt(self.box, Qt.FocusPolicy.StrongFocus)
         if slide is None:

@@ -10,7 +10,8 @@ from PyQt6.QtCore import QMimeData, QObject, QSettings
 from PyQt6.QtGui import QImage
 from PyQt6.QtWidgets import QDialog, QFileDialog, QInputDialog, QWidget
 
-from framescope.capture.urls import SCHEME, redact_url
+from framescope.capture import classify
+from framescope.capture.urls import redact_url
 from framescope.config import Config
 from framescope.errors import FramescopeError
 from framescope.gui.document import Document
@@ -32,6 +33,7 @@ class Files(QObject):
     def __init__(self, window: QWidget, document: Document, memory: QSettings) -> None:
         super().__init__(any_kind(window))
         self._window, self._document, self._memory = window, document, memory
+        self._taken: set[Path] = set()  # given out, though perhaps not yet written
         self._saving = Job(self, lambda text: self.message.emit("note", text), lambda t: self.message.emit("error", t))
 
     @property
@@ -42,9 +44,9 @@ class Files(QObject):
         """A URL with a password in it is not kept."""
         if isinstance(request.source, str | os.PathLike):
             name = os.fsdecode(request.source)
-            local = os.path.exists(name) or not (name == "demo" or name.startswith("camera:") or SCHEME.match(name))
-            name = os.path.abspath(name) if local else name
-            if redact_url(name) == name:
+            kind = classify(name)
+            name = os.path.abspath(name) if kind in ("file", "images") else name
+            if kind != "stream" or redact_url(name) == name:
                 self._set_recent([name, *(other for other in self.recent if other != name)][:_MOST_RECENT])
 
     def clear_recent(self) -> None:
@@ -111,7 +113,9 @@ class Files(QObject):
     def _unused(self, stem: str, suffix: str) -> Path:
         folder = Path(self._memory.value("output", os.getcwd(), str))
         names = (f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in itertools.count(1))
-        return next(folder / name for name in names if not os.path.lexists(folder / name))
+        paths = (folder / name for name in names if folder / name not in self._taken)
+        self._taken.add(path := next(path for path in paths if not os.path.lexists(path)))
+        return path
 
     def _set_recent(self, sources: list[str]) -> None:
         self._memory.setValue("recent", sources)
@@ -158,7 +162,7 @@ def dropped_names(data: QMimeData | None) -> list[str]:
     """The files and addresses in a drag."""
     urls = data.urls() if data else []
     names = [url.toLocalFile() if url.isLocalFile() else url.toString() for url in urls]
-    if not names and data and SCHEME.match(text := data.text().strip()):
+    if not names and data and classify(text := data.text().strip()) == "stream":
         names = [text]
     return names
 

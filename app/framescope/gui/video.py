@@ -29,7 +29,7 @@ class VideoView(QWidget):
         self.picture: Picture | None = None
         self.editor: Editor | None = None
         self.hidden_layers: frozenset[str] = frozenset()
-        self._notice = ""
+        self.notice = ""
         self._zoomed: Mapping | None = None  # None: fit the widget
         self._pointer: QPointF | None = None
         self._panning_from: QPointF | None = None
@@ -52,8 +52,8 @@ class VideoView(QWidget):
 
     def show_notice(self, text: str) -> None:
         """A few words over the picture on what the player is waiting for."""
-        if text != self._notice:
-            self._notice = text
+        if text != self.notice:
+            self.notice = text
             self.update()
 
     def hide_layers(self, layers: frozenset[str]) -> None:
@@ -96,8 +96,8 @@ class VideoView(QWidget):
                 self._paint_picture(painter, self.picture, self.mapping, QRectF(self.rect()))
                 if self.editor:
                     self.editor.paint(painter)
-            if self._notice:
-                text = self.fontMetrics().elidedText(self._notice, Qt.TextElideMode.ElideMiddle, self.width() - 60)
+            if self.notice:
+                text = self.fontMetrics().elidedText(self.notice, Qt.TextElideMode.ElideMiddle, self.width() - 60)
                 box = QRectF(0, 0, self.fontMetrics().horizontalAdvance(text) + 28, self.fontMetrics().height() + 14)
                 box.moveCenter(QRectF(self.rect()).center())
                 painter.fillRect(box, QColor(0, 0, 0, 180))

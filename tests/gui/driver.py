@@ -1,0 +1,187 @@
+"""Works the window as a user does, and makes sources for it."""
+
+import itertools
+import threading
+import time
+
+import av
+import numpy as np
+from framescope.capture import Picture, SourceInfo
+from framescope.config import Config
+from framescope.gui.sources import Request
+from framescope.gui.window import Window
+from PyQt6.QtCore import QPoint, QSettings, Qt
+from PyQt6.QtGui import QKeySequence
+from PyQt6.QtTest import QTest
+from PyQt6.QtWidgets import QApplication, QFileDialog, QLineEdit, QSpinBox, QToolButton
+
+LEFT = Qt.MouseButton.LeftButton
+WIDTH, HEIGHT, FRAMES = 96, 64, 40
+DARK = (range(10, 15), range(25, 28))
+LIGHT = {"histogram": {}, "minmax": {}, "sobel": {}, "fast": {}}
+
+
+def frame_image(number):
+    """Noise, with the frame's number in its first pixel. The frames in DARK are nearly black."""
+    top = 50 if any(number in frames for frames in DARK) else 200
+    image = np.random.default_rng(number).integers(20, top, (HEIGHT, WIDTH), np.uint8)
+    image[0, 0] = number % 50
+    return image
+
+
+def write_clip(path, fps=25):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("ffv1", rate=fps)
+        stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "gray"
+        for number in range(FRAMES):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame_image(number), "gray")))
+        container.mux(stream.encode())
+    return path
+
+
+class FakeCamera:
+    """A live source that can stall, and that takes no exposure above 100."""
+
+    kind = "camera"
+
+    def __init__(self):
+        self.stalled = threading.Event()
+        self.opened = self.closed = 0
+
+    def open(self, options, link):
+        self.opened += 1
+        self.link = link
+        return self
+
+    @property
+    def info(self):
+        exposure = min(self.link.camera.exposure or 10.0, 100.0)
+        return SourceInfo("fake", "camera", "opencv", live=True, fps=100, camera={"exposure": exposure})
+
+    def pictures(self):
+        link = self.link
+        for number in itertools.count():
+            link.sleep(0.01)
+            while self.stalled.is_set() and not link.stopped:
+                link.sleep(0.01)
+            if link.stopped:
+                return
+            yield Picture(frame_image(number), number, number / 100, captured=time.time())
+
+    def close(self):
+        self.closed += 1
+
+
+class Driver:
+    def __init__(self, qtbot, folder, source=None, tables=LIGHT, *, device="reference", file=None, paused=True):
+        self.qtbot = qtbot
+        memory = QSettings(str(folder / "memory.ini"), QSettings.Format.IniFormat)
+        config = Config.load(file) if file else Config.from_dict(tables)
+        self.window = window = Window(config, memory, device, file)
+        window.resize(1366, 768)
+        window.show()
+        self.activate()
+        if source is not None:
+            window.open(Request(source))
+            if paused:
+                window.player.wish(playing=False, seek=0)
+            self.until(lambda: self.picture is not None and window.commands["forward"].isEnabled())
+
+    def activate(self):
+        self.window.activateWindow()
+        self.until(self.window.isActiveWindow)
+
+    def close(self):
+        self.window.close()
+        for thread in (self.window.player, self.window.renderer):
+            thread.join(20)
+            assert not thread.alive
+
+    @property
+    def picture(self):
+        return self.window.video.picture
+
+    @property
+    def frame(self):
+        return self.picture.result.frame if self.picture else None
+
+    @property
+    def config(self):
+        return self.window.document.config
+
+    @property
+    def message(self):
+        return self.window.banner.text.text() if self.window.banner.isVisible() else ""
+
+    def until(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=30_000)
+
+    def shows(self, number):
+        """Waits for that frame, and checks by its pixels that it is the one."""
+        self.until(lambda: self.frame == number)
+        np.testing.assert_array_equal(self.picture.result.image, frame_image(number))
+
+    def applied(self):
+        self.until(lambda: self.picture.config == self.config)
+
+    def keys(self, *keys):
+        for key in keys:
+            QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(key))
+
+    def click(self, widget, at=None):
+        QApplication.processEvents()
+        assert widget.isVisible()
+        assert widget.isEnabled()
+        QTest.mouseClick(widget, LEFT, pos=at or QPoint(8, widget.height() // 2))
+
+    def press(self, command):
+        action = self.window.commands[command]
+        self.until(action.isEnabled)
+        self.click(next(b for b in self.window.findChildren(QToolButton) if b.defaultAction() is action))
+
+    def type(self, box, text):
+        box.setFocus()
+        box.selectAll()
+        QTest.keyClick(box, Qt.Key.Key_Delete)
+        QTest.keyClicks(box, text)
+        QTest.keyClick(box, Qt.Key.Key_Return)
+
+    def choose(self, box, text):
+        box.setFocus()
+        steps = box.findText(text) - box.currentIndex()
+        for _ in range(abs(steps)):
+            QTest.keyClick(box, Qt.Key.Key_Down if steps > 0 else Qt.Key.Key_Up)
+        assert box.currentText() == text
+        self.window.video.setFocus()
+
+    def field(self, table, key):
+        return self.window.controls.sections[table].fields[key]
+
+    def at(self, x, y):
+        """Where a point of the frame is in the video widget."""
+        return QPoint(*np.round(self.window.video.mapping.to_widget([x, y])).astype(int).tolist())
+
+    def drag(self, start, end, widget=None):
+        widget = widget or self.window.video
+        QTest.mousePress(widget, LEFT, pos=start)
+        QTest.mouseMove(widget, (start + end) / 2)
+        QTest.mouseMove(widget, end)
+        QTest.mouseRelease(widget, LEFT, pos=end)
+
+    def answer_dialog(self, text):
+        self.until(QApplication.activeModalWidget)
+        dialog = QApplication.activeModalWidget()
+        if isinstance(dialog, QFileDialog):
+            box = dialog.findChild(QLineEdit, "fileNameEdit")
+            box.setText(str(text))  # typing would open a list of completions, which takes the Enter key
+            QTest.keyClick(box, Qt.Key.Key_Return)
+        else:
+            self.type(dialog.findChild(QSpinBox), str(text))
+        self.until(lambda: QApplication.activeModalWidget() is None)
+        self.activate()
+
+    def painted(self, colour):
+        """How many pixels of the video widget have this colour."""
+        image = self.window.video.grab().toImage()
+        pixels = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint8).reshape(-1, 4)
+        return int((pixels[:, 2::-1] == colour).all(1).sum())

@@ -1,0 +1,89 @@
+"""Opening sources, and what the window remembers."""
+
+import shutil
+
+from framescope.gui import commands
+from framescope.gui.sources import Request
+from PyQt6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PyQt6.QtGui import QDropEvent
+from PyQt6.QtWidgets import QLabel
+
+from tests.gui.driver import LEFT, FakeCamera
+
+
+def drop(user, *paths):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+    user.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, LEFT, Qt.KeyboardModifier.NoModifier))
+
+
+def test_the_empty_window_offers_the_demo(start):
+    user = start(tables={"minmax": {}})
+    assert user.window.windowTitle() == "framescope"
+    user.click(user.window.welcome.buttons["Play the demo"])
+    user.until(lambda: user.frame)
+    assert user.window.windowTitle() == "demo – framescope"
+
+
+def test_a_bad_file_is_a_message_and_the_next_one_plays(start, clip, tmp_path):
+    bad = tmp_path / "<b>notes.mp4"
+    bad.write_text("not a video")
+    user = start()
+    drop(user, bad)
+    user.until(lambda: "<b>notes.mp4" in user.message and user.window.welcome.isVisible())
+    labels = [label for label in user.window.findChildren(QLabel) if "<b>" in label.text()]
+    assert {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}
+    user.keys("Ctrl+O")
+    user.answer_dialog(clip)
+    user.until(lambda: user.frame)
+    assert user.message == ""
+    assert user.window.files.recent == [str(clip)]
+
+
+def test_dropping_settings_loads_them_and_two_sources_are_refused(start, clip, tmp_path):
+    (tmp_path / "a.toml").write_text("[fast]\nthreshold = 33\n")
+    user = start()
+    drop(user, clip, shutil.copy(clip, tmp_path / "other.mkv"))
+    assert "one source at a time" in user.message
+    drop(user, clip, tmp_path / "a.toml")
+    user.until(lambda: user.picture and user.picture.config.fast.threshold == 33)
+
+
+def test_layout_theme_and_recent_sources_are_remembered(start, clip):
+    user = start(clip)
+    user.keys("Ctrl+2")
+    user.window.commands["dark"].trigger()
+    user.close()
+    again = start()
+    assert (again.window.scopes.isVisible(), again.window.tabs.isVisible()) == (False, True)
+    assert again.window.palette().window().color().lightness() < 64
+    again.click(again.window.welcome.recent[0])
+    again.until(lambda: again.frame)
+
+
+def test_a_password_is_neither_shown_nor_remembered(start):
+    user = start()
+    request = Request("rtsp://anna:hunter2@127.0.0.1/door")
+    user.window.files.remember(request)
+    assert user.window.files.recent == []
+    assert request.title == "rtsp://anna:***@127.0.0.1/door"
+
+
+def test_cameras_are_listed_by_name(start, monkeypatch):
+    monkeypatch.setattr(commands, "list_cameras", lambda: [(2, "Lab & door", "")])
+    user = start()
+    opened = []
+    monkeypatch.setattr(user.window, "open", opened.append)
+    menu = user.window.commands.cameras
+    menu.popup(user.window.pos())
+    user.until(lambda: [action.text() for action in menu.actions()] == ["Lab && door"])
+    user.click(menu, menu.actionGeometry(menu.actions()[0]).center())
+    assert [(request.source, request.title) for request in opened] == [("camera:2", "Lab & door")]
+
+
+def test_camera_controls_show_what_was_accepted(start):
+    camera = FakeCamera()
+    user = start(camera, paused=False)
+    user.type(user.field("camera", "exposure").box, "250")
+    user.until(lambda: user.window.controls.sections["camera"].note.text() == "The camera reports exposure 100")
+    assert camera.opened == 1

@@ -1,0 +1,100 @@
+"""Recording from the window, snapshots, and re-tuning against a recording."""
+
+import time
+
+import cv2
+import framescope as fs
+from framescope.gui.differences import LOST, NEW
+from framescope.recording import run_headless
+
+from tests.gui.driver import FRAMES, FakeCamera, frame_image
+
+
+def replayed(folder):
+    [path] = folder.glob("recording-*")
+    fs.testing.assert_replays(path, device="reference")
+    recording = fs.Recording.open(path)
+    assert recording.finished
+    return recording
+
+
+def test_a_frozen_window_does_not_hold_up_a_recording(start, clip, tmp_path):
+    user = start(clip)
+    user.keys("Right", "Right", "Ctrl+F")
+    user.shows(2)
+    user.press("record")
+    deadline = time.monotonic() + 30
+    while user.window.player.wishes.record_to and time.monotonic() < deadline:
+        time.sleep(0.01)  # no event is handled meanwhile
+    user.until(lambda: "Recorded 38 frames" in user.message)
+    assert replayed(tmp_path).frames == range(2, FRAMES)
+
+
+def test_a_live_recording_takes_changes_survives_a_bad_one_and_is_finished_by_quitting(start, tmp_path):
+    user = start(FakeCamera(), {"fast": {}, "measures": {}}, paused=False)
+    user.keys("Ctrl+R")
+    user.until(lambda: list(tmp_path.glob("recording-*")))
+    for table, text in (("measures", "0, 0, 64, 48"), ("fast", "0, 0, 999, 9"), ("measures", "")):
+        user.type(user.field(table, "region").box, text)
+        user.applied()
+        frame = user.frame
+        user.until(lambda frame=frame: user.frame > frame + 2)
+    user.keys("Ctrl+Q")
+    assert not user.window.isVisible()
+    user.close()
+    recording = replayed(tmp_path)
+    regions = [recording.config(change.settings_id).measures.region for change in recording.manifest.settings]
+    assert regions == [None, (0, 0, 64, 48), None]
+
+
+def test_a_recording_of_a_stalled_source_can_be_stopped(start, tmp_path):
+    camera = FakeCamera()
+    user = start(camera, paused=False)
+    user.press("record")
+    user.until(lambda: list(tmp_path.glob("recording-*")))
+    camera.stalled.set()
+    user.press("record")
+    user.until(lambda: "Recorded" in user.message)
+    assert len(replayed(tmp_path)) > 0
+
+
+def test_a_folder_that_cannot_be_written_is_a_message(start, clip, tmp_path):
+    (tmp_path / "memory.ini").write_text(f"[General]\noutput={clip.as_posix()}\n")
+    user = start(clip)
+    user.press("record")
+    user.until(lambda: "is not a folder" in user.message and not user.window.commands["record"].isChecked())
+    user.keys("Right")
+    user.shows(1)
+
+
+def test_a_snapshot_is_the_whole_frame_and_never_overwrites(start, clip, tmp_path):
+    user = start(clip, {"histogram": {}})
+    user.keys("+", "Ctrl+P", "Ctrl+P")
+    user.until(lambda: sum(" Saved " in line for line in user.window.banner.log) == 2)
+    images = [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in tmp_path.glob("snapshot-*.png")]
+    assert [(image == frame_image(0)).all() for image in images] == [True, True]
+
+
+def test_retuning_shows_lost_and_new_corners(start, clip, tmp_path):
+    rule = {"name": "dark", "measure": "fast.count", "below": 1}
+    with fs.Pipeline(
+        fs.Config.from_dict({"fast": {"threshold": 70}, "measures": {}, "rule": [rule]}), "reference"
+    ) as p:
+        run_headless(p, clip, tmp_path / "run")
+    user = start(tmp_path / "run")
+    window = user.window
+    assert (user.config.fast.threshold, window.legend.text.text()) == (70, "as recorded")
+    assert len(window.player.status.opened.history.series("fast.count").frames) == FRAMES
+    user.press("next_event")
+    user.shows(10)
+    user.keys("End")
+    user.shows(39)
+    assert window.legend.text.text() == "as recorded"
+    recorded = user.picture.result.fast.count
+    for threshold, colour, absent in ((80, LOST, NEW), (60, NEW, LOST)):
+        user.type(user.field("fast", "threshold").box, str(threshold))
+        user.applied()
+        count = user.picture.result.fast.count
+        assert sum(len(s.xy) for s in user.picture.shapes if s.colour == colour) == abs(count - recorded) > 0
+        assert (user.painted(colour) > 0, user.painted(absent)) == (True, 0)
+        assert f"fast: {recorded} → {count} corners" in window.legend.text.text()
