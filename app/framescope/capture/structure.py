@@ -1,9 +1,13 @@
 """Finds a cut or a hole in a file's framing. FFmpeg takes the one for the end, and skips the other, without a sign."""
 
+import math
 import os
+from collections.abc import Callable
 from typing import BinaryIO
 
 from framescope.capture.reader import Link
+
+GoOn = Callable[[int], bool]
 
 CUT = "it ends early"
 HOLE = "part of it is unreadable"
@@ -13,24 +17,32 @@ _PADDING = {0xEC, 0xBF}
 _IN_CLUSTER = {0xE7, 0x5854, 0xA7, 0xAB, 0xA3, 0xA0, 0xAF} | _PADDING
 
 
-def find_fault(name: str, link: Link) -> str | None:
-    """CUT, HOLE, or None when the framing is sound or its format is not known here."""
+def find_fault(name: str, link: Link, skipped: bool = True, until: float = math.inf) -> str | None:
+    """CUT, HOLE, or None when the framing is sound or its format is not known here.
+
+    `skipped`: there was a gap in time, which is worth reading a whole file for. `until`: look no further than this byte.
+    """
+
+    def go_on(position: int) -> bool:
+        return position <= until and not link.stopped
+
     if not os.path.isfile(name):
         return None
     with open(name, "rb") as file:
         head, size = file.read(1024), os.fstat(file.fileno()).st_size
         if head.startswith(b"\x1a\x45\xdf\xa3"):
-            return _ebml(file, size, link)
+            return _ebml(file, size, go_on)
         if head[4:8] in (b"ftyp", b"moov", b"wide", b"free"):
             return _boxes(file, size)
         if head.startswith(b"RIFF"):
             return _riff(file, size)
         if head.startswith(b"FLV"):
-            return _flash(file, size)
+            return _flash(file, size, go_on)
         if head.startswith(b"GIF8"):
-            return _gif(file, size)
-        if any(head[first::length][:4] == b"GGGG" for first, length in ((0, 188), (4, 192), (0, 204))):
-            return _transport_stream(file, size)
+            return _gif(file, go_on)
+        for length, first in ((188, 0), (192, 4), (204, 0)):
+            if head[first::length][:4] == b"GGGG":
+                return _transport_stream(file, size, lambda position: skipped and go_on(position), length, first)
     return None
 
 
@@ -65,10 +77,10 @@ def _riff(file: BinaryIO, size: int) -> str | None:
     return None
 
 
-def _ebml(file: BinaryIO, size: int, link: Link) -> str | None:
+def _ebml(file: BinaryIO, size: int, go_on: GoOn) -> str | None:
     """Matroska and WebM: walks over every block. Segments and clusters may have no length, when written live."""
     position, end, cluster_end = 0, size, 0
-    while position < end and not link.stopped:
+    while position < end and go_on(position):
         head = _read(file, position, 12)
         id_bytes = 9 - head[0].bit_length()
         if id_bytes > 4:
@@ -92,20 +104,43 @@ def _ebml(file: BinaryIO, size: int, link: Link) -> str | None:
     return None
 
 
-def _transport_stream(file: BinaryIO, size: int) -> str | None:
-    """The last packet must be whole: 188 bytes that start with 0x47, in some files with 4 before or 16 after."""
-    tail = _read(file, size - 1024, 1024)
-    for length, back in ((188, 188), (192, 188), (204, 204)):
-        if set(tail[-back::-length][:3]) == {0x47}:
-            return None
-    return CUT
+def _transport_stream(file: BinaryIO, size: int, go_on: GoOn, length: int, first: int) -> str | None:
+    """Packets of one length, each with 0x47 at the same place."""
+    position, chunk = 0, length * 4096
+    while position < size and go_on(position):
+        if _read(file, position, chunk)[first::length].strip(b"G"):
+            return HOLE
+        position += chunk
+    return CUT if size % length or _read(file, size - length + first, 1) != b"G" else None
 
 
-def _flash(file: BinaryIO, size: int) -> str | None:
-    """FLV repeats each tag's length after it."""
-    length = int.from_bytes(_read(file, size - 4, 4))
-    return None if int.from_bytes(_read(file, size - 4 - length, 4)[1:]) + 11 == length else CUT
+def _flash(file: BinaryIO, size: int, go_on: GoOn) -> str | None:
+    """FLV: tags of sound, video or data, each followed by 4 bytes."""
+    position = int.from_bytes(_read(file, 5, 4)) + 4
+    while position < size and go_on(position):
+        head = _read(file, position, 4)
+        if head[0] & 0x1F not in (8, 9, 18):
+            return HOLE
+        position += 11 + int.from_bytes(head[1:]) + 4
+    return CUT if position > size + 4 else None
 
 
-def _gif(file: BinaryIO, size: int) -> str | None:
-    return None if b"\x00;" in _read(file, size - 16, 16) else CUT
+def _gif(file: BinaryIO, go_on: GoOn) -> str | None:
+    """Extensions and images, each a chain of short blocks, up to a closing semicolon."""
+
+    def skip_palette(flags: int) -> None:
+        file.seek(3 << (flags & 7) + 1 if flags & 0x80 else 0, os.SEEK_CUR)
+
+    try:
+        skip_palette(_read(file, 0, 13)[10])
+        while go_on(file.tell()) and (kind := file.read(1)[0]) != ord(";"):
+            if kind == ord(","):
+                skip_palette(file.read(9)[8])
+            elif kind != ord("!"):
+                return HOLE
+            file.read(1)
+            while length := file.read(1)[0]:
+                file.read(length)
+    except IndexError:
+        return CUT
+    return None

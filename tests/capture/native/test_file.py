@@ -83,13 +83,24 @@ def test_a_bad_picture_leaves_a_gap_in_time_only(tmp_path, suffix, bad, threads)
     assert got.times == pytest.approx((np.array(left) - left[0]) / 25)
 
 
-@pytest.mark.parametrize("suffix", ["mkv", "avi", "ts"])
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_a_picture_that_the_decoder_passes_over_is_damage(tmp_path, codec):
+    path = write(tmp_path / "a.mp4", codec, options={"bf": "0"})
+    position, size = clips.packet_spans(path)[19]
+    got = read(clips.zero(path, position + 6, size - 6))  # the unit's length and type stay
+    assert got.damaged
+    assert numbers_in(got.images[-10:]) == ALL[-10:]
+
+
+@pytest.mark.parametrize("suffix", ["mkv", "avi", "ts", "flv", "mxf"])
 def test_a_hole_in_the_framing_is_damage(tmp_path, suffix):
-    path = write(tmp_path / f"a.{suffix}", "mpeg4", options={"g": "5"}, muxer={"cluster_time_limit": "100"})
+    codec = {"flv": "flv", "mxf": "mpeg2video"}.get(suffix, "mpeg4")
+    path = write(tmp_path / f"a.{suffix}", codec, options={"g": "5"}, muxer={"cluster_time_limit": "100"})
     spans = clips.packet_spans(path)
     got = read(clips.zero(path, spans[11][0] - 12, spans[14][0] - spans[11][0]))
     assert got.damaged
     assert numbers_in(got.images[-10:]) == ALL[-10:]
+    assert suffix in ("avi", "mxf") or read(path, frames=(0, 15)).damaged  # those two show it only at the end
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts"])

@@ -15,7 +15,7 @@ _OPTIONS = {
     "protocol_whitelist": "file,crypto,data",  # a playlist or session description must not reach the network
     "pattern_type": "none",  # a % in the name is just a character
     "live_start_index": "0",  # a playlist without an end mark is still read whole, and not waited on
-    "m3u8_hold_counters": "1",
+    "m3u8_hold_counters": "2",
 }
 
 

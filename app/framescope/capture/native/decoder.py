@@ -1,5 +1,6 @@
 """Packets in, pictures out: the same on every machine, and on past any damage."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -14,8 +15,8 @@ Decoded = tuple[av.VideoFrame, Stamp | None]
 
 MAX_THREADS = 16
 TAIL_BYTES = 256 << 20
-# These hide a broken picture without flagging it, unless told to fail on it.
-_SILENT_CODECS = {"mjpeg", "hevc"}
+# Each of their packets is one picture, and their decoders pass over a broken one without an error.
+_SKIP_SILENTLY = {"hevc", "av1"}
 
 
 class Coded(NamedTuple):
@@ -34,7 +35,7 @@ def configure(codec: VideoCodecContext, threads: int, thread_type: str = "AUTO")
     codec.thread_count, codec.thread_type = threads, thread_type
     # Without these, the older codecs' pixels depend on the CPU and on the build of FFmpeg.
     codec.options = {"flags": "+bitexact", "idct": "simple"}
-    if codec.name in _SILENT_CODECS:
+    if codec.name == "mjpeg":  # or it would fill the rest of a broken picture with stale memory, and not say so
         codec.options["err_detect"] = "+explode"
     return codec
 
@@ -53,6 +54,8 @@ class Decoder:
         self._sent: dict[int, Coded] = {}  # by serial number, until the picture comes
         self._tail: deque[list[Coded]] = deque()  # the latest packets, each list from a keyframe on
         self._tail_bytes = 0
+        # From this packet on, each must give a picture. Those before may lean on what precedes the first keyframe.
+        self._settled = math.inf
 
     def decode(self, packets: Iterable[Coded], live: bool = False) -> Iterator[Decoded]:
         """Pictures in display order. Unless `live`, it looks ahead so that their stamps are in order too."""
@@ -71,22 +74,28 @@ class Decoder:
         yield from waiting
 
     def _decode(self, packets: Iterable[tuple[int, Coded]]) -> Iterator[Decoded]:
+        overdue = 4 * MAX_REORDER + 2 * self._codec.thread_count
         for serial, coded in packets:
             # A decoder copies pts from packet to picture, so it can carry the serial number.
             coded.packet.pts = serial
             self._sent[serial] = coded
-            self._sent.pop(serial - 3 * (MAX_REORDER + MAX_THREADS), None)
+            self._give_up(serial - overdue)
             if self._spare is not None:
                 self._keep(coded)
             yield from self._deliver(self._send(self._codec, coded.packet))
         yield from self._deliver(self._send(self._codec, None))
         yield from self._deliver(self._recover_tail())
+        for serial in list(self._sent):
+            self._give_up(serial)
+
+    def _give_up(self, serial: int) -> None:
+        coded = self._sent.pop(serial, None)
+        if coded and not coded.hidden and serial > self._settled and self._codec.codec.canonical_name in _SKIP_SILENTLY:
+            self._on_damage()
 
     def _send(self, codec: VideoCodecContext, packet: "av.Packet[Any] | None") -> list[av.VideoFrame]:
         try:
             return codec.decode(packet)
-        except MemoryError:
-            raise
         except av.FFmpegError:
             self._on_damage()
             return []
@@ -96,6 +105,8 @@ class Decoder:
             serial = -1 if frame.pts is None else frame.pts
             coded = self._sent.pop(serial, None)
             self._awaited.pop(serial, None)
+            if coded and serial < self._settled and not coded.packet.is_keyframe:
+                self._settled = serial
             if frame.is_corrupt:
                 self._on_damage()
             if coded is None or not coded.hidden:

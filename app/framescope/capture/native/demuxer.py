@@ -17,8 +17,8 @@ from framescope.capture.native.decoder import Coded
 from framescope.capture.reader import DEFAULT_FPS, Link
 from framescope.capture.structure import CUT, HOLE
 
-# Formats whose duration is stated, not estimated, and that structure.py does not check.
-_STATED_DURATION = {"asf", "mxf", "ivf", "hls", "flv", "concat", "rm"}
+# Formats whose duration is stated, not estimated, and whose framing does not show every cut.
+_STATED_DURATION = {"asf", "ivf", "hls", "flv", "concat", "rm"}
 _ENDS_WITH_A_PICTURE = {"yuv4mpegpipe", "ivf"}
 MAX_READ_ERRORS = 100  # in a row
 
@@ -26,6 +26,7 @@ MAX_READ_ERRORS = 100  # in a row
 class Demuxer:
     def __init__(self, name: str) -> None:
         self._name = name
+        self.position = 0  # of the latest packet, in bytes
         self.container, self.stream = open_video(name)
         self.format = self.container.format.name
         self.time_base = Fraction(self.stream.time_base or 1)
@@ -49,6 +50,7 @@ class Demuxer:
             if packet.stream_index != index:
                 continue
             count += 1
+            self.position = packet.pos or self.position
             recent.append(Coded(packet, stamper.stamp(self._ticks(packet), packet.is_keyframe), packet.is_discard))
             if not self._may_jump:
                 if packet.is_corrupt:
@@ -58,11 +60,17 @@ class Demuxer:
             yield recent[-1]
         if not link.stopped and self._ends_early(last_packets):
             on_damage(CUT)
-        elif not link.stopped and whole and self.format == "avi" and count < len(self.stream.index_entries):
+        elif not link.stopped and whole and count < self._listed_packets():
             on_damage(HOLE)
 
     def close(self) -> None:
         self.container.close()
+
+    def _listed_packets(self) -> int:
+        """In the formats where that is known exactly. A header's frame count never is."""
+        if self.format == "mxf":  # its unit of time is one packet
+            return self.stream.duration or 0
+        return len(self.stream.index_entries) if self.format == "avi" else 0
 
     def _ticks(self, packet: "av.Packet[Any]") -> int | None:
         if not self.has_times:

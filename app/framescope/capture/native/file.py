@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
+import math
 import os
 from collections.abc import Iterator
 from fractions import Fraction
@@ -29,7 +30,7 @@ class FileReader:
         self._name, self._link, self._start = name, link, options.frames[0]
         self._threads = options.decoder_threads or default_threads()
         self._converter = Converter(name, link, options.colour)
-        self._framing_checked = False
+        self._framing_checked = self._skipped = False
         self._demuxer = demuxer = Demuxer(name)
         try:
             fps = demuxer.fps if demuxer.has_times else options.fps or demuxer.fps
@@ -75,15 +76,17 @@ class FileReader:
                 return
             time = clock.time(stamp, following) if self._demuxer.has_times else number / fps
             if last_time is not None and time - last_time > 1.5 / fps:
-                self._check_framing()  # a pause, or a hole? Asked now, since the run may stop before the end
+                self._skipped = True  # a pause, or a hole? The framing will tell
             if number >= self._start:
                 yield self._converter.picture(frame, number, time)
             number, last_time = number + 1, time
         if 0 < number <= self._start and not self._link.stopped:
             raise past_the_end(self._start, self._name, number)
-        self._check_framing()
+        self._check_framing(math.inf)
 
     def close(self) -> None:
+        if self._skipped:  # a range of frames ended before the file did
+            self._check_framing(self._demuxer.position)
         self._demuxer.close()
         # The decoder's threads end only when it is freed, and these refer back to this reader.
         self._decoded, self._first = iter(()), None
@@ -132,14 +135,15 @@ class FileReader:
                 return itertools.chain([(frame, stamp)], decoded)
         return None
 
-    def _check_framing(self) -> None:
+    def _check_framing(self, until: float) -> None:
         if not (self._framing_checked or self._link.stopped):
             self._framing_checked = True
-            if fault := find_fault(self._name, self._link):
+            if fault := find_fault(self._name, self._link, self._skipped, until):
                 self._on_damage(fault)
 
     def _on_damage(self, fault: str) -> None:
-        self._link.warn(f"{self._name} is damaged: {fault}; what can be decoded is used", once="damage")
+        if not self._link.stopped:  # stopping cuts the packets short
+            self._link.warn(f"{self._name} is damaged: {fault}; what can be decoded is used", once="damage")
 
     def _on_restart(self, time: float) -> None:
         self._link.warn(f"the clock of {self._name} restarts at {time:.3f} s; times go on from there", once="clock")
