@@ -1,0 +1,174 @@
+"""The output folder: which recording is whose, which are finished, and putting a new one in its place."""
+
+import contextlib
+import dataclasses
+import json
+import os
+import shutil
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import locket
+from pydantic import TypeAdapter
+from xxhash import xxh3_64_hexdigest
+
+from framescope.batch.job import RUNNING, Findings
+from framescope.batch.sources import DEMO, Source
+from framescope.errors import RecordingError
+from framescope.recording import folder as layout
+from framescope.recording.manifest import MAX_BYTES, Manifest
+from framescope.recording.origin import relative_to
+
+STAMP = "batch.json"
+SUMMARY = "summary.csv"
+_WORK, _LOCK = ".batch", ".batch.lock"
+_LONGEST_STEM = 200  # bytes; leaves room for a suffix within the 255 that file systems allow
+
+
+@dataclass(frozen=True)
+class _Stamp:
+    """batch.json, inside each recording, so that the two appear together."""
+
+    source: str
+    relative_source: str | None  # from the output folder
+    source_state: str
+    job: str
+    contents: str
+    findings: Findings
+
+
+class Archive:
+    """Only the command writes here, apart from the work folder, and only within `locked`."""
+
+    def __init__(self, folder: layout.PathLike, job_fingerprint: str) -> None:
+        self.folder = Path(os.path.realpath(folder))
+        self.work_folder = self.folder / _WORK / os.urandom(6).hex()
+        self._job = job_fingerprint
+        self._stamps = TypeAdapter(_Stamp)
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        if layout.is_recording(self.folder):
+            raise RecordingError(f"{self.folder} is a recording; batch needs a folder to put recordings in")
+        with contextlib.ExitStack() as stack:
+            try:
+                self.folder.mkdir(parents=True, exist_ok=True)
+                stack.enter_context(locket.lock_file(str(self.folder / _LOCK), timeout=0))
+                self._clear_work()  # of a run that was killed
+                stack.callback(self._clear_work)
+                self.work_folder.mkdir(parents=True)
+                (self.work_folder / RUNNING).touch()
+            except locket.LockError:
+                raise RecordingError(f"another batch is writing to {self.folder}") from None
+            except OSError as error:
+                cause = "it is not a folder" if self.folder.is_file() else error.strerror
+                raise RecordingError(f"cannot write to {self.folder}: {cause}") from None
+            yield
+
+    def stop_workers(self) -> None:
+        (self.work_folder / RUNNING).unlink(missing_ok=True)
+
+    def names(self, sources: Sequence[Source]) -> list[str]:
+        """A source keeps the name it has. A new one gets its stem, unless anything else has or wants that name."""
+        entries = sorted(os.listdir(self.folder))
+        owned = {owner: name for name in reversed(entries) if (owner := self._owner(name))}
+        taken = {_folded(name) for name in (*entries, SUMMARY)}
+        wanted = Counter(_folded(_plain(source.stem)) for source in sources if source.path not in owned)
+        names = []
+        for source in sources:
+            name = owned.get(source.path)
+            if name is None:
+                name = stem = _plain(source.stem)
+                seed = 0
+                while _folded(name) in taken or wanted[_folded(name)] > (name == stem):
+                    name, seed = f"{stem}-{xxh3_64_hexdigest(os.fsencode(source.path), seed)[:8]}", seed + 1
+                taken.add(_folded(name))
+            names.append(name)
+        return names
+
+    def finished(self, source: Source, name: str) -> Findings | None:
+        """What was found before, if the source, the settings and the recording are all as they were."""
+        stamp = self._stamp(name)
+        if stamp is None or (stamp.source_state, stamp.job) != (source.state, self._job):
+            return None
+        with contextlib.suppress(OSError):
+            if stamp.contents == _contents(self.folder / name):
+                return stamp.findings
+        return None
+
+    def publish(self, recording: Path, source: Source, name: str, findings: Findings) -> None:
+        """Move a whole recording in. Files that the user put into the one it replaces are carried over."""
+        target = self.folder / name
+        with layout.writing_to(target):
+            relative = None if source.path == DEMO else relative_to(source.path, self.folder)
+            stamp = _Stamp(source.path, relative, source.state, self._job, _contents(recording), findings)
+            with (recording / STAMP).open("w", encoding="ascii") as file:
+                json.dump(dataclasses.asdict(stamp), file, indent=1)
+                file.flush()
+                os.fsync(file.fileno())
+            if not os.path.lexists(target):
+                recording.rename(target)
+                return
+            if self._owner(name) != source.path:
+                raise RecordingError(f"{target} appeared during the run and is not this source's recording")
+            # Outside the work folder, which is deleted unseen after a crash.
+            old = target.rename(self.folder / f".replaced-{os.urandom(6).hex()}")
+            try:
+                recording.rename(target)
+            except OSError:
+                old.rename(target)
+                raise
+            for path in list(old.iterdir()):
+                if path.name == STAMP or layout.is_our_name(path.name):
+                    path.unlink()
+                else:
+                    path.rename(target / path.name)
+            if old.is_symlink():
+                old.unlink()
+            else:
+                old.rmdir()
+
+    def _owner(self, name: str) -> str | None:
+        stamp = None if name.startswith(".") else self._stamp(name)
+        if stamp is None:
+            return None
+        with contextlib.suppress(RecordingError, OSError):  # a damaged recording is still its source's
+            if (Manifest.read(self.folder / name).source.path or DEMO) != stamp.source:
+                return None  # something else was recorded over it
+        if stamp.relative_source and not os.path.exists(stamp.source):
+            moved = os.path.normpath(self.folder / stamp.relative_source)  # along with the output folder
+            if os.path.exists(moved):
+                return moved
+        return stamp.source
+
+    def _stamp(self, name: str) -> _Stamp | None:
+        try:
+            with layout.open_regular(self.folder / name / STAMP) as file:
+                return self._stamps.validate_python(json.loads(file.read(MAX_BYTES)))
+        except (ValueError, OSError, RecursionError):
+            return None
+
+    def _clear_work(self) -> None:
+        shutil.rmtree(self.folder / _WORK, ignore_errors=True)
+
+
+def _contents(recording: Path) -> str:
+    """Changes when one of the recording's files is removed or cut, or its manifest is edited."""
+    sizes = sorted((path.name, path.stat().st_size) for path in recording.iterdir() if layout.is_our_name(path.name))
+    return xxh3_64_hexdigest(ascii(sizes).encode() + (recording / layout.MANIFEST).read_bytes())
+
+
+def _plain(stem: str) -> str:
+    """Not hidden, empty or too long."""
+    stem = stem.lstrip(".") or "source"
+    while len(os.fsencode(stem)) > _LONGEST_STEM:
+        stem = stem[:-1]
+    return stem
+
+
+def _folded(name: str) -> str:
+    """Equal for names that macOS or Windows would take for the same."""
+    return unicodedata.normalize("NFC", name).casefold().rstrip(". ")

@@ -1,0 +1,80 @@
+"""What the terminal sees while a batch runs."""
+
+import contextlib
+import datetime
+import sys
+import time
+from collections.abc import Iterator, Sequence
+
+from rich import progress
+from rich.console import Console
+
+from framescope.batch.sources import Source
+from framescope.batch.summary import Item
+from framescope.recording.compare import printable
+
+_REDRAW_SECONDS = 0.2
+_LOG_SECONDS = 10  # between lines, when there is no terminal to draw a bar on
+_FILE_BYTES = 200_000  # opening a file and closing its recording take about as long as decoding this much
+
+
+class Progress:
+    """The time left follows from the bytes done, as a file's length is not known before it is opened."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self._files, self._ended = len(sources), 0
+        self._bytes, self._bytes_done = sum(map(_weight, sources)), 0
+        self._started = time.monotonic()
+        self._due = self._started + (0 if sys.stderr.isatty() else _LOG_SECONDS)
+        self._expected_end: float | None = None
+        self._bar: progress.Progress | None = None
+
+    @contextlib.contextmanager
+    def showing(self) -> Iterator[None]:
+        if not sys.stderr.isatty():
+            yield
+            return
+        columns = progress.BarColumn(), progress.TextColumn("{task.description}")
+        console = Console(stderr=True, soft_wrap=True)
+        self._bar = progress.Progress(*columns, console=console, auto_refresh=False, transient=True)
+        self._task = self._bar.add_task("starting the workers", total=None)
+        with self._bar:
+            yield
+
+    def see(self, item: Item | None) -> None:
+        now = time.monotonic()
+        if item is not None:
+            _tell(item)
+            self._ended += 1
+            if item.status == "done":
+                self._bytes_done += _weight(item.source)
+            else:  # it took next to no time, whatever its size
+                self._bytes -= _weight(item.source)
+            if self._bytes_done:
+                self._expected_end = self._started + (now - self._started) * self._bytes / self._bytes_done
+        if now < self._due:
+            return
+        text = f"{self._ended:,} of {self._files:,} sources"
+        if self._expected_end is not None and self._expected_end > now:
+            text += f", about {datetime.timedelta(seconds=round(self._expected_end - now))} left"
+        if self._bar is not None:
+            self._bar.update(self._task, description=text, completed=self._bytes_done, total=self._bytes, refresh=True)
+            self._due = now + _REDRAW_SECONDS
+        elif item is not None:
+            print(f"note: {text}", file=sys.stderr)
+            self._due = now + _LOG_SECONDS
+
+
+def _weight(source: Source) -> int:
+    return source.size + _FILE_BYTES
+
+
+def _tell(item: Item) -> None:
+    assert item.findings is not None
+    error, source = item.findings.error, item.source
+    for kind, text in [
+        *[("error", error or "")] * bool(error),
+        *(("warning", text) for text in item.findings.warnings),
+    ]:
+        named = text.replace(source.path, source.shown) if source.path in text else f"{source.shown}: {text}"
+        print(printable(f"{kind}: {named}"), file=sys.stderr)

@@ -1,0 +1,168 @@
+"""Runs on a Dask worker: records one source into the work folder."""
+
+import os
+import pickle
+import shutil
+import threading
+import time
+import warnings
+from pathlib import Path
+from typing import Any
+
+from distributed import get_worker
+
+import framescope
+from framescope.batch.job import ATTEMPTS, DEVICE_VARIABLE, RUNNING, Findings, Task, attempt_name
+from framescope.errors import DeviceError, FramescopeError, FramescopeWarning
+from framescope.pipeline import Pipeline
+from framescope.recording.folder import replace_manifest
+from framescope.recording.headless import run_headless
+from framescope.recording.manifest import Manifest
+from framescope.recording.origin import relative_to
+from framescope.run import Run
+
+_CHECK_SECONDS = 0.3
+
+
+def work(version: str, pickled_task: bytes) -> tuple[Findings, str | None]:
+    """Returns the findings and the recording's folder. Raises only when no file could succeed on this worker.
+
+    Every release must keep this name and these arguments, so that a worker of another release can refuse.
+    """
+    worker = get_worker()
+    if version != framescope.__version__:
+        raise FramescopeError(version_problem(worker.address, framescope.__version__, version))
+    task: Task = pickle.loads(pickled_task)
+    bench: _Bench = worker.extensions.setdefault("framescope", _Bench())
+    with bench.lock:
+        if not os.path.exists(os.path.join(task.work_folder, RUNNING)):
+            raise FramescopeError(
+                f"the worker {worker.address} cannot see {os.path.dirname(task.destination)}; "
+                "the sources and the output folder must be on storage that every worker has under the same paths"
+            )
+        try:
+            return bench.record(task)
+        except DeviceError as error:
+            raise DeviceError(f"the worker {worker.address}: {error}") from None
+
+
+def version_problem(address: str, theirs: str | None, ours: str) -> str:
+    has = f"has framescope version {theirs}" if theirs else "has no framescope"
+    return f"the worker {address} {has}, and this is version {ours}; install the same version on every machine"
+
+
+class _SharingPipeline(Pipeline):
+    """Decodes with the worker's share of the cores."""
+
+    decoder_threads: int | None = None
+
+    def run(self, *arguments: Any, **options: Any) -> Run:
+        return super().run(*arguments, **options | {"decoder_threads": self.decoder_threads})
+
+
+class _DamagedError(Exception):
+    pass
+
+
+class _Bench:
+    """What a worker keeps between files: its device, and the kernels built for it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()  # one file at a time, so that a crash is laid at the right file's door
+        self._pipeline: _SharingPipeline | None = None
+        self._device = ""
+        self._device_warnings: list[str] = []
+
+    def record(self, task: Task) -> tuple[Findings, str | None]:
+        folder = _claim(task)
+        if folder is None:
+            return Findings(error=f"given up: {ATTEMPTS} workers died while running it"), None
+        pipeline = self._open(task)
+        started = time.monotonic()
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", FramescopeWarning)  # they reach the user in the findings
+                try:
+                    run, frames = _run(pipeline, task, folder, task.decoder_threads)
+                except _DamagedError:
+                    # Damaged video decodes differently with another number of threads, so use `record`'s number.
+                    run, frames = _run(pipeline, task, folder, None)
+            manifest = Manifest.read(folder)
+            manifest.source.relative_path = relative_to(manifest.source.path, Path(task.destination))
+            replace_manifest(folder, manifest.to_bytes())
+        except Exception as error:  # whatever one file does, the others go on
+            expected = isinstance(error, FramescopeError | OSError)
+            if isinstance(error, DeviceError) or not expected:
+                self._pipeline = None
+            shutil.rmtree(folder, ignore_errors=True)
+            return Findings(error=str(error) if expected else repr(error), device=pipeline.device_name), None
+        events = run.analysis.events
+        fired = {event.rule for event in events}
+        findings = Findings(
+            frames=frames,
+            events=len(events),
+            failed_rules=[rule.name for rule in task.job.config.rules if rule.fail and rule.name in fired],
+            warnings=[*self._device_warnings, *run.warnings],
+            seconds=round(time.monotonic() - started, 3),
+            device=pipeline.device_name,
+        )
+        return findings, str(folder)
+
+    def _open(self, task: Task) -> _SharingPipeline:
+        device = task.device
+        if device.lower() in ("auto", "gpu"):
+            device = os.environ.get(DEVICE_VARIABLE) or device
+        if self._pipeline is None or device != self._device:
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", FramescopeWarning)
+                self._pipeline, self._device = _SharingPipeline(task.job.config, device), device
+            self._device_warnings = [str(entry.message) for entry in caught if entry.category is FramescopeWarning]
+        elif self._pipeline.config != task.job.config:
+            self._pipeline.update(task.job.config)
+        return self._pipeline
+
+
+def _claim(task: Task) -> Path | None:
+    """A new folder for this attempt. Those of earlier attempts are still there only if their workers died."""
+    for attempt in range(ATTEMPTS):
+        folder = Path(task.work_folder, attempt_name(task.number, attempt))
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            continue
+        return folder
+    return None
+
+
+def _run(pipeline: _SharingPipeline, task: Task, folder: Path, threads: int | None) -> tuple[Run, int]:
+    job, runs, due = task.job, list[Run](), 0.0
+
+    def check_damage() -> None:
+        if threads and runs[0].info.decoder_threads and any("damaged" in text for text in runs[0].warnings):
+            raise _DamagedError
+
+    def watch(_: object) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _CHECK_SECONDS
+            if not os.path.exists(os.path.join(task.work_folder, RUNNING)):
+                raise FramescopeError("the batch was stopped")
+            check_damage()
+
+    pipeline.decoder_threads = threads
+    outcome = run_headless(
+        *(pipeline, task.source, folder),
+        keep_frames=job.keep_frames,
+        video=job.video,
+        force=True,
+        frames=job.frames,
+        reader=job.reader,
+        fps=job.fps,
+        duration=job.duration,
+        on_start=runs.append,
+        on_result=watch,
+    )
+    check_damage()
+    if not outcome.frames:
+        raise FramescopeError("it gave no frames")
+    return outcome.run, outcome.frames

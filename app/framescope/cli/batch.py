@@ -1,0 +1,100 @@
+"""`framescope batch`."""
+
+import contextlib
+import importlib.util
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from framescope.cli import options
+from framescope.errors import FramescopeError, SettingsError, SourceError
+
+MOST_WORKERS = 256
+
+
+def batch(
+    sources: Annotated[list[str], typer.Argument(metavar="SOURCE...", help="Video files, folders of them, or globs.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Gets one recording for each source.")],
+    workers: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=MOST_WORKERS, help="Unset: one for each GPU, or for every two cores."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Use your own Dask cluster, which shares your storage.")
+    ] = None,
+    video: Annotated[bool, typer.Option("--video", help="Add annotated.mp4 to each recording.")] = False,
+    keep_frames: Annotated[bool, typer.Option("--keep-frames", help="Store the analysed frames without loss.")] = False,
+    duration: Annotated[float | None, typer.Option(metavar="S", help="Stop after this many seconds of each.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Run finished sources again.")] = False,
+    config: options.ConfigFile = None,
+    preset: options.Preset = None,
+    only: options.Only = None,
+    assignments: options.Assignments = None,
+    device: options.Device = "auto",
+    frames: options.Frames = None,
+    reader: options.Reader = "auto",
+    fps: options.Fps = None,
+) -> None:
+    """Record many files with the same settings, in parallel. A second run does only what is left."""
+    if importlib.util.find_spec("distributed") is None:
+        raise FramescopeError("batch needs Dask, which comes with the cluster extra: pip install 'framescope[cluster]'")
+    if scheduler is not None and workers is not None:
+        raise SettingsError("--workers is for a local cluster; with --scheduler, you start the workers yourself")
+    if scheduler is not None and not scheduler.strip():
+        raise SettingsError("--scheduler takes an address, such as tcp://127.0.0.1:8786")
+    frame_range = options.parse_frames(frames)
+    settings = options.build_config(config, preset, only, assignments)
+
+    from framescope.batch.job import Job
+    from framescope.batch.sources import Search
+    from framescope.recording.compare import printable
+
+    job = Job(
+        config=settings,
+        frames=frame_range,
+        reader=reader,
+        fps=fps,
+        duration=duration,
+        keep_frames=keep_frames,
+        video=video,
+    )
+    search = Search(sources)
+    for line in search.skipped():
+        print(printable(f"note: {line}"), file=sys.stderr)
+    if all(source.problem for source in search.sources):
+        first = search.sources[0]
+        raise SourceError(printable(f"there is nothing to run. {first.shown}: {first.problem}"))
+
+    from framescope.batch.archive import SUMMARY
+    from framescope.batch.progress import Progress
+    from framescope.batch.runner import Batch
+    from framescope.batch.summary import table
+
+    progress = Progress(search.sources)
+    run = Batch(search.sources, output, job, progress.see)
+    with _on_signals(run.stop), progress.showing():
+        run.run(device=device, workers=workers, scheduler=scheduler, force=force)
+    print("\n".join([*table(run.items), f"summary: {output / SUMMARY}"]))
+    if any(item.status == "not run" for item in run.items):
+        raise FramescopeError("interrupted; run the same command again to go on")
+    if any(item.failures for item in run.items):
+        raise typer.Exit(1)
+
+
+@contextlib.contextmanager
+def _on_signals(stop: Callable[[], None]) -> Iterator[None]:
+    def handle(number: int, _: object) -> None:
+        if number == signal.SIGINT:
+            signal.signal(number, signal.SIG_DFL)  # a second Ctrl-C ends even a run that is stuck
+        stop()
+
+    with contextlib.ExitStack() as restore:
+        for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", None)):
+            # nohup asks for its signal to be ignored.
+            if number == signal.SIGINT or (number and signal.getsignal(number) != signal.SIG_IGN):
+                restore.callback(signal.signal, number, signal.signal(number, handle))
+        yield
