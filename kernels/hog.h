@@ -39,14 +39,14 @@ INLINE int block_index(layer_t layer, int column, int row, int features, int lan
      (c) * (c) * (0.15557865f * (unit) + (c) * (c) * (-0.04432656f * (unit))))))
 
 // For 9 bins over 180 degrees: where a gradient lies between the bins' centres, from 0 to 9, which is 0 again.
-#define DEFINE_BIN_POSITION(type)                                    \
-    INLINE type bin_position(type dx, type dy, type ax, type ay)     \
-    {                                                                \
-        const type ratio = MIN(ax, ay) / (MAX(ax, ay) + 1e-20f);     \
-        const type flat = ARCTANGENT(ratio, 9 / M_PI_F);             \
-        const type acute = ax < ay ? 4.5f - flat : flat;             \
-        const type position = dx * dy < 0.f ? 8.5f - acute : acute - 0.5f; \
-        return position < 0.f ? position + 9.f : position;           \
+// It takes the smaller of |dx| and |dy| over the larger, |dx| - |dy|, and dx * dy.
+#define DEFINE_BIN_POSITION(type)                                        \
+    INLINE type bin_position(type ratio, type flatness, type slant)      \
+    {                                                                    \
+        const type from_axis = ARCTANGENT(ratio, 9 / M_PI_F);            \
+        const type acute = flatness < 0.f ? 4.5f - from_axis : from_axis; \
+        const type position = slant < 0.f ? 8.5f - acute : acute - 0.5f; \
+        return position < 0.f ? position + 9.f : position;               \
     }
 
 // The tuned path has 16x16 blocks of four cells. `weights` is [cell][pixel] along either axis. A block's first cell

@@ -46,6 +46,7 @@ class Run:
         self._reported_caps: set[str] = set()
         self._stopped = self._closed = False
         self._driving = threading.RLock()
+        stage.time_next_frame()
 
     @property
     def info(self) -> SourceInfo:
@@ -138,9 +139,7 @@ class Run:
         result = self._result(first.frame, parts, config)
         started = time.perf_counter()
         self.analysis.step(result)
-        self.timings.add(
-            {"read": first.frame.read_seconds, **first.job.seconds(), "analysis": time.perf_counter() - started}
-        )
+        self.timings.add(first.frame.read_seconds, first.job.seconds(), time.perf_counter() - started)
         return result
 
     def _start_next(self, config: Config) -> None:

@@ -27,6 +27,8 @@ from framescope.settings import FunctionSettings
 Functions = Mapping[str, FunctionSettings]
 Parts = dict[str, Any]
 
+_TIMING_INTERVAL = 0.1  # seconds between the frames whose steps are timed
+
 
 class Job(Protocol):
     """One frame on its way through a stage. Its image must stay untouched until it is collected or abandoned."""
@@ -38,7 +40,7 @@ class Job(Protocol):
         """Wait, and ignore the results."""
 
     def seconds(self) -> dict[str, float]:
-        """After `collect`: how long the upload and each function took on the device."""
+        """After `collect`: how long the upload and each function took on the device. Only some frames are timed."""
 
 
 class Stage(Protocol):
@@ -46,6 +48,9 @@ class Stage(Protocol):
 
     def allocate(self, nbytes: int) -> NDArray[np.uint8]:
         """Memory that this stage uploads from fastest. Any thread may call it."""
+
+    def time_next_frame(self) -> None:
+        """Make sure that the next job has `seconds`."""
 
     def submit(self, image: NDArray[Any], bits: int, functions: Functions, keep: frozenset[str]) -> Job:
         """Start on a C-contiguous image. Functions named in `keep` also return whole planes."""
@@ -72,23 +77,38 @@ class OpenCLStage:
         self._configured: dict[str, _Configured] = {}
         self._request: tuple[Functions, frozenset[str]] | None = None
         self._next_slot = 0
+        self._last_event: list[cl.Event] = []
+        self._next_timing = 0.0
 
     def allocate(self, nbytes: int) -> NDArray[np.uint8]:
         with device_errors(self.device_name):
             return self.device.pinned(nbytes)
 
+    def time_next_frame(self) -> None:
+        self._next_timing = 0.0
+
     def submit(self, image: NDArray[Any], bits: int, functions: Functions, keep: frozenset[str]) -> "OpenCLJob":
         device, slot = self.device, self._next_slot
+        timed = time.perf_counter() >= self._next_timing or (functions, keep) != self._request
+        if timed:
+            self._next_timing = time.perf_counter() + _TIMING_INTERVAL
+        transfer, compute = (
+            (device.timed_transfer, device.timed_compute) if timed else (device.transfer, device.compute)
+        )
         with device_errors(self.device_name):
             self._configure(FrameFormat(image.shape[1], image.shape[0], image.dtype, bits), functions, keep)
             frame = self._frames.buffers[slot]
-            upload = cl.enqueue_copy(device.transfer, frame, image, dst_offset=SLACK, is_blocking=False)
-            device.transfer.flush()
-            cl.enqueue_barrier(device.compute, wait_for=[upload])
-            events = {"upload": [upload]} | {name: c.plan.enqueue(slot) for name, c in self._configured.items()}
-            device.compute.flush()
-        self._next_slot = (slot + 1) % SLOTS
-        return OpenCLJob(device, slot, self._configured, events)
+            upload = cl.enqueue_copy(transfer, frame, image, dst_offset=SLACK, is_blocking=False)
+            transfer.flush()
+            # The last frame may be on the other compute queue, and it shares scratch memory with this one.
+            last = cl.enqueue_barrier(compute, wait_for=[upload, *self._last_event])
+            events = {"upload": [upload]}
+            for name, configured in self._configured.items():
+                events[name] = configured.plan.enqueue(slot, compute)
+                last = events[name][-1] if events[name] else last
+            compute.flush()
+        self._next_slot, self._last_event = (slot + 1) % SLOTS, [last]
+        return OpenCLJob(device, slot, self._configured, events, timed)
 
     def _configure(self, format: FrameFormat, functions: Functions, keep: frozenset[str]) -> None:
         """Plan again only the functions whose settings changed. A frame in flight keeps its own plans alive."""
@@ -120,6 +140,7 @@ class OpenCLJob:
     slot: int
     configured: dict[str, _Configured]
     events: dict[str, list[cl.Event]]
+    timed: bool
 
     def collect(self, previous: Parts) -> Parts:
         with device_errors(self.device.name):
@@ -136,7 +157,7 @@ class OpenCLJob:
         return {
             name: (events[0].get_profiling_info(start), events[-1].get_profiling_info(end))
             for name, events in self.events.items()
-            if events
+            if events and self.timed
         }
 
     def seconds(self) -> dict[str, float]:
@@ -153,6 +174,9 @@ class ReferenceStage:
 
     def allocate(self, nbytes: int) -> NDArray[np.uint8]:
         return np.empty(nbytes, np.uint8)
+
+    def time_next_frame(self) -> None:
+        pass  # every frame is timed
 
     def submit(self, image: NDArray[Any], bits: int, functions: Functions, keep: frozenset[str]) -> "ReferenceJob":
         return ReferenceJob(image, bits, functions, keep)

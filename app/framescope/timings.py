@@ -1,27 +1,27 @@
 """Where a run's time goes."""
 
-from collections import Counter
 from collections.abc import Mapping
 
 
 class Timings:
     """Seconds per frame of each step: "read", "upload", every function, and "analysis".
 
+    The device's steps are sampled, so `latest` holds the newest figure that each step has.
     Reading runs beside the rest, so a run is limited by the larger of "read" and the sum of the others.
     """
 
     def __init__(self) -> None:
         self.frames = 0
         self.latest: Mapping[str, float] = {}
-        self._totals: dict[str, float] = {}
-        self._counts: Counter[str] = Counter()
+        self._totals: dict[str, tuple[float, int]] = {}
 
-    def add(self, seconds: Mapping[str, float]) -> None:
+    def add(self, read: float, device: Mapping[str, float], analysis: float) -> None:
         self.frames += 1
-        self.latest = seconds
-        self._counts.update(seconds.keys())
+        seconds = {"read": read, **device, "analysis": analysis}
+        self.latest = seconds if device else {**self.latest, **seconds}
         for step, value in seconds.items():
-            self._totals[step] = self._totals.get(step, 0.0) + value
+            total, count = self._totals.get(step, (0.0, 0))
+            self._totals[step] = (total + value, count + 1)
 
     def mean(self) -> dict[str, float]:
-        return {step: total / self._counts[step] for step, total in list(self._totals.items())}
+        return {step: total / count for step, (total, count) in list(self._totals.items())}

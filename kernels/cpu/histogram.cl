@@ -8,11 +8,13 @@
 // The padding keeps the tallies from lying a multiple of 4 KiB apart, which processors mistake for one address.
 #define TALLY_PITCH (VALUES + 8)
 
-SINGLE_KERNEL void histogram(VIEW(PIXEL), int bins, int offset, int span, __global uint *counts)
+// `scratch` has room for each item's tallies, which are too large for some runtimes' private memory.
+SINGLE_KERNEL void histogram(VIEW(PIXEL), int bins, int offset, int span, __global uint *counts,
+                             __global uint (*restrict scratch)[TALLY_PITCH])
 {
-    uint tallies[TALLIES][TALLY_PITCH];
+    __global uint (*tallies)[TALLY_PITCH] = scratch + get_global_id(0) * TALLIES;
     for (int t = 0; t < TALLIES; t++)
-        for (int value = 0; value < VALUES; value++)
+        for (int value = offset; value < offset + span; value++)  // the others are counted too, but never read
             tallies[t][value] = 0;
 
     const int2 band = band_of_rows(height);

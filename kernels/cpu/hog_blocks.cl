@@ -29,28 +29,49 @@ INLINE float8 where(int8 mask, float8 values)
     return as_float8(mask & as_int8(values));
 }
 
+INLINE float8 magnitude_of(float8 values)
+{
+    return where((int8)INT_MAX, values);
+}
+
 // One row of a group as 10 phases: a cell's 8 pixels and the margin on either side.
-INLINE void load_row(__global const uchar *row, bool is_last_group, bool gamma, __global const float *tones, float8 *grey)
+INLINE void load_row(__global const uchar *row, bool is_last_group, __global const float *tones, float8 *grey)
 {
     UNROLL for (int phase = 0; phase < 8; phase++) {
         const float8 bytes = CONVERT(float8, CONVERT(int8, LOAD(__global, uchar, 8, row + LANES * phase)));
-        grey[phase] = gamma ? square_root(bytes) : bytes;
+        grey[phase] = GAMMA ? square_root(bytes) : bytes;
     }
     __global const uchar *next = is_last_group ? row : row + 8 * LANES;
     grey[8] = from_the_right(grey[0], tones[next[0]]);
     grey[9] = from_the_right(grey[1], tones[next[LANES]]);
 }
 
+// The gradients of a run, as [phase][row]. Two short loops overlap in the processor far better than one long one.
+INLINE void find_gradients(float8 (*grey)[10], float8 *magnitudes, float8 *positions)
+{
+    float8 flatness[64], slant[64];
+    NO_UNROLL for (int phase = 0; phase < 8; phase++) {
+        UNROLL for (int i = 0; i < 8; i++) {
+            const float8 dx = grey[i + 1][phase + 2] - grey[i + 1][phase], dy = grey[i + 2][phase + 1] - grey[i][phase + 1];
+            const float8 ax = magnitude_of(dx), ay = magnitude_of(dy);
+            magnitudes[8 * phase + i] = square_root(dx * dx + dy * dy);
+            positions[8 * phase + i] = MIN(ax, ay) / (MAX(ax, ay) + 1e-20f);
+            flatness[8 * phase + i] = ax - ay;
+            slant[8 * phase + i] = dx * dy;
+        }
+    }
+    for (int i = 0; i < 64; i++)
+        positions[i] = bin_position(positions[i], flatness[i], slant[i]);
+}
+
 // A gradient's vote for each bin. Of the two bins that get any, one is even and one odd,
 // so each bin needs just one comparison.
-INLINE void vote(float8 dx, float8 dy, float8 *votes)
+INLINE void vote(float8 magnitude, float8 position, float8 *votes)
 {
-    const float8 ax = as_float8(as_int8(dx) & INT_MAX), ay = as_float8(as_int8(dy) & INT_MAX);
-    const float8 magnitude = square_root(dx * dx + dy * dy), position = bin_position(dx, dy, ax, ay);
     const int8 odd_pair = CONVERT(int8, MIN(position, (float8)8.5f)) >> 1;  // bin 2 * odd_pair + 1 gets a vote
     const float8 past_odd = position - CONVERT(float8, 2 * odd_pair + 1);   // from -1 to 1
     const int8 even_pair = odd_pair - (past_odd > 0.f);
-    const float8 even_vote = magnitude * as_float8(as_int8(past_odd) & INT_MAX), odd_vote = magnitude - even_vote;
+    const float8 even_vote = magnitude * magnitude_of(past_odd), odd_vote = magnitude - even_vote;
     UNROLL for (int bin = 0; bin < 9; bin++)
         votes[bin] = bin & 1 ? where(odd_pair == bin / 2, odd_vote) : where(even_pair == bin / 2, even_vote);
     votes[0] += where(odd_pair == 4, odd_vote);  // bin 9 is bin 0
@@ -92,14 +113,13 @@ INLINE void normalise_into(__global float *target, float8 *block, float clip)
         STORE(__global, float, 8, target + i * LANES, block[i] * scale);
 }
 
-// `tones` maps a byte to its square root, or to itself.
+// `tones` maps a byte to its square root if GAMMA is set, else to itself.
 SINGLE_KERNEL void blocks(TILES, __global const uchar *restrict atlas, __global const float *restrict tones,
                           __constant float *cell_weights, float clip, __global float *restrict features)
 {
     const tile_t tile = tiles[get_global_id(0)];
     const layer_t layer = layers[tile.layer];
     const int rows = MIN(TILE_ROWS, layer.rows - tile.y);
-    const bool gamma = tones[4] == 2.f;
 
     float8 weights[32];
     for (int i = 0; i < 32; i++)
@@ -117,7 +137,7 @@ SINGLE_KERNEL void blocks(TILES, __global const uchar *restrict atlas, __global 
             for (int i = 0; i < 18; i++)
                 opened[phase][i] = 0;
         for (int i = 0; i < 2; i++)
-            load_row(pixels + i * layer.pitch, is_last_group, gamma, tones, grey[8 + i]);
+            load_row(pixels + i * layer.pitch, is_last_group, tones, grey[8 + i]);
 
         // Each run of 8 rows closes one row of blocks and opens the next, so the first run finishes nothing.
         for (int run = 0; run <= rows; run++, pixels += 8 * layer.pitch) {
@@ -126,14 +146,16 @@ SINGLE_KERNEL void blocks(TILES, __global const uchar *restrict atlas, __global 
                 grey[1][phase] = grey[9][phase];
             }
             for (int i = 2; i < 10; i++) {
-                load_row(pixels + i * layer.pitch, is_last_group, gamma, tones, grey[i]);
+                load_row(pixels + i * layer.pitch, is_last_group, tones, grey[i]);
                 PREFETCH(pixels + i * layer.pitch - 8 * LANES);
             }
 
+            float8 magnitudes[64], positions[64];
+            find_gradients(grey, magnitudes, positions);
             for (int phase = 0; phase < 8; phase++) {
                 float8 votes[8][9];
                 NO_UNROLL for (int i = 0; i < 8; i++)
-                    vote(grey[i + 1][phase + 2] - grey[i + 1][phase], grey[i + 2][phase + 1] - grey[i][phase + 1], votes[i]);
+                    vote(magnitudes[8 * phase + i], positions[8 * phase + i], votes[i]);
                 NO_UNROLL for (int bin = 0; bin < 9; bin++) {
                     const run_t down = sum_run(&votes[0][bin], 9, weights);
                     column_sums[phase][bin] = opened[phase][bin] + down.closes_first;

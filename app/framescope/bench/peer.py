@@ -64,6 +64,8 @@ class Peer:
             cv2.Sobel(image, cv2.CV_32F, dx, 1 - dx, plane, 7, borderType=cv2.BORDER_REPLICATE)
             for dx, plane in zip((1, 0), self._planes, strict=True)
         ]
+        if self._umat:  # its norm fails on the device, and falls back to the CPU
+            return sum(cv2.sumElems(cv2.multiply(plane, plane))[0] for plane in self._planes)
         return sum(cv2.norm(plane, cv2.NORM_L2SQR) for plane in self._planes)
 
     def _fast(self, image: Any) -> Any:

@@ -51,6 +51,7 @@ def overlap(device: DeviceChoice, frames: Frames, count: int) -> Figures:
     spans = []
     for index in range(count + 1):
         if index < count:
+            stage.time_next_frame()
             jobs.append(stage.submit(pinned[index % len(pinned)], 8, functions, frozenset()))
         if index:
             job = jobs.popleft()

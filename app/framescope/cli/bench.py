@@ -19,6 +19,7 @@ def bench(
     source: Annotated[str, typer.Argument(help="Where the frames come from; tiled or cut to each size.")] = "demo",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     device: options.Device = "auto",
+    reader: options.Reader = "auto",
     size: Annotated[list[str] | None, typer.Option(metavar="WxH", help="Repeatable. Default: PAL, 1080p, 4K.")] = None,
     seconds: Annotated[float, typer.Option(min=0.001, max=60, help="How long to time each side of a row.")] = 0.5,
     chart: Annotated[Path | None, typer.Option(metavar="FILE.svg", help="Also draw 1080p, or the last size.")] = None,
@@ -46,7 +47,8 @@ def bench(
     if decode and classify(source) != "file":
         raise SettingsError("--decode needs a video file as SOURCE")
     with Pipeline(Config(functions={}), device) as pipeline:
-        pictures = [(r.image >> (r.bits - 8)).astype("uint8") for r in pipeline.run(source, "image", frames=(0, 8))]  # type: ignore[operator]
+        first = pipeline.run(source, "image", frames=(0, 8), reader=reader)
+        pictures = [(each.image >> (each.bits - 8)).astype("uint8") for each in first if each.image is not None]
         umat = peer.umat_runs_on(pipeline.device_name)
         machine = f"{pipeline.device_name}; OpenCV {cv2.__version__} on {cv2.getNumThreads()} threads"
         say(f"{machine}{' and that device' if umat else ''}\n\n{report.HEADER}")

@@ -63,7 +63,8 @@ def _check(index: int, quiet: bool) -> list[dict[str, Any]]:
     say(f"\nframescope {__version__}, pyopencl {pyopencl.VERSION_TEXT}, {platform.platform()}")
     say(f"{device.name}: {device.compute.device.platform.version}\n\nresult  style  function   case")
     rows = []
-    for styled in (device.with_style("gpu"), device.with_style("cpu")):
+    # The CPU style keeps whole rows in private memory, which a GPU would set aside for each of its threads.
+    for styled in [device.with_style("gpu"), *([device.with_style("cpu")] if device.is_cpu else [])]:
         for case in conformance.cases(small=device.compute.device.platform.name == "Oclgrind"):
             difference = conformance.difference(case, styled)
             rows.append(

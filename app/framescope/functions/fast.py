@@ -55,11 +55,12 @@ class Fast(Function[FastSettings, FastResult]):
         marks_pitch = round_up(view.width, 64)
         marks = plan.scratch(marks_pitch * view.height)
         row_counts = plan.scratch(4 * view.height, zeroed=plan.style == "gpu")
-        self._found = plan.output(np.int32, 1 + columns * rows, zeroed=True, rows=capacity, columns=3)
+        self._found = plan.output(np.int32, 1 + columns * rows, rows=capacity, columns=3)
 
         program = plan.program("fast")
         rule = (settings.threshold, settings.nonmax, settings.ties == "openvx")
-        plan.launch(program, "mark_corners", plan.tiles(view), *view.arguments, *rule, marks, marks_pitch, row_counts)
+        targets = (marks, marks_pitch, row_counts, columns * rows, self._found)
+        plan.launch(program, "mark_corners", plan.tiles(view), *view.arguments, *rule, *targets)
         plan.launch(
             program,
             "list_corners",

@@ -13,6 +13,8 @@ from framescope.reference import histogram as reference
 from framescope.results import array
 from framescope.settings import FunctionSettings
 
+_TALLY_BYTES = 4 * (65_536 + 8)  # what an item of cpu/histogram.cl needs at most
+
 
 class HistogramSettings(FunctionSettings):
     """The histogram of pixel values."""
@@ -54,7 +56,9 @@ class Histogram(Function[HistogramSettings, HistogramResult]):
         binning = (settings.bins, settings.offset, settings.span(plan.bits))
         self._counts = plan.output(np.uint32, settings.bins, zeroed=True)
         program = plan.program("histogram", PIXEL=view.type_name)
-        plan.launch(program, "histogram", plan.bands(view), *view.arguments, *binning, self._counts)
+        bands = plan.bands(view)
+        tallies = [plan.scratch(bands.count * _TALLY_BYTES)] if plan.style == "cpu" else []
+        plan.launch(program, "histogram", bands, *view.arguments, *binning, self._counts, *tallies)
 
     def collect(self, slot: int, previous: HistogramResult | None) -> HistogramResult:
         return HistogramResult(self._counts.header(slot).astype(np.int64))

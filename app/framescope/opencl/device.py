@@ -39,13 +39,14 @@ class Device:
         self._context = programs.context
         hardware = self._context.devices[0]
         self.name: str = hardware.name.strip()
-        self.is_cpu = not hardware.type & (cl.device_type.GPU | cl.device_type.ACCELERATOR)
+        self.is_cpu = bool(hardware.type & cl.device_type.CPU)
         self.style: Style = style or ("cpu" if self.is_cpu else "gpu")
         self.compute_units: int = hardware.max_compute_units
         self.largest_buffer: int = hardware.max_mem_alloc_size
         profiled = cl.command_queue_properties.PROFILING_ENABLE
-        self.transfer = cl.CommandQueue(self._context, properties=profiled)
-        self.compute = cl.CommandQueue(self._context, properties=profiled)
+        self.transfer, self.compute = (cl.CommandQueue(self._context) for _ in range(2))
+        # Time stamps cost as much as a small kernel, so only frames that are being timed go through these two.
+        self.timed_transfer, self.timed_compute = (cl.CommandQueue(self._context, None, profiled) for _ in range(2))
         # Mapping waits for its queue, so it has one that is always empty.
         self._mapping = cl.CommandQueue(self._context)
         self._last_wait = 0.0
@@ -80,7 +81,7 @@ class Device:
             return
         started = time.perf_counter()
         if not self.is_cpu and self._last_wait > _LONG_WAIT:
-            self.compute.flush()
+            events[-1].command_queue.flush()
             while events[-1].command_execution_status > cl.command_execution_status.COMPLETE:
                 time.sleep(_POLL_INTERVAL)
         cl.wait_for_events(events)

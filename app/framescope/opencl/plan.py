@@ -6,7 +6,6 @@ All building, allocating and setting of arguments happens while it is declared, 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +27,8 @@ STRIP_ROWS = 32
 _TYPE_NAMES = {"uint8": "uchar", "uint16": "ushort", "int16": "short", "float32": "float"}
 _ZERO = np.uint32(0)
 
+# An enqueueing function of pyopencl, and its arguments after the queue.
+Command = tuple[Callable[..., cl.Event], tuple[Any, ...]]
 Argument = cl.Buffer | PerSlot | Output | int | float | np.generic | None
 
 
@@ -89,7 +90,7 @@ class Plan:
         self._format = format
         self._frames = frames
         self._narrowed: cl.Buffer | None = None
-        self._commands: list[list[Callable[[], cl.Event]]] = [[] for _ in range(SLOTS)]
+        self._commands: list[list[Command]] = [[] for _ in range(SLOTS)]
         self._outputs: list[Output] = []
         self._arguments: list[Argument] = []  # a kernel does not keep its buffers alive
 
@@ -171,18 +172,19 @@ class Plan:
                 raise TypeError(f"kernel {name} takes {kernel.num_args} arguments, not {len(arguments)}")
             for index, argument in enumerate(arguments):
                 kernel.set_arg(index, _resolve(argument, slot))
-            commands.append(partial(cl.enqueue_nd_range_kernel, self.device.compute, kernel, size, local_size))
+            commands.append((cl.enqueue_nd_range_kernel, (kernel, size, local_size)))
 
-    def enqueue(self, slot: int) -> list[cl.Event]:
+    def enqueue(self, slot: int, queue: cl.CommandQueue | None = None) -> list[cl.Event]:
         """Keep the events until they are done: dropping that of a download blocks, holding the GIL."""
-        events = [command() for command in self._commands[slot]]
-        events += [output.download(self.device.compute, slot) for output in self._outputs]
+        queue = queue or self.device.compute
+        events = [enqueue(queue, *arguments) for enqueue, arguments in self._commands[slot]]
+        events += [output.download(queue, slot) for output in self._outputs]
         return events
 
     def _clear(self, target: cl.Buffer | Output, nbytes: int) -> None:
         for slot, commands in enumerate(self._commands):
             buffer = _resolve(target, slot)
-            commands.append(partial(cl.enqueue_fill_buffer, self.device.compute, buffer, _ZERO, 0, nbytes))
+            commands.append((cl.enqueue_fill_buffer, (buffer, _ZERO, 0, nbytes)))
 
     def _view(self, storage: PerSlot | cl.Buffer, dtype: np.dtype[Any], settings: FunctionSettings) -> View:
         pitch = self._format.width

@@ -21,7 +21,7 @@ SCORE_TOLERANCE = 1e-4
 def in_order(rows: Rows) -> Rows:
     """By falling score, then class, y, x and size."""
     x, y, width, height, score, class_index = rows.T
-    return rows[np.lexsort((height, width, x, y, class_index, -score))]  # type: ignore[return-value]
+    return rows.take(np.lexsort((height, width, x, y, class_index, -score)), axis=0)  # type: ignore[return-value]
 
 
 def reference_hits(

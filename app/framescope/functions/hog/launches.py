@@ -52,7 +52,8 @@ def launch_blocks(plan: Plan, view: View, sheet: Sheet, workspace: Workspace, fe
     result = (float(geometry.clip), features)
     if is_tuned(geometry):
         tiles = _tiles(plan, sheet, "blocks", _BLOCKS[plan.style])
-        plan.launch(plan.program("hog_blocks"), "blocks", *tiles, workspace.atlas, tones, weights_x, *result)
+        program = plan.program("hog_blocks", GAMMA=int(geometry.gamma))
+        plan.launch(program, "blocks", *tiles, workspace.atlas, tones, weights_x, *result)
         return
     program = plan.program("hog_general", LANES=sheet.lanes, BINS=geometry.bins)
     tiles = _tiles(plan, sheet, "atlas", _GENERAL_GRADIENTS)

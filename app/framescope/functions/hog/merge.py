@@ -1,16 +1,19 @@
 """Turns the windows that scored into detections: one box for each object."""
 
 import math
+from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from framescope.functions.hog.hits import in_order
 from framescope.functions.hog.settings import HogSettings
 
 Rows = NDArray[np.float64]  # x, y, width, height, score, class
 Indices = NDArray[np.intp]
 
-_FEW = 300  # up to this many hits, plain Python beats the fixed cost of NumPy's calls
+_FEW = 3000  # up to this many hits, it is quickest to compare each with every kept box
 _GROUP_EPS = 0.2
 
 
@@ -23,49 +26,38 @@ def detections_from(hits: NDArray[np.float32], settings: HogSettings, region: tu
     for index, model in enumerate(settings.models):
         boxes = rows if len(settings.models) == 1 else rows[rows[:, 5] == index]
         if settings.box == "object" and model.object_share != (1, 1):
-            trimmed = boxes[:, 2:4] * model.object_share
-            boxes[:, :2] += (boxes[:, 2:4] - trimmed) / 2
-            boxes[:, 2:4] = trimmed
-            boxes = _in_order(boxes)  # trimming can reorder equal scores of different sizes
+            boxes = _trimmed(boxes, model.object_share)
         merged.append(_merge(boxes, settings, region) if len(boxes) else boxes)
-    return merged[0] if len(merged) == 1 else _in_order(np.concatenate(merged))
+    return merged[0] if len(merged) == 1 else in_order(np.concatenate(merged))
 
 
-def _in_order(rows: Rows) -> Rows:
-    if (rows[1:, 4] < rows[:-1, 4]).all():
-        return rows
-    return rows[np.lexsort((rows[:, 0], rows[:, 1], rows[:, 5], -rows[:, 4]))]
+def _trimmed(boxes: Rows, share: tuple[float, float]) -> Rows:
+    x, y, width, height, score, _ = boxes.T
+    reorders = np.count_nonzero((score[1:] == score[:-1]) & (width[1:] + height[1:] != width[:-1] + height[:-1]))
+    x += width * ((1 - share[0]) / 2)
+    y += height * ((1 - share[1]) / 2)
+    width *= share[0]
+    height *= share[1]
+    return in_order(boxes) if reorders else boxes  # equal scores of different sizes move by different margins
 
 
 def _merge(boxes: Rows, settings: HogSettings, region: tuple[int, int, int, int]) -> Rows:
     if settings.merge == "overlap" and settings.max_overlap < 1:
         keep = _keep_of_few if len(boxes) <= _FEW else _keep_of_many
-        return boxes[keep(boxes, settings.max_overlap)]
+        return boxes.take(keep(boxes, settings.max_overlap), axis=0)
     if settings.merge == "distance":
         return boxes[_keep_apart(boxes, settings.min_distance)]
     if settings.merge == "opencv":
         groups = _group(boxes, settings.group_threshold) if settings.group_threshold else boxes
-        return _in_order(_clip(groups, region))
+        return in_order(_clip(groups, region))
     return boxes
 
 
-def _keep_of_few(boxes: Rows, max_overlap: float) -> list[int]:
+def _keep_of_few(boxes: Rows, max_overlap: float) -> Sequence[int]:
     """Best first, keep each box whose intersection over union with every kept one is at most `max_overlap`."""
-    kept: list[int] = []
-    edges: list[tuple[float, float, float, float, float]] = []
-    for index, (x, y, width, height) in enumerate(boxes[:, :4].tolist()):
-        right, bottom, area = x + width, y + height, width * height
-        for x2, y2, right2, bottom2, area2 in edges:
-            if x < right2 and x2 < right and y < bottom2 and y2 < bottom:
-                # Conditionals, because min and max would double the time.
-                across = (right if right < right2 else right2) - (x if x > x2 else x2)
-                common = across * ((bottom if bottom < bottom2 else bottom2) - (y if y > y2 else y2))
-                if common / (area + area2 - common) > max_overlap:
-                    break
-        else:
-            kept.append(index)
-            edges.append((x, y, right, bottom, area))
-    return kept
+    ranks = np.arange(len(boxes), 0, -1, dtype=np.float32)  # OpenCV wants scores above 0, and would reorder ties
+    # It rounds each overlap to float32, which could lift one that equals the limit just above it.
+    return cv2.dnn.NMSBoxes(boxes[:, :4].tolist(), ranks, 0, max_overlap + 1e-7)  # type: ignore[arg-type]
 
 
 def _keep_of_many(boxes: Rows, max_overlap: float) -> list[int]:
