@@ -9,6 +9,7 @@ from framescope import Config, FramescopeWarning, HogModel, Pipeline, Recording
 from framescope.capture import Picture, SourceInfo
 from framescope.errors import RecordingError, SourceError
 from framescope.recording import Recorder, recorder, run_headless
+from framescope.recording.columns import Decoded, Encoder
 from framescope.recording.writer import Writer
 from framescope.shapes import Boxes, Points, Polyline
 from framescope.testing import assert_replays
@@ -56,6 +57,14 @@ def test_rows_too_large_for_narrow_storage_survive(tmp_path, monkeypatch):
         for result in results:
             writing.add(result, config)
     assert plain(Recording.open(tmp_path / "run")) == plain(results)
+
+
+def test_long_lists_survive_beside_empty_ones(tmp_path):
+    images = [*noise(1, (200, 300)), np.zeros((200, 300), np.uint8), *noise(1, (200, 300), seed=1)]
+    results, _ = results_of(images, {"fast": {}})
+    assert [result.fast.count > 5000 for result in results] == [True, False, True]
+    decoded = Decoded(Encoder().encode(results))
+    assert plain(map(decoded.result, range(3))) == plain(results)
 
 
 def test_a_recording_begun_in_the_middle_of_a_run_replays(tmp_path):

@@ -159,7 +159,7 @@ def test_other_lines_and_rules_need_no_pixels_and_still_replay(tmp_path, monkeyp
 @dataclasses.dataclass(frozen=True, eq=False, slots=True)
 class RowsResult:
     top: float = scalar(float, "An int, where a float is declared.")
-    sums: NDArray[np.float32] = array(np.float32, "With a missing one.", ("y", "sum"), table="rows", whole=("y",))  # noqa: RUF009
+    sums: NDArray[np.float32] = array(np.float32, "With a missing one.", ("y", "sum"), table="rows", whole=("y",))
 
 
 class RowsSettings(FunctionSettings):

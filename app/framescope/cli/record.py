@@ -1,6 +1,7 @@
 """`framescope record`."""
 
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -99,6 +100,7 @@ class _Watcher:
             if number == signal.SIGINT or (number and signal.getsignal(number) != signal.SIG_IGN):
                 self._restore.callback(signal.signal, number, signal.signal(number, stop))
 
+        gc.freeze()  # a full collection over all that was imported takes longer than a camera's frame
         info, (first, last) = run.info, self._frames
         limits = [end - first for end in (last, info.frame_count) if end is not None]
         if self._duration and info.fps:

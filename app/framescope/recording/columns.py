@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from framescope.analysis.parts import RulesResult, TrackResult
 from framescope.functions import registry
@@ -32,6 +33,7 @@ ANALYSIS_PARTS: dict[str, type] = {"track": TrackResult, "rules": RulesResult}
 MAX_SECONDS = 9e9  # kept frames are timed in nanoseconds, in 64 bits
 
 _NARROW = np.iinfo(np.int16)
+_WORTH_RELEASING = 16 << 10  # bytes in an array; below that, wrapping it for Arrow takes longer than copying it
 
 
 def part_types() -> dict[str, type]:
@@ -53,7 +55,7 @@ def _bytes_in(holder: Any) -> int:
 
 @functools.cache
 def _large_fields(holder_type: Any) -> list[str]:
-    if not dataclasses.is_dataclass(holder_type):
+    if not hasattr(holder_type, "__dataclass_fields__"):
         return []
     scalars = [name for name, info in fields_of(holder_type).items() if info.kind == "scalar"]
     return [field.name for field in dataclasses.fields(holder_type) if field.name not in scalars]
@@ -62,9 +64,10 @@ def _large_fields(holder_type: Any) -> list[str]:
 class Encoder:
     """Turns results with the same parts into one batch.
 
-    It runs beside the pipeline and shares the interpreter with it, so it works a column at a time and leaves the
-    copying to NumPy and Arrow. Rows of int32 are nearly always pixel coordinates, and are stored in half the space
-    until a value comes that does not fit.
+    It shares the interpreter with the pipeline, which has to wait each time this thread takes the GIL back. So it
+    works a column at a time, builds columns from buffers (`pa.array` and `np.concatenate` release the GIL for every
+    piece), and releases it only for the few large copies. Rows of int32 are nearly always pixel coordinates, and are
+    stored in half the space until a value comes that does not fit.
     """
 
     def __init__(self) -> None:
@@ -72,34 +75,57 @@ class Encoder:
 
     def encode(self, results: Sequence[Result]) -> pa.RecordBatch:
         header = HEADER | {DIGEST: pa.uint64()}
-        columns = {name: pa.array(list(map(attrgetter(name), results)), kind) for name, kind in header.items()}
+        columns = {name: _scalars(results, name, kind.to_pandas_dtype()) for name, kind in header.items()}
         for part_name, first in results[0].parts.items():
             parts = [result.parts[part_name] for result in results]
             for field, info in fields_of(first.__class__).items():
-                name, values = f"{part_name}.{field}", list(map(attrgetter(field), parts))
-                columns[name] = _scalars(values, info) if info.kind == "scalar" else self._lists(name, values, info)
+                name = f"{part_name}.{field}"
+                if info.kind == "scalar":
+                    columns[name] = _scalars(parts, field, info.dtype)
+                else:
+                    columns[name] = self._lists(name, list(map(attrgetter(field), parts)), info)
         return pa.RecordBatch.from_pydict(columns)
 
     def _lists(self, name: str, arrays: list[NDArray[Any]], info: FieldInfo) -> pa.Array:
-        offsets = np.cumsum([0, *map(len, arrays)])
-        flat = np.concatenate(arrays, dtype=info.dtype).reshape(-1)
-        if info.columns and info.dtype == np.int32 and name not in self._wide:
+        offsets = np.array([0, *itertools.accumulate(map(len, arrays))], np.int32)
+        rows, width = int(offsets[-1]), len(info.columns)
+        flat = _joined([np.ascontiguousarray(array, info.dtype) for array in arrays], rows * (width or 1), info.dtype)
+        if width and info.dtype == np.int32 and name not in self._wide:
             if flat.min(initial=0) >= _NARROW.min and flat.max(initial=0) <= _NARROW.max:
                 flat = flat.astype(np.int16)
             else:
                 self._wide.add(name)
-        entries = pa.array(flat)
-        if info.columns:
-            entries = pa.FixedSizeListArray.from_arrays(entries, len(info.columns))
-        return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), entries)
+        entries = _plain(flat)
+        if width:
+            entries = pa.Array.from_buffers(pa.list_(entries.type, width), rows, [None], children=[entries])
+        return pa.Array.from_buffers(
+            pa.list_(entries.type), len(arrays), [None, pa.py_buffer(offsets)], children=[entries]
+        )
 
 
-def _scalars(values: list[Any], info: FieldInfo) -> pa.Array:
-    kind = pa.from_numpy_dtype(info.dtype)
-    try:
-        return pa.array(values, kind)
-    except (pa.ArrowInvalid, pa.ArrowTypeError):  # such as an int where a flag is declared
-        return pa.array([None if value is None else info.dtype.type(value) for value in values], kind)
+def _joined(arrays: list[NDArray[Any]], count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    if count * dtype.itemsize < _WORTH_RELEASING * len(arrays):
+        data = b"".join([array.data for array in arrays if array.size])
+    else:
+        pieces = [pa.Array.from_buffers(pa.uint8(), array.nbytes, [None, pa.py_buffer(array)]) for array in arrays]
+        data = pa.concat_arrays(pieces).buffers()[1]
+    flat = np.frombuffer(data, dtype)
+    if len(flat) != count:
+        raise ValueError("a result's array does not have the columns that its function declares")
+    return flat
+
+
+def _scalars(holders: Sequence[Any], name: str, dtype: DTypeLike) -> pa.Array:
+    values = list(map(attrgetter(name), holders))
+    if None not in values:
+        return _plain(np.array(values, dtype))
+    known = np.packbits([value is not None for value in values], bitorder="little")
+    return _plain(np.array([0 if value is None else value for value in values], dtype), pa.py_buffer(known))
+
+
+def _plain(values: NDArray[Any], known: pa.Buffer | None = None) -> pa.Array:
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else values
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [known, pa.py_buffer(data)])
 
 
 class Decoded:

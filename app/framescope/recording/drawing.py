@@ -1,7 +1,7 @@
 """Draws shapes on a picture with OpenCV, as the window does with Qt."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -11,9 +11,15 @@ from framescope.limits import MAX_SIDE
 from framescope.shapes import Boxes, Points, Polyline, Shape
 
 Picture = NDArray[np.uint8]
-_Colour = tuple[int, int, int]  # blue, green, red
 
 _WASH = 0.18  # how much of a filled box's colour shows
+
+
+class _Label(NamedTuple):
+    text: str
+    x: int
+    y: int  # of its base line
+    colour: tuple[int, int, int]  # blue, green, red
 
 
 def to_bgr(image: NDArray[Any], bits: int) -> Picture:
@@ -25,18 +31,22 @@ def to_bgr(image: NDArray[Any], bits: int) -> Picture:
 def draw(picture: Picture, shapes: Iterable[Shape]) -> None:
     """Draw on a BGR picture in place. Marks grow with the picture, so that they show when it is scaled down."""
     pen = max(1, round(min(picture.shape[:2]) / 600))
+    labels: list[_Label] = []
     for shape in shapes:
-        colour = shape.colour[::-1]
         if isinstance(shape, Points):
-            _points(picture, shape, colour, pen)
+            labels += _points(picture, shape, pen)
         elif isinstance(shape, Boxes):
-            _boxes(picture, shape, colour, pen)
+            labels += _boxes(picture, shape, pen)
         else:
-            _polyline(picture, shape, colour, pen)
+            labels += _polyline(picture, shape, pen)
+    taken = np.zeros(picture.shape[:2], bool)
+    for label in labels:
+        if label.text:
+            _write(picture, label, pen, taken)
 
 
-def _points(picture: Picture, shape: Points, colour: _Colour, pen: int) -> None:
-    xy = _pixels(shape.xy).reshape(-1, 2)
+def _points(picture: Picture, shape: Points, pen: int) -> list[_Label]:
+    xy, colour = _pixels(shape.xy).reshape(-1, 2), shape.colour[::-1]
     if shape.marker == "ring":
         for x, y in xy.tolist():
             cv2.circle(picture, (x, y), 9 * pen, colour, pen, cv2.LINE_AA)
@@ -49,39 +59,41 @@ def _points(picture: Picture, shape: Points, colour: _Colour, pen: int) -> None:
             x, y = (xy + step).T
             inside = (x >= 0) & (x < picture.shape[1]) & (y >= 0) & (y < picture.shape[0])
             picture[y[inside], x[inside]] = colour
-    if len(xy):
-        _label(picture, shape.label, xy[0, 0] + 10 * pen, xy[0, 1], colour, pen)
+    return [_Label(shape.label, x + 10 * pen, y, colour) for x, y in xy[:1].tolist()]
 
 
-def _boxes(picture: Picture, shape: Boxes, colour: _Colour, pen: int) -> None:
-    boxes = np.asarray(shape.xywh, np.float64).reshape(-1, 4)
+def _boxes(picture: Picture, shape: Boxes, pen: int) -> list[_Label]:
+    boxes, colour = np.asarray(shape.xywh, np.float64).reshape(-1, 4), shape.colour[::-1]
     edges = _pixels(np.column_stack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])).tolist()
     wash = np.column_stack([np.eye(3) * (1 - _WASH), np.array(colour) * _WASH])
-    for index, (left, top, right, bottom) in enumerate(edges):
+    for left, top, right, bottom in edges:
         if not shape.filled:
             cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), colour, 2 * pen)
         elif (inside := picture[max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0)]).size:
             inside[:] = cv2.transform(inside, wash)
-        if shape.labels:
-            _label(picture, shape.labels[index], left, top - 4 * pen, colour, pen)
+    return [_Label(text, x, y - 4 * pen, colour) for text, (x, y, _, _) in zip(shape.labels, edges, strict=False)]
 
 
-def _polyline(picture: Picture, shape: Polyline, colour: _Colour, pen: int) -> None:
-    xy = _pixels(shape.xy).reshape(-1, 2)
+def _polyline(picture: Picture, shape: Polyline, pen: int) -> list[_Label]:
+    xy, colour = _pixels(shape.xy).reshape(-1, 2), shape.colour[::-1]
     if len(xy):
         cv2.polylines(picture, [xy], shape.closed, colour, 2 * pen, cv2.LINE_AA)
-        _label(picture, shape.label, xy[0, 0] + 6 * pen, xy[0, 1] - 4 * pen, colour, pen)
+    return [_Label(shape.label, x + 6 * pen, y - 4 * pen, colour) for x, y in xy[:1].tolist()]
 
 
-def _label(picture: Picture, text: str, x: int, y: int, colour: _Colour, pen: int) -> None:
-    if not text:
-        return
+def _write(picture: Picture, label: _Label, pen: int, taken: NDArray[np.bool_]) -> None:
+    """A label steps aside for earlier ones: track #2 over the score 1.32 would read as #22."""
     font, scale = cv2.FONT_HERSHEY_SIMPLEX, 0.45 * pen
-    (width, height), below = cv2.getTextSize(text, font, scale, pen)
-    x = max(min(int(x), picture.shape[1] - width), 0)
-    y = min(max(int(y), height + 1), picture.shape[0] - below)
-    picture[max(y - height - 1, 0) : y + below, x : x + width] //= 3  # a dark plate keeps it legible on any ground
-    cv2.putText(picture, text, (x, y), font, scale, colour, pen, cv2.LINE_AA)
+    (width, height), below = cv2.getTextSize(label.text, font, scale, pen)
+    x = max(min(label.x, picture.shape[1] - width), 0)
+    for lines in (0, -1, 1, -2, 2):
+        y = min(max(label.y + lines * (height + below + 1), height + 1), picture.shape[0] - below)
+        plate = np.s_[max(y - height - 1, 0) : y + below, x : x + width]
+        if not taken[plate].any():
+            break
+    taken[plate] = True
+    picture[plate] //= 3  # keeps it legible on any ground
+    cv2.putText(picture, label.text, (x, y), font, scale, label.colour, pen, cv2.LINE_AA)
 
 
 def _pixels(coordinates: NDArray[Any]) -> NDArray[np.int32]:

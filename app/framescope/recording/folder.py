@@ -57,7 +57,9 @@ def writing_to(folder: Path) -> Iterator[None]:
     """Reports a failed write, such as on a full disk, as a RecordingError."""
     try:
         yield
-    except OSError as error:
+    except Exception as error:
+        if not hasattr(error, "strerror"):  # the mark of both OSError and PyAV's errors
+            raise
         raise RecordingError(f"cannot write the recording {folder}: {error.strerror or error}") from error
 
 

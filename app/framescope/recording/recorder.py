@@ -18,9 +18,9 @@ from framescope.config import Config
 from framescope.errors import RecordingError
 from framescope.overlay import shapes_of
 from framescope.recording import folder as layout
-from framescope.recording.columns import array_bytes
+from framescope.recording.columns import MAX_SECONDS, array_bytes
 from framescope.recording.derived import analysed
-from framescope.recording.manifest import Change, Manifest, library_versions
+from framescope.recording.manifest import Change, Manifest, Origin, library_versions
 from framescope.recording.origin import can_be_read_again, describe_origin
 from framescope.recording.stored_settings import portable_tables
 from framescope.recording.writer import Writer
@@ -96,6 +96,8 @@ class Recorder:
             raise ValueError(f"a recorded run must keep {', '.join(sorted(self.keep))}")
         if self._next_frame not in (None, result.frame):
             raise RecordingError(f"a recording cannot jump: frame {self._next_frame} must be next, not {result.frame}")
+        if not 0 <= result.time < MAX_SECONDS:
+            raise RecordingError(f"frame {result.frame} is at {result.time:g} s; times must be 0 to {MAX_SECONDS:g} s")
         size = array_bytes(result)
         with self._changed:
             while self._failure is None and self._is_full():
@@ -215,6 +217,8 @@ class Recorder:
 
 def prepare(keep: frozenset[str]) -> None:
     """Load what the writer needs before a live source starts, whose frames would be dropped meanwhile."""
+    for model in (Origin, Change, Manifest):
+        model.model_rebuild()
     if "image" in keep:
         importlib.import_module("framescope.recording.kept")
     if "colour" in keep:

@@ -16,20 +16,21 @@ _TICKS = 90_000  # a second, in the file's unit of time
 # In fragments while it is written, so that it plays after a crash; an ordinary MP4 once it is closed.
 _CONTAINER = {"movflags": "hybrid_fragmented+frag_keyframe", "frag_duration": "200000", "flush_packets": "1"}
 # zerolatency holds no frames back. The colour tags state what OpenCV's conversion below does.
-_ENCODER = {"preset": "superfast", "tune": "zerolatency", "crf": "21", "colorspace": "smpte170m", "color_range": "tv"}
+_ENCODER = {"tune": "zerolatency", "crf": "21", "colorspace": "smpte170m", "color_range": "tv"}
 
 
 class VideoWriter:
     """The video takes the first frame's size, padded to even numbers; frames of another size are fitted into it."""
 
-    def __init__(self, path: Path, first: Result, fps: float, aspect: float) -> None:
+    def __init__(self, path: Path, first: Result, fps: float, aspect: float, live: bool) -> None:
         self._size = (first.width, first.height)
         self._start = first.time
         self._last_tick = -1
         self._frame_ticks = max(1, round(_TICKS / fps))
         self._container = av.open(f"file:{path.absolute()}", "w", format="mp4", container_options=_CONTAINER)
+        preset = "ultrafast" if live else "superfast"  # a larger file is better than dropped frames
         rate = Fraction(min(max(fps, 0.01), 1000)).limit_denominator(1001)
-        stream = self._stream = self._container.add_stream("libx264", rate, options=dict(_ENCODER))
+        stream = self._stream = self._container.add_stream("libx264", rate, options=_ENCODER | {"preset": preset})
         stream.width, stream.height = first.width + first.width % 2, first.height + first.height % 2
         stream.pix_fmt = "yuv420p"
         stream.time_base = stream.codec_context.time_base = Fraction(1, _TICKS)

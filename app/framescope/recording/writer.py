@@ -60,9 +60,8 @@ class Writer:
         if self._video is None:
             from framescope.recording.video import VideoWriter
 
-            self._video = VideoWriter(
-                self._folder / layout.VIDEO, result, self._fps, self._manifest.source.pixel_aspect
-            )
+            source = self._manifest.source
+            self._video = VideoWriter(self._folder / layout.VIDEO, result, self._fps, source.pixel_aspect, source.live)
         self._video.write(result, shapes)
 
     def add(self, result: Result) -> None:
