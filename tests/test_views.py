@@ -25,7 +25,7 @@ def test_kernels_equal_the_reference(device, width, height, bits):
     views += [View("peaking", peaking=7), View(waveform=True, colour_counts=True), View("x", waveform=True)]
     for view in views:
         got, wanted = (each.render(image, bits, colour, view) for each in (viewer, reference))
-        np.testing.assert_array_equal(got.pixels[:, :width], wanted.pixels, err_msg=str(view))
+        np.testing.assert_array_equal(got.pixels, wanted.pixels, err_msg=str(view))
         np.testing.assert_array_equal(got.waveform, wanted.waveform)
         np.testing.assert_array_equal(got.colour_counts, wanted.colour_counts)
 

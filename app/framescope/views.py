@@ -15,14 +15,13 @@ from framescope.functions.measures import CLIPPED_WITHIN
 from framescope.opencl.device import Device, device_errors
 from framescope.opencl.devices import DeviceChoice, choose_device
 from framescope.opencl.memory import SLACK, SLOTS, Output, PerSlot
-from framescope.opencl.plan import FrameFormat, Groups, Plan, divide_up
+from framescope.opencl.plan import GROUP_SIZE, FrameFormat, Groups, Plan, divide_up
 from framescope.reference import views as reference
 from framescope.settings import FunctionSettings
 
 MODES = ("picture", "peaking", "magnitude", "x", "y")
 WAVEFORM_COLUMNS = 256
 
-_ROW_ITEMS = 64  # the padding of a row of ints must fit SLACK
 _WHOLE_FRAME = FunctionSettings()
 
 Colour = NDArray[np.uint8] | None
@@ -33,7 +32,7 @@ class View:
     mode: str = "picture"
     in_colour: bool = True
     levels: tuple[int, int] | None = None  # the values shown as black and as white; None: the whole range
-    peaking: int = 40  # the least height of a marked edge, in 8-bit levels
+    peaking: int = 80  # the least height of a marked edge, in 8-bit levels
     zebra: bool = False
     waveform: bool = False
     colour_counts: bool = False
@@ -41,7 +40,7 @@ class View:
 
 @dataclass(frozen=True)
 class Rendered:
-    pixels: NDArray[np.uint8]  # rows of blue, green, red, 255, with padding after each row
+    pixels: NDArray[np.uint8]  # rows of blue, green, red, 255
     waveform: NDArray[np.uint32] | None = None  # for each strip, the count of each value of the top eight bits
     colour_counts: NDArray[np.int64] | None = None  # red, green, blue
 
@@ -120,7 +119,7 @@ class _Planned:
         width, height = work.format.width, work.format.height
         self._frame = device.buffer(width * height * work.format.dtype.itemsize + 2 * SLACK)
         plan = self._plan = Plan(device, work.format, PerSlot((self._frame,) * SLOTS))
-        self._colour = plan.scratch(3 * width * height + SLACK) if work.in_colour or work.colour_counts else None
+        self._colour = plan.scratch(3 * width * height) if work.in_colour or work.colour_counts else None
         self._knobs = plan.scratch(6 * 4)
         self._picture: Output | None = None
         self._waveform: Output | None = None
@@ -130,9 +129,10 @@ class _Planned:
 
         if work.mode is not None:
             gradients = self._gradients() if work.mode != "picture" else (None, None)
-            groups = Groups((divide_up(width, _ROW_ITEMS), height), _ROW_ITEMS)
-            self._picture = plan.output(np.uint32, groups.count * _ROW_ITEMS)
-            choices = (self._knobs, work.in_colour, MODES.index(work.mode))
+            run, items = (width, 1) if plan.style == "cpu" else (1, GROUP_SIZE)
+            groups = Groups((divide_up(width, run * items), height), items)
+            self._picture = plan.output(np.uint32, width * height)
+            choices = (self._knobs, work.in_colour, MODES.index(work.mode), run)
             plan.launch(program, "picture", groups, *view.arguments, self._colour, *gradients, *choices, self._picture)
         if work.waveform:
             strips = Groups((min(WAVEFORM_COLUMNS, width),), 1)
@@ -147,7 +147,7 @@ class _Planned:
         """From the kernel that the analysis uses, with both axes and a replicated border."""
         plan = self._plan
         view = plan.pixels8(_WHOLE_FRAME)
-        gx, gy = (plan.scratch(4 * view.width * view.height + SLACK) for _ in "xy")
+        gx, gy = (plan.scratch(4 * view.width * view.height) for _ in "xy")
         tiles = plan.tiles(view)
         energies = plan.scratch(8 * tiles.count)
         plan.launch(plan.program("sobel"), "sobel", tiles, *view.arguments, True, True, 0, 0, gx, gy, energies)

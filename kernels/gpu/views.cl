@@ -28,40 +28,62 @@ INLINE uint level(uint value, Knobs knobs)
     return (above * knobs.gain + (1u << (LEVELS_SHIFT - 1))) >> LEVELS_SHIFT;
 }
 
-// One item per pixel of `out`, whose rows are padded to whole work-groups. The items of the padding read up to 63
-// values past the end of their inputs, which all have that much slack; without a bounds test, CPUs vectorise this.
+// The integer square root, at most 255, found bit by bit: a driver's sqrt may round either way.
+INLINE int root(int value)
+{
+    int found = 0;
+    UNROLL for (int bit = 128; bit; bit >>= 1)
+        found |= (found | bit) * (found | bit) <= value ? bit : 0;
+    return found;
+}
+
+// A step of one grey level gives a gradient of 640, so this is about the height of an edge.
+#define EDGE(gradient) ((gradient) >> 9)
+#define SQUARED(i) (EDGE(gx[i]) * EDGE(gx[i]) + EDGE(gy[i]) * EDGE(gy[i]))
+
+// An item makes `run` pixels of a row: one on a GPU, all on a CPU, which vectorises each of the plain loops.
 __kernel void picture(VIEW(PIXEL), __global const uchar *restrict colour, __global const int *restrict gx,
                       __global const int *restrict gy, __global const Knobs *restrict knobs_at, int has_colour,
-                      int mode, __global uint *restrict out)
+                      int mode, int run, __global uint *restrict out)
 {
-    const int x = get_global_id(0), y = get_global_id(1);
-    const size_t at = (size_t)y * width + get_global_id(0);
+    const int x = get_global_id(0) * run, y = get_global_id(1);
+    if (x >= width)
+        return;
+    const size_t at = (size_t)y * width + x;
     const Knobs knobs = *knobs_at;
-    const int value = (image + origin + y * pitch)[get_global_id(0)];
-
-    uint shown = level(value, knobs) * GREY;
-    if (has_colour)
-        shown = level(colour[3 * at], knobs) | level(colour[3 * at + 1], knobs) << 8 |
-                level(colour[3 * at + 2], knobs) << 16;
+    image += origin + y * pitch + x;
+    out += at;
     if (mode != MODE_PICTURE) {
-        const int across = gx[at] >> 9, down = gy[at] >> 9, squared = across * across + down * down;
-        if (mode == MODE_PEAKING) {
-            shown = squared > knobs.peaking_squared ? PEAKING : shown;
-        } else {
-            int grey = 128 + (mode == MODE_X ? across : down);
-            if (mode == MODE_MAGNITUDE) {
-                // The integer square root, bit by bit: a driver's sqrt may round either way.
-                grey = 0;
-                UNROLL for (int bit = 128; bit; bit >>= 1)
-                    grey |= (grey | bit) * (grey | bit) <= 4 * squared ? bit : 0;
-            }
-            shown = MIN(MAX(grey, 0), 255) * GREY;
-        }
+        gx += at;
+        gy += at;
     }
-    const bool stripe = (x + y) & 4;
-    shown = stripe & (value <= knobs.zebra_low) ? ZEBRA_LOW : shown;
-    shown = stripe & (value >= knobs.zebra_high) ? ZEBRA_HIGH : shown;
-    out[y * get_global_size(0) + get_global_id(0)] = shown | OPAQUE;
+
+    if (mode == MODE_MAGNITUDE) {
+        for (int i = 0; i < run; i++)
+            out[i] = root(4 * SQUARED(i)) * GREY;
+    } else if (mode >= MODE_X) {
+        __global const int *gradient = mode == MODE_X ? gx : gy;
+        for (int i = 0; i < run; i++)
+            out[i] = MIN(MAX(128 + EDGE(gradient[i]), 0), 255) * GREY;
+    } else if (has_colour) {
+        colour += 3 * at;
+        for (size_t i = 0; i < (size_t)run; i++)
+            out[i] = level(colour[3 * i], knobs) | level(colour[3 * i + 1], knobs) << 8 |
+                     level(colour[3 * i + 2], knobs) << 16;
+    } else {
+        for (int i = 0; i < run; i++)
+            out[i] = level(image[i], knobs) * GREY;
+    }
+    if (mode == MODE_PEAKING)
+        for (int i = 0; i < run; i++)
+            out[i] = SQUARED(i) > knobs.peaking_squared ? PEAKING : out[i];
+    for (int i = 0; i < run; i++) {
+        const int value = image[i], stripe = (x + y + i) >> 2 & 1;
+        uint shown = out[i];
+        shown = stripe & (value <= knobs.zebra_low) ? ZEBRA_LOW : shown;
+        shown = stripe & (value >= knobs.zebra_high) ? ZEBRA_HIGH : shown;
+        out[i] = shown | OPAQUE;
+    }
 }
 
 // One item per upright strip, with 256 counters of its own, which start at zero.

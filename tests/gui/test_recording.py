@@ -47,6 +47,16 @@ def test_a_live_recording_takes_changes_survives_a_bad_one_and_is_finished_by_qu
     assert regions == [None, (0, 0, 64, 48), None]
 
 
+def test_quick_steps_during_a_recording_skip_no_frame(start, clip, tmp_path):
+    user = start(clip)
+    user.keys("Ctrl+R", "Space")
+    user.until(lambda: not user.window.commands["back"].isEnabled())
+    user.keys(*["Right"] * 20)
+    user.until(lambda: user.frame >= 20)
+    user.close()
+    assert len(replayed(tmp_path)) > 20
+
+
 def test_a_recording_of_a_stalled_source_can_be_stopped(start, tmp_path):
     camera = FakeCamera()
     user = start(camera, paused=False)

@@ -48,6 +48,14 @@ def test_plays_no_faster_than_the_true_rate_then_stops_and_starts_over(start, cl
     user.until(lambda: user.frame < 30)
 
 
+def test_play_on_the_last_frame_starts_over(start, clip):
+    user = start(clip)
+    user.keys("End")
+    user.shows(39)
+    user.keys("Space")
+    user.until(lambda: user.frame < 39)
+
+
 def test_loops_flat_out(start, clip):
     user = start(clip)
     for command in ("flat_out", "loop", "play"):

@@ -107,6 +107,14 @@ def test_the_histogram_of_stretched_luma_has_no_comb(bits, bins):
     assert stretched.clipped == (counts[0] / (steps + 1), counts[-1] / (steps + 1))
 
 
+def test_the_histogram_scope_works_without_the_function(start, clip):
+    user = start(clip, {"sobel": {}})
+    user.click(user.window.scopes.waveform_on)
+    user.keys("Right")
+    user.shows(1)
+    np.testing.assert_array_equal(bars_of(user.picture).heights, np.bincount(frame_image(1).ravel(), minlength=256))
+
+
 def test_painting_is_timed_for_the_benchmark(qapp):
     seconds = time_painting(320, 240, 100)
     assert len(seconds) == 30

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from framescope.config import Config
 from framescope.functions import registry
+from framescope.gui.painting import LargePoints
 from framescope.overlay import shapes_of
 from framescope.results import Result
 from framescope.shapes import Boxes, Points, Shape
@@ -69,4 +70,6 @@ def _part(shape: Shape, chosen: NDArray[Any], colour: tuple[int, int, int]) -> S
     if isinstance(shape, Boxes):
         labels = tuple(text for text, wanted in zip(shape.labels, chosen, strict=False) if wanted)
         return replace(shape, colour=colour, xywh=shape.xywh[chosen], labels=labels)
-    return replace(shape, colour=colour, xy=shape.xy[chosen])
+    assert isinstance(shape, Points)
+    kind = Points if colour == _UNCHANGED else LargePoints
+    return kind(shape.layer, colour, shape.xy[chosen], shape.marker, shape.label)

@@ -76,6 +76,8 @@ class Files(QObject):
         self._ask("Load settings", QFileDialog.FileMode.ExistingFile, self._load_settings, _SETTINGS_FILTER)
 
     def save_settings(self) -> None:
+        if typing := self._window.focusWidget():
+            typing.clearFocus()  # which enters the value
         if self._document.path is None:
             self.save_settings_as()
         else:

@@ -106,6 +106,14 @@ class History:
                 self.events = merged
                 self.version += 1
 
+    def clear(self) -> None:
+        with self._lock:
+            self._frames[:] = -1
+            for values in self._values.values():
+                values[:] = np.nan
+            self.events, self._passes, self.peak = (), {}, None
+            self.version += 1
+
     def reset_peak(self) -> None:
         with self._lock:
             self.peak = None

@@ -18,6 +18,10 @@ _MOST_LABELS = 100
 _ARM, _GAP = 5, 2  # of a cross; its middle stays open to show the pixel
 
 
+class LargePoints(Points):
+    """Dots that must stand out among others."""
+
+
 @dataclass(frozen=True)
 class Mapping:
     """Between frame coordinates, with pixel centres at integers, and the widget's."""
@@ -71,7 +75,7 @@ class ShapePainter:
                 self._fill(np.floor(xy) + np.array([offset, 0]), (_ARM, 1), colour)
                 self._fill(np.floor(xy) + np.array([0, offset]), (1, _ARM), colour)
         else:
-            side = int(np.clip(self._mapping.scale / 2 + 2.1, 2, 7))
+            side = int(np.clip(self._mapping.scale / 2 + 2.1, 2, 7)) + 2 * isinstance(shape, LargePoints)
             self._fill(np.round(xy - side / 2), (side, side), colour)
 
     def _boxes(self, shape: Boxes, colour: QColor) -> None:
@@ -98,7 +102,8 @@ class ShapePainter:
         self._stroke(colour, 2)
         (self._painter.drawPolygon if shape.closed else self._painter.drawPolyline)(polygon(xy))
         if shape.label and self._touches(xy.min(0, keepdims=True), xy.max(0, keepdims=True))[0]:
-            self._labels.append((shape.label, xy[0, 0] + 4, xy[0, 1] - 3, colour))
+            # First, so that the label of a line or zone stands still and passing boxes give way.
+            self._labels.insert(0, (shape.label, xy[0, 0] + 4, xy[0, 1] - 3, colour))
 
     def _touches(self, first: NDArray[Any], last: NDArray[Any]) -> NDArray[np.bool_]:
         area = self._visible
@@ -124,7 +129,7 @@ class ShapePainter:
         """Each sits above its anchor, moved into view, and off the labels before it where a few steps do that."""
         metrics, area = self._painter.fontMetrics(), self._visible
         placed: list[QRectF] = []
-        for text, x, y, colour in self._labels:
+        for text, x, y, _ in self._labels:
             width, height = metrics.horizontalAdvance(text) + 8, metrics.height()
             left = max(min(x, area.right() - width), area.left())
             box = QRectF(left, max(min(y, area.bottom()) - height, area.top()), width, height)
@@ -134,6 +139,7 @@ class ShapePainter:
                     break
                 box.translate(0, step)
             placed.append(box)
+        for (text, _, _, colour), box in zip(self._labels[::-1], placed[::-1], strict=True):
             self._painter.fillRect(box, _LABEL_GROUND)
             self._painter.setPen(colour.lighter(125))
             self._painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)

@@ -31,7 +31,7 @@ class Picture:
 
     result: Result
     config: Config
-    pixels: NDArray[np.uint8]  # rows of blue, green, red, 255; they may be longer than the frame is wide
+    pixels: NDArray[np.uint8]  # rows of blue, green, red, 255
     shapes: list[Shape]
     levels: tuple[int, int] = (0, 255)  # the values shown as black and white
     waveform: NDArray[np.uint32] | None = None

@@ -84,7 +84,7 @@ class Playback:
         near = self.running and self.position is not None and 0 < frame - self.position <= _FARTHEST_WALK
         # `measures` compares each frame with the one before.
         lead = int("measures" in self.pipeline.config.functions and frame > self.first)
-        latest = self._pull() if near else self._seek(frame - lead)
+        latest = self._pull() if near or self._folder else self._seek(frame - lead)
         while latest and latest.result.frame < frame and (following := self._pull()):
             latest = following
         return latest
@@ -156,6 +156,8 @@ class Playback:
             self.opened.source, keep, frames=frames, reader=request.reader, fps=request.fps
         )
         self._warnings_read, self._pass_start = 0, None
+        if self.live:  # its frames are numbered from the start again
+            self.opened.history.clear()
         self._watch(run)
         return run
 

@@ -49,6 +49,7 @@ class Status:
     fps: float | None = None
     dropped: int = 0
     seconds: Mapping[str, float] = field(default_factory=dict)
+    failed: bool = False  # the latest thing that the player tried
 
 
 class Player(QObject):
@@ -128,10 +129,12 @@ class Player(QObject):
                 self._aim = self._aim if wishes.seek is None else wishes.seek
             try:
                 self._turn(wishes)
+                self._publish()
             except Exception as error:
+                self._publish()
+                self.status = replace(self.status, failed=True)
                 self._fail(error)
             self.busy = None
-            self._publish()
         logging.getLogger("framescope").removeHandler(notes)
         if self._pipeline is not None:
             self._pipeline.close()
@@ -155,7 +158,7 @@ class Player(QObject):
             self._withdraw(playing=False)
             return
 
-        self._wait_for("Waiting for the source" if playback.live else "Reading")
+        self._wait_for("Waiting for the source" if playback.live else "Working")
         if wishes.config != playback.pipeline.config:
             self._change_settings(playback, wishes.config)
         if wishes.record_to is not None and self._recording_to is None:
@@ -188,8 +191,11 @@ class Player(QObject):
     def _reach_end(self, playback: Playback, wishes: Wishes) -> None:
         playback.reached_end()
         self._origin = None
-        if not (wishes.loop and playback.last not in (None, playback.first)) or self._recording_to:
+        # Play on the last frame starts over, as a loop does.
+        again = wishes.loop or (wishes.seek is None and not self._ticks)
+        if not again or playback.last in (None, playback.first) or self._recording_to:
             self._withdraw(playing=False, record_to=None)
+            self._ticks.clear()
         self._end_recording_unless(None)
 
     def _keep_time(self, seconds: float) -> None:
@@ -315,6 +321,8 @@ class Player(QObject):
 
     def _wait_for(self, what: str) -> None:
         self.busy = (what, time.monotonic())
+        if self.status.failed:
+            self._publish()
 
     def _publish(self) -> None:
         device, playback = self._pipeline.device_name if self._pipeline else "", self._playback

@@ -25,8 +25,9 @@ class Look:
     mode: str = "picture"
     colour: bool = True
     levels: tuple[float, float] | None = (0.0, 1.0)  # black and white, as shares of the range; None: per frame
-    peaking: int = 40
+    peaking: int = View.peaking
     zebra: bool = False
+    histogram: bool = False
     waveform: bool = False
     colour_counts: bool = False
     compare: bool = True  # with the recorded result, when a recording is open
@@ -124,7 +125,8 @@ class Renderer(QObject):
         # Colour has only 8 bits, so levels on a deeper source are shown in grey.
         shows_colour = look.colour and look.mode in ("picture", "peaking") and (top == 255 or levels == (0, top))
         colour = result.colour() if result.colour and (shows_colour or look.colour_counts) else None
-        view = View(look.mode, shows_colour, levels, look.peaking, look.zebra, look.waveform, look.colour_counts)
+        waveform = look.waveform or (look.histogram and analysed.config.histogram is None)  # it adds up to one
+        view = View(look.mode, shows_colour, levels, look.peaking, look.zebra, waveform, look.colour_counts)
         if self._viewer is None or self._viewer[0] != device:
             self._viewer = device, Viewer(device)
         drawn = self._viewer[1].render(image, result.bits, colour, view)

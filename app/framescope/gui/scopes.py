@@ -10,6 +10,7 @@ from PyQt6.QtCore import QPointF, QRectF, QSize, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
 from PyQt6.QtWidgets import QWidget
 
+from framescope.functions.histogram import HistogramSettings
 from framescope.gui.painting import polygon
 from framescope.gui.picture import Picture
 from framescope.gui.qt import image_over
@@ -28,6 +29,7 @@ class Bars:
     heights: NDArray[np.float64]
     low: int  # the first and last value that is counted
     high: int
+    width: float  # of a bin, in values
     clipped: tuple[float | None, float | None]  # the share of pixels in the bin of black, and of white, if it has one
 
 
@@ -41,9 +43,13 @@ def _possible_values(picture: Picture) -> NDArray[np.int64]:
 def bars_of(picture: Picture) -> Bars | None:
     """Heights are pixels per value that can occur; a bin with no such value lies between its neighbours."""
     settings, bits = picture.config.histogram, picture.result.bits
-    if settings is None:
+    if settings is not None:
+        counts = picture.result.histogram.counts
+    elif picture.waveform is not None:  # the function does not run, but the waveform has counted the same pixels
+        settings, counts = HistogramSettings(), picture.waveform.sum(0, dtype=np.int64)
+    else:
         return None
-    counts, span, top = picture.result.histogram.counts, settings.span(bits), (1 << bits) - 1
+    span, top = settings.span(bits), (1 << bits) - 1
     values = _possible_values(picture)
     values = values[(values >= settings.offset) & (values < settings.offset + span)] - settings.offset
     starts = np.arange(0, len(counts), math.ceil(len(counts) / _MOST_BARS))
@@ -55,7 +61,7 @@ def bars_of(picture: Picture) -> Bars | None:
     _, _, width, height = settings.region_in(picture.result.width, picture.result.height)
     low, high = settings.offset, settings.offset + span - 1
     first, last = (counts[[0, -1]] / (width * height)).tolist()
-    return Bars(heights, low, high, (first if low == 0 else None, last if high == top else None))
+    return Bars(heights, low, high, span / len(counts), (first if low == 0 else None, last if high == top else None))
 
 
 def short_number(value: float) -> str:
@@ -112,11 +118,7 @@ class HistogramScope(Scope):
         self.update()
 
     def _paint(self, painter: QPainter, area: QRectF) -> None:
-        if self.picture is None:
-            return
-        bars = bars_of(self.picture)
-        if bars is None:
-            self._explain(painter, area, "Switch on histogram")
+        if self.picture is None or (bars := bars_of(self.picture)) is None:
             return
         for quarter in (1, 2, 3):
             line = QRectF(round(area.left() + area.width() * quarter / 4), area.top(), 1, area.height())
@@ -133,7 +135,8 @@ class HistogramScope(Scope):
             if share is not None and share >= _CLIPPED_SHARE:
                 colour = ACCENT if side == _LEFT else ALERT
                 painter.fillRect(QRectF(x, area.top(), 3, area.height()), colour)
-                self._caption(painter, f"{share:.1%} at {value}", side, colour)
+                sign = "at" if bars.width == 1 else "near"
+                self._caption(painter, f"{share:.1%} {sign} {value}", side, colour)
             else:
                 self._caption(painter, str(value), side)
 
@@ -208,7 +211,7 @@ class FocusMeter(Scope):
         if self.picture is None:
             return
         if self.measure is None:
-            self._explain(painter, area, "Switch on measures or sobel")
+            self._explain(painter, area, "Needs measures or sobel")
             return
         if self.value is None or self.peak is None:
             self._explain(painter, area, "No value")

@@ -49,6 +49,7 @@ class StatusBar(QStatusBar):
         self._seconds = {
             step: value + (1 - _SMOOTHING) * (self._seconds.get(step, value) - value)
             for step, value in status.seconds.items()
+            if step not in registry() or (picture and step in picture.config.functions)
         }
         slowest = sorted(self._seconds, key=lambda step: -self._seconds[step])
         steps = "  ".join(f"{step} {self._seconds[step] * 1e3:.1f}" for step in self._seconds)

@@ -1,5 +1,7 @@
 """Colours and icons, in light and dark."""
 
+from pathlib import Path
+
 from PyQt6.QtCore import QByteArray, QObject, Qt
 from PyQt6.QtGui import QAction, QColor, QGuiApplication, QIcon, QPainter, QPalette, QPixmap
 from PyQt6.QtSvg import QSvgRenderer
@@ -27,15 +29,22 @@ _COLOURS = {  # light, dark
 # Fusion derives a box's outline from the window's colour, which leaves an empty one invisible in the dark.
 _STYLE_SHEET = """
 QToolBar { border: none; border-bottom: 1px solid palette(mid); spacing: 3px; padding: 3px 6px; }
+QToolButton { border: 1px solid transparent; border-radius: 4px; padding: 2px; }
+QToolButton:hover, QToolButton:pressed { background: palette(mid); }
+QToolButton:focus { border-color: palette(highlight); }
+QToolButton:checked { background: rgba(47, 134, 214, 70); }
+QToolBar QToolButton { padding: 3px 4px; }
 QToolButton::menu-indicator { image: none; }
 QStatusBar { border-top: 1px solid palette(mid); }
 QStatusBar::item { border: none; }
 QMainWindow::separator { background: palette(mid); width: 1px; height: 1px; }
-QCheckBox::indicator:unchecked {
+QCheckBox::indicator {
     width: 12px; height: 12px; border: 1px solid palette(placeholder-text); border-radius: 2px;
     background: palette(base);
 }
-"""
+QCheckBox::indicator:checked { border-color: palette(highlight); background: palette(highlight); image: url("TICK"); }
+QCheckBox::indicator:disabled { border-color: palette(mid); background: palette(mid); }
+""".replace("TICK", Path(__file__).with_name("tick.svg").as_posix())
 
 # On a 24×24 grid. `F` stands for a solid fill.
 _ICONS = {
@@ -60,7 +69,7 @@ _ICONS = {
     "add": '<path d="M12 6v12M6 12h12"/>',
     "close": '<path d="M7 7l10 10M17 7L7 17"/>',
 }
-_ICON_SIZES = (16, 20, 32, 40, 60)
+_ICON_SIZES = (16, 20, 40)
 
 
 def apply_theme(window: QObject, theme: str) -> None:

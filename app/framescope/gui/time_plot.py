@@ -18,7 +18,7 @@ from framescope.gui.widgets import column, fill, icon_button, label, row
 
 _MOST_POINTS = 3000
 _MOST_PLOTS = 4
-_INTERESTING = ("hog.count", "spot.x", "fast.count", "measures.sharpness", "sobel.energy")
+_INTERESTING = ("hog.count", "spot.x", "fast.coverage", "measures.sharpness", "sobel.energy")
 
 
 def thinned(series: Series, keep: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -32,6 +32,10 @@ def thinned(series: Series, keep: NDArray[np.bool_]) -> tuple[NDArray[Any], NDAr
         frames = frames[starts].repeat(2)
     gaps = np.flatnonzero(np.diff(frames) > stride) + 1
     return np.insert(frames, gaps, frames[gaps]), np.insert(values, gaps, np.nan)
+
+
+def _written(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1e5 else f"{value:,.6g}"
 
 
 class _ShortAxis(pg.AxisItem):  # type: ignore[misc]
@@ -67,10 +71,15 @@ class _Marks(QWidget):
                     painter.fillRect(band, faded(CAUTION, 70 if band.width() > 4 else 150))
                     painted_to = right + 1
                     if left > named_to:
-                        painter.drawText(QPointF(left + 3, area.top() + self.fontMetrics().ascent()), found.name)
-                        named_to = left + self.fontMetrics().horizontalAdvance(found.name) + 8
+                        name = QRectF(self.fontMetrics().boundingRect(found.name)).adjusted(0, 0, 6, 0)
+                        name.moveBottomLeft(QPointF(left, area.bottom()))
+                        painter.fillRect(name, faded(self.palette().base().color(), 170))
+                        painter.drawText(name, Qt.AlignmentFlag.AlignCenter, found.name)
+                        named_to = name.right()
             if plot.frame is not None:
                 painter.fillRect(QRectF(plot.x_of(plot.frame), area.top(), 1, area.height()), self.palette().text())
+                if plot.value is not None:  # a frame reached by a seek has no neighbour to draw a line to
+                    painter.fillRect(QRectF(plot.x_of(plot.frame) - 2, plot.y_of(plot.value) - 2, 5, 5), ACCENT)
 
 
 class TimePlot(QWidget):
@@ -79,6 +88,7 @@ class TimePlot(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.frame: int | None = None
+        self.value: float | None = None  # at that frame
         self.events: tuple[Event, ...] = ()
         self._range: tuple[int, int] | None = None
         self._drawn: object = None
@@ -95,16 +105,19 @@ class TimePlot(QWidget):
         self.graph.setMinimumHeight(60)
         self.graph.setToolTip("Click to go to a frame. The wheel zooms; a double click shows all.")
         self.graph.hideButtons()
+        self.graph.getPlotItem().layout.setContentsMargins(0, 6, 0, 0)  # room for the topmost number
         self.graph.setMouseEnabled(x=True, y=False)
         self.graph.scene().sigMouseClicked.connect(self._clicked)
         axes["left"].setWidth(self.fontMetrics().horizontalAdvance("000.0 M") + 6)
+        axes["left"].setTickDensity(0.7)
         for axis in axes.values():
             axis.setStyle(maxTickLevel=1, maxTextLevel=1, tickLength=3)
         self._axes, self._box = axes, self.graph.getViewBox()
-        self._outdated, self._curve = pg.PlotCurveItem(), pg.PlotCurveItem(pen=ACCENT, antialias=True)
+        self._outdated, self._curve = pg.PlotCurveItem(), pg.PlotCurveItem()
         self._box.addItem(self._outdated)
         self._box.addItem(self._curve)
         self._marks = _Marks(self)
+        self._box.sigTransformChanged.connect(lambda: self._marks.update())
         self._paint_in_theme()
 
     def area(self) -> QRectF:
@@ -112,6 +125,9 @@ class TimePlot(QWidget):
 
     def x_of(self, frame: float) -> float:
         return float(self._box.mapViewToScene(QPointF(frame, 0)).x())
+
+    def y_of(self, value: float) -> float:
+        return float(self._box.mapViewToScene(QPointF(0, value)).y())
 
     def offer(self, measures: list[str], preferred: str) -> None:
         if measures != [self.choice.itemText(index) for index in range(self.choice.count())]:
@@ -140,8 +156,12 @@ class TimePlot(QWidget):
             self._box.setLimits(xMin=span[0] - 0.5, xMax=span[1] + 0.5, minXRange=1)
             if not zoomed:
                 self._show_all()
+        for axis in self._axes.values():
+            if axis.style["showValues"] != bool(len(series.frames)):
+                axis.setStyle(showValues=bool(len(series.frames)))
         here = series.values[series.frames == frame]
-        self.reading.setText(f"{here[0]:,.10g}"[:12] if len(here) and np.isfinite(here[0]) else "")
+        self.value = float(here[0]) if len(here) and np.isfinite(here[0]) else None
+        self.reading.setText("" if self.value is None else _written(self.value))
         self._marks.setGeometry(self.graph.rect())
         self._marks.update()
 
@@ -153,7 +173,9 @@ class TimePlot(QWidget):
         muted = self.palette().placeholderText().color()
         self.graph.setBackground(self.palette().window().color())
         self._box.setBackgroundColor(self.palette().base().color())
-        self._outdated.setPen(faded(muted, 150))
+        width = round(self.devicePixelRatioF())
+        self._curve.setPen(ACCENT, width=width)
+        self._outdated.setPen(muted, width=width)
         for axis in self._axes.values():
             axis.setPen(self.palette().mid().color())
             axis.setTextPen(muted)

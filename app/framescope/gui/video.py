@@ -91,7 +91,8 @@ class VideoView(QWidget):
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), SURROUND)
+            for part in self._surround():
+                painter.fillRect(part, SURROUND)
             if self.picture:
                 self._paint_picture(painter, self.picture, self.mapping, QRectF(self.rect()))
                 if self.editor:
@@ -100,6 +101,8 @@ class VideoView(QWidget):
                 text = self.fontMetrics().elidedText(self.notice, Qt.TextElideMode.ElideMiddle, self.width() - 60)
                 box = QRectF(0, 0, self.fontMetrics().horizontalAdvance(text) + 28, self.fontMetrics().height() + 14)
                 box.moveCenter(QRectF(self.rect()).center())
+                if self.picture:
+                    box.moveTop(12)
                 painter.fillRect(box, QColor(0, 0, 0, 180))
                 painter.setPen(QColor("#dfe2e6"))
                 painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
@@ -139,6 +142,21 @@ class VideoView(QWidget):
     def leaveEvent(self, event: QEvent | None) -> None:
         self._pointer = None
         self._read_out()
+
+    def _surround(self) -> list[QRectF]:
+        """What the picture leaves uncovered, and its outermost pixels, which it may cover only in part."""
+        whole = QRectF(self.rect())
+        if self.picture is None:
+            return [whole]
+        corners = self.mapping.to_widget(np.array([(0, 0), self.frame_size]) - 0.5)
+        (left, top), (right, bottom) = np.clip(corners, 0, (self.width(), self.height())).tolist()
+        width, height = whole.width(), whole.height()
+        return [
+            QRectF(0, 0, width, top + 1),
+            QRectF(0, bottom - 1, width, height - bottom + 1),
+            QRectF(0, 0, left + 1, height),
+            QRectF(right - 1, 0, width - right + 1, height),
+        ]
 
     def _fitting_scale(self) -> float:
         width, height = self.frame_size

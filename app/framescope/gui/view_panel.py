@@ -52,6 +52,7 @@ class ViewPanel(Panel):
         self.compare = QCheckBox("against the recording")
         self.compare.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.compare.hide()
+        self._no_layers = label("Nothing is marked", muted=True)
         self._layer_list = QVBoxLayout()
         self._layer_list.setContentsMargins(0, 0, 0, 0)
         layer_box = QWidget()
@@ -61,7 +62,7 @@ class ViewPanel(Panel):
             present(field.focusProxy()).setAccessibleName(name)
         reset = icon_button("reset", "Show the whole range", lambda: self._change(levels=(0.0, 1.0)))
         sections = (
-            column(label("overlays", bold=True), layer_box, self.compare),
+            column(label("overlays", bold=True), self._no_layers, layer_box, self.compare),
             column(label("picture", bold=True), form(picture)),
             column(row(label("display levels", bold=True), None, reset), form(levels), spacing=2),
         )
@@ -90,6 +91,7 @@ class ViewPanel(Panel):
         """After a change of settings or source. A layer that comes back is as the user left it."""
         for box in self.layers.values():
             box.hide()
+        self._no_layers.show()
 
     def hide_layers(self, layers: Iterable[str]) -> None:
         self.hidden_layers = frozenset(layers)
@@ -107,6 +109,7 @@ class ViewPanel(Panel):
                 self._layer_list.insertWidget(sorted(self.layers).index(name), box)
             if self.layers[name].isHidden():
                 self.layers[name].show()
+                self._no_layers.hide()
 
     def _shares(self) -> tuple[float, float]:
         return self._black.box.value() / self._top, self._white.box.value() / self._top

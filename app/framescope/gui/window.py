@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from PyQt6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
-from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyEvent
+from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon, QKeyEvent
 from PyQt6.QtWidgets import QDockWidget, QInputDialog, QMainWindow, QStackedWidget, QTabWidget, QWidget
 
 from framescope.config import Config
@@ -225,6 +225,7 @@ class Window(QMainWindow):
             signal.connect(self._send_look)
         self.transport.timeline.frame_chosen.connect(partial(self.go_to, pause=False))
         self.plots.frame_chosen.connect(self.go_to)
+        present(QGuiApplication.styleHints()).colorSchemeChanged.connect(self._follow_system_theme)
 
     def _restore(self) -> None:
         for key, restore in (("geometry", self.restoreGeometry), ("layout", self.restoreState)):
@@ -232,9 +233,12 @@ class Window(QMainWindow):
                 restore(saved)
         self.view_panel.hide_layers(self._memory.value("hidden layers", [], list))
         self.welcome.show_recent(self.files.recent)
+        self._follow_system_theme()
+        self._send_look()
+
+    def _follow_system_theme(self) -> None:
         theme = self._memory.value("theme", "", str)
         self.set_theme(theme if theme in THEMES else THEMES[0])
-        self._send_look()
 
     def _preset_for_input(self, name: str | None) -> Config:
         return replace(self._presets[name], source=self.document.config.source, camera=self.document.config.camera)
@@ -242,7 +246,7 @@ class Window(QMainWindow):
     def _send_look(self) -> None:
         seen = not self._scope_dock.isHidden()
         waveform, rgb = (seen and box.isChecked() for box in (self.scopes.waveform_on, self.scopes.rgb))
-        self.renderer.set_look(replace(self.view_panel.look, waveform=waveform, colour_counts=rgb))
+        self.renderer.set_look(replace(self.view_panel.look, histogram=seen, waveform=waveform, colour_counts=rgb))
 
     def _show_tool(self, tool: str) -> None:
         self.commands[tool].setChecked(True)
@@ -294,8 +298,7 @@ class Window(QMainWindow):
             self._opened = status.opened
             self.files.remember(status.opened.request)
             self.view_panel.compare.setVisible(status.opened.recording is not None)
-        failed = picture is None and status.info is None and not (wishes.playing or busy)
-        self._pages.setCurrentIndex(wishes.request is not None and not (failed and self.banner.isVisible()))
+        self._pages.setCurrentIndex(picture is not None or not (wishes.request is None or status.failed))
         waiting = busy is not None and (picture is None or time.monotonic() - busy[1] > _PATIENCE)
         self.video.show_notice(f"{busy[0]}…" if busy and waiting else "")
         self.status.refresh(status, picture, wishes.record_to is not None)
