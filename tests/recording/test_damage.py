@@ -3,11 +3,13 @@
 import contextlib
 import os
 import random
+import select
 import shutil
+import socket
 
 import pyarrow as pa
 import pytest
-from framescope import FramescopeWarning, Recording
+from framescope import FramescopeError, FramescopeWarning, Recording
 from framescope.errors import RecordingError
 from framescope.recording.replay import replay_recording
 from framescope.recording.streams import StreamWriter
@@ -203,6 +205,20 @@ def test_only_local_footage_is_ever_opened(tmp_path, monkeypatch, kind, path):
     monkeypatch.setattr("framescope.recording.origin.open_reader", lambda *_: pytest.fail("it was opened"))
     with pytest.raises(RecordingError, match="has no kept frames"):
         assert_replays(tmp_path / "run", "reference")
+
+
+@pytest.mark.parametrize("reader", ["native", "opencv"])
+def test_a_playlist_as_the_source_reaches_no_server(tmp_path, reader):
+    record(tmp_path / "run", write_clip(tmp_path / "clip.mkv", noise(1)))
+    claim = {"reader": reader, "relative_path": "list.m3u8"}
+    edit_manifest(tmp_path / "run", lambda manifest: manifest["source"].update(claim))
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"http://127.0.0.1:{server.getsockname()[1]}/a.ts"
+        playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{address}\n#EXT-X-ENDLIST\n"
+        (tmp_path / "run" / "list.m3u8").write_text(playlist)
+        with pytest.raises(FramescopeError, match=r"list\.m3u8"):
+            assert_replays(tmp_path / "run", "reference")
+        assert select.select([server], [], [], 0)[0] == []
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
