@@ -34,13 +34,21 @@ INLINE float8 magnitude_of(float8 values)
     return where((int8)INT_MAX, values);
 }
 
+// Computing beats looking up, but only an exact root will do: in a nearly flat block, normalising magnifies its error.
+INLINE float8 tones_of(__global const uchar *bytes, __global const float *tones)
+{
+    if (!SQUARE_ROOT_IS_EXACT)
+        return (float8)(tones[bytes[0]], tones[bytes[1]], tones[bytes[2]], tones[bytes[3]],
+                        tones[bytes[4]], tones[bytes[5]], tones[bytes[6]], tones[bytes[7]]);
+    const float8 values = CONVERT(float8, CONVERT(int8, LOAD(__global, uchar, 8, bytes)));
+    return GAMMA ? square_root(values) : values;
+}
+
 // One row of a group as 10 phases: a cell's 8 pixels and the margin on either side.
 INLINE void load_row(__global const uchar *row, bool is_last_group, __global const float *tones, float8 *grey)
 {
-    UNROLL for (int phase = 0; phase < 8; phase++) {
-        const float8 bytes = CONVERT(float8, CONVERT(int8, LOAD(__global, uchar, 8, row + LANES * phase)));
-        grey[phase] = GAMMA ? square_root(bytes) : bytes;
-    }
+    UNROLL for (int phase = 0; phase < 8; phase++)
+        grey[phase] = tones_of(row + LANES * phase, tones);
     __global const uchar *next = is_last_group ? row : row + 8 * LANES;
     grey[8] = from_the_right(grey[0], tones[next[0]]);
     grey[9] = from_the_right(grey[1], tones[next[LANES]]);
@@ -52,7 +60,8 @@ INLINE void find_gradients(float8 (*grey)[10], float8 *magnitudes, float8 *posit
     float8 flatness[64], slant[64];
     NO_UNROLL for (int phase = 0; phase < 8; phase++) {
         UNROLL for (int i = 0; i < 8; i++) {
-            const float8 dx = grey[i + 1][phase + 2] - grey[i + 1][phase], dy = grey[i + 2][phase + 1] - grey[i][phase + 1];
+            const float8 dx = grey[i + 1][phase + 2] - grey[i + 1][phase];
+            const float8 dy = grey[i + 2][phase + 1] - grey[i][phase + 1];
             const float8 ax = magnitude_of(dx), ay = magnitude_of(dy);
             magnitudes[8 * phase + i] = square_root(dx * dx + dy * dy);
             positions[8 * phase + i] = MIN(ax, ay) / (MAX(ax, ay) + 1e-20f);

@@ -28,11 +28,11 @@ INLINE void multiply_group(__global const float *values, __global const float *w
 }
 
 SINGLE_KERNEL void score(TILES, __global const float *restrict features, __global const float *restrict weights,
-                         float bias, int window_columns, int window_rows, int chunks, HIT_ARGUMENTS)
+                         float bias, int window_rows, int chunks, HIT_ARGUMENTS)
 {
     const tile_t tile = tiles[get_global_id(0)];
     const layer_t layer = layers[tile.layer];
-    const int windows = MIN(TILE_COLUMNS, layer.columns - window_columns + 1 - tile.x);
+    const int windows = MIN(TILE_COLUMNS, layer.columns - WINDOW_COLUMNS + 1 - tile.x);
     const int count = window_rows * FEATURES;
     float products[CHUNK][TILE_COLUMNS + 3 * LANES], scores[TILE_COLUMNS];
 
@@ -41,7 +41,7 @@ SINGLE_KERNEL void score(TILES, __global const float *restrict features, __globa
             scores[x] = bias;
 
         for (int chunk = 0; chunk < chunks; chunk++) {
-            const int used = MIN(CHUNK, window_columns - chunk * CHUNK);
+            const int used = MIN(CHUNK, WINDOW_COLUMNS - chunk * CHUNK);
             const int first = tile.x + chunk * CHUNK, skipped = first % LANES;
             for (int x = 0; x < skipped + windows + used - 1; x += LANES) {
                 float8 sums[CHUNK];

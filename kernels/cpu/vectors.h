@@ -3,7 +3,7 @@
 // Some PoCL builds make a real call of every built-in (vload, convert, sqrt), which doubles a kernel's time.
 // With Clang on a real CPU these macros give the instruction itself; elsewhere they fall back to standard OpenCL C.
 
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__)) && !defined(STANDARD_OPENCL)
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
 
 #define UNALIGNED(type, count) \
     typedef type##count __attribute__((aligned(1), may_alias)) unaligned_##type##count;
@@ -24,6 +24,7 @@ INLINE uint load_pair(const ushort *pointer)
     return *(const unaligned_uint *)pointer;
 }
 
+#define SQUARE_ROOT_IS_EXACT 1
 INLINE float8 square_root(float8 value)
 {
     UNROLL for (int lane = 0; lane < 8; lane++)
@@ -57,6 +58,7 @@ INLINE uint load_pair(const ushort *pointer)
     return pointer[0] | (uint)pointer[1] << 16;
 }
 
+#define SQUARE_ROOT_IS_EXACT 0
 INLINE float8 square_root(float8 value)
 {
     return sqrt(value);

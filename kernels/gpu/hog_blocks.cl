@@ -19,8 +19,8 @@ DEFINE_BIN_POSITION(float)
 // that keeps the sums in registers, which cannot be indexed by a variable.
 INLINE void vote(float dx, float dy, int row, __constant float *weights, float *opening, float *closing)
 {
-    const float ax = fabs(dx), ay = fabs(dy), magnitude = native_sqrt(dx * dx + dy * dy);
-    const float position = bin_position(native_divide(fmin(ax, ay), fmax(ax, ay) + 1e-20f), ax - ay, dx * dy);
+    const float ax = fabs(dx), ay = fabs(dy), magnitude = sqrt(dx * dx + dy * dy);
+    const float position = bin_position(fmin(ax, ay) / (fmax(ax, ay) + 1e-20f), ax - ay, dx * dy);
     UNROLL for (int bin = 0; bin < 9; bin++) {
         const float distance = bin ? fabs(position - bin) : 4.5f - fabs(position - 4.5f);
         const float share = clamp(1.f - distance, 0.f, 1.f);

@@ -15,13 +15,13 @@
 
 __kernel __attribute__((reqd_work_group_size(LANES * SHARERS, 1, 1)))
 void score(TILES, __global const float *restrict features, __global const float4 *restrict weights, float bias,
-           int window_columns, int window_rows, int chunks, HIT_ARGUMENTS)
+           int window_rows, int chunks, HIT_ARGUMENTS)
 {
     __local float shares[SHARERS][TILE_ROWS][LANES];
     const tile_t tile = tiles[get_group_id(0)];
     const layer_t layer = layers[tile.layer];
     const int lane = get_local_id(0) % LANES, sharer = get_local_id(0) / LANES, column = tile.x + lane;
-    const bool fits_across = column + window_columns <= layer.columns;
+    const bool fits_across = column + WINDOW_COLUMNS <= layer.columns;
 
     float sums[TILE_ROWS];
     UNROLL for (int i = 0; i < TILE_ROWS; i++)
@@ -29,17 +29,17 @@ void score(TILES, __global const float *restrict features, __global const float4
 
     for (int chunk = 0; fits_across && chunk < chunks; chunk++) {
         for (int feature = sharer; feature < FEATURES; feature += SHARERS) {
-            for (int dx = 0; dx < window_columns; dx++) {
+            _Pragma("unroll 8") for (int dx = 0; dx < WINDOW_COLUMNS; dx++) {
                 float weight[16];
                 UNROLL for (int i = 0; i < 16; i += 4) {
-                    const float4 four = weights[((chunk * window_columns + dx) * FEATURES + feature) * 4 + i / 4];
+                    const float4 four = weights[((chunk * WINDOW_COLUMNS + dx) * FEATURES + feature) * 4 + i / 4];
                     weight[i] = four.x;
                     weight[i + 1] = four.y;
                     weight[i + 2] = four.z;
                     weight[i + 3] = four.w;
                 }
-                __global const float *values =
-                    features + block_index(layer, column + dx, tile.y + chunk * CHUNK, FEATURES, LANES) + feature * LANES;
+                const int block = block_index(layer, column + dx, tile.y + chunk * CHUNK, FEATURES, LANES);
+                __global const float *values = features + block + feature * LANES;
                 UNROLL for (int row = 0; row < TILE_ROWS + CHUNK - 1; row++) {
                     const float value = values[row * ROW_PITCH];
                     UNROLL for (int i = 0; i < TILE_ROWS; i++)

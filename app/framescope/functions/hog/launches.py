@@ -68,11 +68,12 @@ def launch_score(
 ) -> None:
     """Features to hits."""
     weights, chunks, chunk = _arranged_weights(model, plan.style)
+    columns, rows = model.geometry.window_blocks
     plan.launch(
-        plan.program("hog_score", FEATURES=model.geometry.features, CHUNK=chunk),
+        plan.program("hog_score", FEATURES=model.geometry.features, WINDOW_COLUMNS=columns, CHUNK=chunk),
         "score",
         *_tiles(plan, sheet, "windows", _SCORE[plan.style]),
-        *(features, plan.constant(weights), float(model.bias), *model.geometry.window_blocks, chunks),
+        *(features, plan.constant(weights), float(model.bias), rows, chunks),
         *(plan.constant(sheet.places()), _float32_at_least(threshold), class_index, hits),
     )
 
