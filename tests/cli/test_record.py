@@ -91,6 +91,16 @@ def test_a_signal_finishes_the_recording(clip, tmp_path, number):
 
 
 @posix
+def test_a_signal_does_not_tear_a_long_line(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    with recording_process(write_clip(tmp_path / "clip.mkv", noise(2, (400, 600))), tmp_path / "run") as process:
+        start = process.stdout.read(1)  # the rest of the line is more than the pipe holds
+        process.terminate()
+        rest, _ = process.communicate(timeout=60)
+    assert [json.loads(start + rest)] == plain(Recording.open(tmp_path / "run"))
+
+
+@posix
 @pytest.mark.parametrize("seed", range(6))
 def test_a_killed_recording_opens_and_replays(clip, tmp_path, seed):
     folder, chance = tmp_path / "run", random.Random(seed)

@@ -119,7 +119,10 @@ class _Watcher:
         from framescope.recording.jsonl import json_line
 
         try:
-            sys.stdout.buffer.write(json_line(result).encode())
+            # With PYTHONUNBUFFERED this is the bare file, and a signal can cut a write short.
+            rest = memoryview(json_line(result).encode())
+            while rest:
+                rest = rest[sys.stdout.buffer.write(rest) :]
             sys.stdout.buffer.flush()
         except BrokenPipeError:
             if not self._recording:
