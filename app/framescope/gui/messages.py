@@ -1,4 +1,4 @@
-"""Errors, warnings and notes, as a strip above the video. Nothing here blocks the window."""
+"""Errors, warnings and notes, as a strip over the top of the video. Nothing here blocks the window."""
 
 import time
 from collections import deque
@@ -71,5 +71,6 @@ class Banner(QWidget):
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         with QPainter(self) as painter:
+            painter.fillRect(self.rect(), self.palette().window())
             painter.fillRect(self.rect(), faded(_COLOURS[self.level], 45))
             painter.fillRect(0, 0, 3, self.height(), _COLOURS[self.level])

@@ -86,7 +86,7 @@ class ShapePainter:
         first, last = first[seen], last[seen]
         size = last - first
         if shape.filled:
-            self._fill(first, size - 1, faded(colour, 48))  # the gap shows the cells of a grid
+            self._fill(first, size - 1, faded(colour, 32))  # the gap shows the cells of a grid
         else:
             width = 2 if len(seen) <= _MOST_LABELS else 1
             for thickness in (np.where([True, False], size, width), np.where([False, True], size, width)):
@@ -133,11 +133,10 @@ class ShapePainter:
             width, height = metrics.horizontalAdvance(text) + 8, metrics.height()
             left = max(min(x, area.right() - width), area.left())
             box = QRectF(left, max(min(y, area.bottom()) - height, area.top()), width, height)
-            step = height if box.top() < area.top() + 3 * height else -height
+            downwards = box.top() < area.top() + 3 * height
             for _ in range(3):
-                if not any(box.intersects(other) for other in placed):
-                    break
-                box.translate(0, step)
+                if other := next((other for other in placed if box.intersects(other)), None):
+                    box.moveTop(other.bottom() if downwards else other.top() - height)
             placed.append(box)
         for (text, _, _, colour), box in zip(self._labels[::-1], placed[::-1], strict=True):
             self._painter.fillRect(box, _LABEL_GROUND)

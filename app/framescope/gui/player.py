@@ -4,52 +4,26 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from PyQt6.QtCore import QObject
 
-from framescope.capture import SourceInfo
 from framescope.config import Config
 from framescope.errors import SettingsError
 from framescope.gui.messages import describe
 from framescope.gui.picture import Analysed
 from framescope.gui.playback import Playback
 from framescope.gui.qt import Signal
-from framescope.gui.sources import Opened, Request, open_request
+from framescope.gui.sources import Request, open_request
+from framescope.gui.wishes import Status, Wishes
 from framescope.opencl.devices import DeviceChoice
 from framescope.pipeline import Pipeline
 from framescope.run import Run
 
 _MOST_LATENESS = 0.1  # seconds; a player that is later than this goes on from now, and does not rush to catch up
-
-
-@dataclass(frozen=True)
-class Wishes:
-    config: Config
-    device: DeviceChoice
-    request: Request | None = None
-    playing: bool = False
-    loop: bool = False
-    flat_out: bool = False
-    seek: int | None = None  # taken away when the player starts on it
-    record_to: Path | None = None
-    closing: bool = False
-    interruptions: int = 0  # counts the wishes that stopped the run, which then has not reached its end
-
-
-@dataclass(frozen=True)
-class Status:
-    device: str = ""
-    opened: Opened | None = None
-    info: SourceInfo | None = None  # None until a frame has come
-    span: tuple[int, int] | None = None  # the first and last frame; the last is a guess until it was reached
-    fps: float | None = None
-    dropped: int = 0
-    seconds: Mapping[str, float] = field(default_factory=dict)
-    failed: bool = False  # the latest thing that the player tried
 
 
 class Player(QObject):
@@ -158,7 +132,10 @@ class Player(QObject):
             self._withdraw(playing=False)
             return
 
-        self._wait_for("Waiting for the source" if playback.live else "Working")
+        if playback.position is None:
+            self._wait_for(f"Opening {playback.opened.request.title}")
+        else:
+            self._wait_for("Waiting for the source" if playback.live else "Working")
         if wishes.config != playback.pipeline.config:
             self._change_settings(playback, wishes.config)
         if wishes.record_to is not None and self._recording_to is None:

@@ -5,9 +5,9 @@ from PyQt6.QtWidgets import QStatusBar
 
 from framescope.functions import registry
 from framescope.gui.picture import Picture
-from framescope.gui.player import Status
 from framescope.gui.theme import ALERT, CAUTION
 from framescope.gui.widgets import ShrinkingLabel, label, row, tip
+from framescope.gui.wishes import Status
 
 _SMOOTHING = 0.3
 

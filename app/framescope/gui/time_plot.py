@@ -15,6 +15,7 @@ from framescope.gui.qt import Signal, present
 from framescope.gui.scopes import short_number
 from framescope.gui.theme import ACCENT, CAUTION, faded
 from framescope.gui.widgets import column, fill, icon_button, label, row
+from framescope.results import Result
 
 _MOST_POINTS = 3000
 _MOST_PLOTS = 4
@@ -222,6 +223,12 @@ class TimePlots(QWidget):
         if self.isVisible():
             for plot in self.plots:
                 plot.refresh(history, frame, span)
+
+    def show_values(self, result: Result) -> None:
+        """With every picture. The curves are too slow to paint that often."""
+        for plot in self.plots:
+            value = result.measure(plot.choice.currentText())
+            plot.reading.setText("" if value is None else _written(value))
 
     def _add(self) -> None:
         plot = TimePlot()

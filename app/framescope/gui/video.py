@@ -102,7 +102,7 @@ class VideoView(QWidget):
                 box = QRectF(0, 0, self.fontMetrics().horizontalAdvance(text) + 28, self.fontMetrics().height() + 14)
                 box.moveCenter(QRectF(self.rect()).center())
                 if self.picture:
-                    box.moveTop(12)
+                    box.moveBottom(self.height() - 12)
                 painter.fillRect(box, QColor(0, 0, 0, 180))
                 painter.setPen(QColor("#dfe2e6"))
                 painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)

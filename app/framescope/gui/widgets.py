@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from PyQt6.QtCore import QSize, Qt
 from PyQt6.QtGui import QAction, QPainter, QPaintEvent, QPalette
-from PyQt6.QtWidgets import QBoxLayout, QHBoxLayout, QLabel, QToolButton, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QBoxLayout, QGridLayout, QHBoxLayout, QLabel, QToolButton, QVBoxLayout, QWidget
 
 from framescope.gui.qt import any_kind
 from framescope.gui.theme import set_icon
@@ -88,6 +88,16 @@ def fill(parent: QWidget, child: QWidget) -> None:
     layout = QVBoxLayout(parent)
     layout.setContentsMargins(0, 0, 0, 0)
     layout.addWidget(child)
+
+
+def over_top(under: QWidget, over: QWidget) -> QWidget:
+    """`over` covers the top edge of `under`, which therefore does not move when it comes and goes."""
+    box = QWidget()
+    grid = QGridLayout(box)
+    grid.setContentsMargins(0, 0, 0, 0)
+    grid.addWidget(under, 0, 0)
+    grid.addWidget(over, 0, 0, Qt.AlignmentFlag.AlignTop)
+    return box
 
 
 def _box(

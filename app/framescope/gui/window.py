@@ -32,7 +32,7 @@ from framescope.gui.transport import Transport
 from framescope.gui.video import VideoView
 from framescope.gui.view_panel import ViewPanel
 from framescope.gui.welcome import Welcome
-from framescope.gui.widgets import column
+from framescope.gui.widgets import column, over_top
 from framescope.opencl.devices import DeviceChoice
 
 _TICK_MILLISECONDS = 200  # for the status bar and the time plots, which need not follow every frame
@@ -175,7 +175,7 @@ class Window(QMainWindow):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(column(self.video, self.legend, self.transport, spacing=0, stretch=self.video))
-        self.setCentralWidget(column(self.banner, self._pages, spacing=0, stretch=self._pages))
+        self.setCentralWidget(over_top(self._pages, self.banner))
         self.tabs = QTabWidget()
         self.tabs.setDocumentMode(True)
         self.tabs.addTab(self.controls, "Settings")
@@ -286,6 +286,7 @@ class Window(QMainWindow):
             self._layers_for = (opened, picture.config)
             self.view_panel.forget_layers()
         self.view_panel.show_picture(picture)
+        self.plots.show_values(picture.result)
         self.legend.show_differences(picture.differences)
         if opened is not self._opened or not self.player.wishes.playing:
             self._tick()
