@@ -10,15 +10,10 @@ from numpy.typing import NDArray
 from framescope.capture.reader import Link
 from framescope.errors import SourceError
 
-_SHARED_COPY = 1 << 20  # pixels
-
 
 def copy_grey(pixels: NDArray[Any], out: NDArray[Any]) -> None:
     """Grey pixels as they are, BGR pixels exactly as cv2.cvtColor makes them grey."""
-    if pixels.ndim == 2 and pixels.size > _SHARED_COPY and pixels.dtype == out.dtype and pixels.flags.c_contiguous:
-        # This threshold changes no pixel. It is a copy that OpenCV spreads over the cores: 6 times quicker on 16.
-        cv2.threshold(pixels, 0, 0, cv2.THRESH_TOZERO, dst=out)
-    elif pixels.ndim == 2:
+    if pixels.ndim == 2:
         np.copyto(out, pixels, casting="unsafe")
     else:
         cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY, dst=out)
