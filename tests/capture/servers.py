@@ -77,13 +77,15 @@ class SilentServer(Server):
 
 
 class FileServer(Server):
-    """Serves `data`, or only its first `limit` bytes while promising all."""
+    """Serves the files in `folder`, or only their first `limit` bytes while promising all."""
 
-    data, limit = b"", None
+    def __init__(self, folder):
+        self.folder, self.limit = folder, None
+        super().__init__()
 
     def talk(self, connection, lines):
-        read_head(lines)
-        connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n" % len(self.data) + self.data[: self.limit])
+        data = (self.folder / read_head(lines).split()[1].rpartition("/")[2]).read_bytes()
+        connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n" % len(data) + data[: self.limit])
 
 
 class MjpegServer(Server):

@@ -67,12 +67,13 @@ def test_sequences_start_anywhere_and_sort_naturally(tmp_path, pattern):
     assert (got.times, got.warnings) == ([0, 0.1, 0.2, 0.3, 0.4], [])
 
 
-def test_gaps_are_reported_and_kept_in_time(tmp_path):
+@pytest.mark.parametrize("step", [1, 10])
+def test_gaps_are_reported_and_kept_in_time(tmp_path, step):
     for number in (7, 8, 9, 13, 14):
-        save(tmp_path / f"{number:04d}.png", picture(number))
+        save(tmp_path / f"{number * step:04d}.png", picture(number))
     got = read(tmp_path / "%04d.png", fps=1)
     assert (got.numbers, got.times) == ([0, 1, 2, 3, 4], [0, 1, 2, 6, 7])
-    assert "10 to 12 missing" in got.warnings[0]
+    assert f"{10 * step} to {12 * step} missing" in got.warnings[0]
     assert not got.damaged
 
 

@@ -62,19 +62,17 @@ def test_a_lost_stream_is_joined_again_and_the_gap_is_noted(server_type, then, m
 
 def test_reconnecting_backs_off_and_gives_up(monkeypatch):
     pauses = []
-    monkeypatch.setattr(stream.Link, "sleep", lambda _, seconds: pauses.append(seconds))
-    monkeypatch.setattr(stream, "_worth_reporting", lambda _: True)
-    with MjpegServer([(10, "drop"), (0, "drop")]) as server:
-        capture = start(server.url)
-        while len(pauses) < 3:
-            if frame := capture.get(block=False):
-                frame.release()
-            time.sleep(0.02)
-        monkeypatch.setattr(stream, "GIVE_UP_SECONDS", 0)
-        with pytest.raises(SourceError, match="could not reconnect"):
-            list(iter(lambda: capture.get(block=True), None))
-        capture.close()
-    assert pauses[:3] == [0.25, 0.5, 1.0]
+
+    def sleep(_, seconds):
+        if seconds >= stream.FIRST_PAUSE_SECONDS:
+            pauses.append(seconds)
+        if len(pauses) == 3:
+            monkeypatch.setattr(stream, "GIVE_UP_SECONDS", 0)
+
+    monkeypatch.setattr(stream.Link, "sleep", sleep)
+    with MjpegServer([(10, "drop"), (0, "drop")]) as server, pytest.raises(SourceError, match="could not reconnect"):
+        read(server.url)
+    assert pauses == [0.25, 0.5, 1.0]
 
 
 @pytest.mark.parametrize(
@@ -121,16 +119,27 @@ def test_a_file_behind_a_url_gives_every_frame_upright(tmp_path):
         tmp_path / "a.mp4", muxer={"movflags": "faststart"}, prepare=lambda video: video.set_display_rotation(90)
     )
     local = read(turned, digest=True)
-    with FileServer() as server:
-        server.data = turned.read_bytes()
-        remote = read(server.url, digest=True)
+    with FileServer(tmp_path) as server:
+        remote = read(f"{server.url}/a.mp4", digest=True)
         server.limit = clips.packet_spans(turned)[20][0]
-        partial = read(server.url)
+        partial = read(f"{server.url}/a.mp4")
     assert not remote.info.live
     assert remote.warnings == []
     assert [(frame.time, frame.digest) for frame in remote.frames] == [(f.time, f.digest) for f in local.frames]
     assert partial.damaged
     assert len(partial.frames) == 20
+
+
+def test_a_playlist_is_read_whole_if_it_ends_and_at_its_own_pace_if_live(tmp_path):
+    playlist = clips.write(tmp_path / "a.m3u8", count=75, options={"g": "25"}, muxer={"hls_time": "1"})
+    with FileServer(tmp_path) as server:
+        whole = read(f"{server.url}/a.m3u8")
+        playlist.write_text(playlist.read_text().replace("#EXT-X-ENDLIST", ""))
+        live = read(f"{server.url}/a.m3u8", frames=(0, 10))
+    assert (clips.numbers_in(whole.images), whole.warnings) == (list(range(75)), [])
+    assert live.info.live
+    assert live.frames[-1].captured - live.frames[0].captured == pytest.approx(live.times[-1], abs=0.2)
+    assert live.times[-1] > 0.35
 
 
 @pytest.mark.parametrize("reader", ["native", "opencv"])
@@ -143,7 +152,7 @@ def test_a_file_behind_a_url_gives_every_frame_upright(tmp_path):
     ],
 )
 def test_a_local_playlist_opens_no_connection(tmp_path, name, text, reader):
-    with FileServer() as server:
+    with FileServer(tmp_path) as server:
         (tmp_path / name).write_text(text.replace("ADDRESS", server.address))
         with pytest.raises(SourceError, match=name):
             read(tmp_path / name, reader=reader)

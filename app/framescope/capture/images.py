@@ -118,12 +118,13 @@ def _slots(paths: list[Path], name: str, link: Link) -> range | list[int]:
     steps = [after - before for before, after in itertools.pairwise(numbers)]
     if len(numbers) < len(paths) or len({(part[1], part[3]) for part in parts if part}) > 1 or min(steps) < 1:
         return range(len(paths))
+    # Every nth frame may have been saved on purpose.
     step = min(steps)
-    if step > 1 and len(set(steps)) == 1 and len(steps) > 1:
-        return range(len(paths))  # every nth frame, on purpose
-    gaps = [(before + 1, after - 1) for before, after in itertools.pairwise(numbers) if after > before + 1]
+    if len(steps) < 2 or any(other % step for other in steps):
+        step = 1
+    gaps = [(before + step, after - step) for before, after in itertools.pairwise(numbers) if after > before + step]
     if gaps:
         listed = ", ".join(str(first) if first == last else f"{first} to {last}" for first, last in gaps[:5])
         link.warn(f"{name} has gaps in its numbering: {listed}{' and more' if len(gaps) > 5 else ''} missing")
     # Numbers that mostly jump are dates or clock readings rather than frame numbers.
-    return numbers if 2 * steps.count(1) >= len(steps) else range(len(paths))
+    return [number // step for number in numbers] if 2 * steps.count(step) >= len(steps) else range(len(paths))

@@ -31,7 +31,8 @@ def with_pyav(url: str) -> Iterator[Message]:
     import av
 
     options = {"protocol_whitelist": PROTOCOLS, "rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
-    options |= {"analyzeduration": "500000", "fpsprobesize": "3"}
+    # Frames are held back while FFmpeg studies them, which would spoil the times of a stream timed by arrival.
+    options |= {"analyzeduration": "500000", "fpsprobesize": "3" if url.startswith("rtsp") else "0"}
     try:
         container = av.open(url, container_options=options, metadata_errors="replace")
         streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]

@@ -92,6 +92,9 @@ class StreamReader:
                     # A playlist comes a segment at a time. Unpaced, all but each segment's last frame would be dropped.
                     link.sleep(began + last_time - start - time.perf_counter())
                     last_arrival = time.perf_counter()
+                elif last_time - start < 1:
+                    # What arrived while the stream was being probed comes all at once. Catch up at double speed.
+                    link.sleep(began + (last_time - start) / 2 - time.perf_counter())
                 picture.number, picture.time = number, last_time
                 picture.captured = time.time() - (time.perf_counter() - last_arrival)
                 yield picture

@@ -20,7 +20,7 @@ _IN_CLUSTER = {0xE7, 0x5854, 0xA7, 0xAB, 0xA3, 0xA0, 0xAF} | _PADDING
 def find_fault(name: str, link: Link, skipped: bool = True, until: float = math.inf) -> str | None:
     """CUT, HOLE, or None when the framing is sound or its format is not known here.
 
-    `skipped`: there was a gap in time, which is worth reading a whole file for. `until`: look no further than this byte.
+    `skipped`: there was a gap in time, which is worth reading a whole file for. `until`: the last byte to look at.
     """
 
     def go_on(position: int) -> bool:

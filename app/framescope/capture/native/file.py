@@ -30,7 +30,7 @@ class FileReader:
         self._name, self._link, self._start = name, link, options.frames[0]
         self._threads = options.decoder_threads or default_threads()
         self._converter = Converter(name, link, options.colour)
-        self._framing_checked = self._skipped = False
+        self._framing_checked = self._skipped = self._damaged = False
         self._demuxer = demuxer = Demuxer(name)
         try:
             fps = demuxer.fps if demuxer.has_times else options.fps or demuxer.fps
@@ -127,9 +127,10 @@ class FileReader:
             return None
         # The same decoder goes on, since it has seen the parameters that some streams give only at their start.
         self._demuxer.stream.codec_context.flush_buffers()
+        self._damaged = False
         decoded = self._decode(packets)
         for frame, stamp in decoded:
-            if stamp is None or stamp > plan.target or frame.is_corrupt:
+            if stamp is None or stamp > plan.target or self._damaged:
                 break
             if stamp == plan.target:
                 return itertools.chain([(frame, stamp)], decoded)
@@ -142,6 +143,7 @@ class FileReader:
                 self._on_damage(fault)
 
     def _on_damage(self, fault: str) -> None:
+        self._damaged = True
         if not self._link.stopped:  # stopping cuts the packets short
             self._link.warn(f"{self._name} is damaged: {fault}; what can be decoded is used", once="damage")
 

@@ -32,11 +32,12 @@ class Orientation(NamedTuple):
     flip_y: bool = False
 
     def apply(self, pixels: NDArray[Any]) -> NDArray[Any]:
-        if self.transpose:
-            pixels = cv2.transpose(pixels)
+        turned = cv2.transpose(pixels) if self.transpose else pixels
         if self.flip_x or self.flip_y:
-            pixels = cv2.flip(pixels, -1 if self.flip_x and self.flip_y else 1 if self.flip_x else 0)
-        return pixels
+            # In place where the memory is ours: touching a second fresh buffer costs ten times the flip.
+            axes = -1 if self.flip_x and self.flip_y else int(self.flip_x)
+            turned = cv2.flip(turned, axes, dst=turned if self.transpose else None)
+        return turned
 
 
 class Converter:
