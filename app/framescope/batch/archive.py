@@ -75,7 +75,7 @@ class Archive:
         """A source keeps the name it has. A new one gets its stem, unless anything else has or wants that name."""
         entries = sorted(os.listdir(self.folder))
         owned = {owner: name for name in reversed(entries) if (owner := self._owner(name))}
-        taken = {_folded(name) for name in (*entries, SUMMARY)}
+        taken = {_folded(name) for name in (*entries, SUMMARY) if not _is_empty(self.folder / name)}
         wanted = Counter(_folded(_plain(source.stem)) for source in sources if source.path not in owned)
         names = []
         for source in sources:
@@ -109,6 +109,8 @@ class Archive:
                 json.dump(dataclasses.asdict(stamp), file, indent=1)
                 file.flush()
                 os.fsync(file.fileno())
+            if _is_empty(target):
+                target.rmdir()
             if not os.path.lexists(target):
                 recording.rename(target)
                 return
@@ -159,6 +161,13 @@ def _contents(recording: Path) -> str:
     """Changes when one of the recording's files is removed or cut, or its manifest is edited."""
     sizes = sorted((path.name, path.stat().st_size) for path in recording.iterdir() if layout.is_our_name(path.name))
     return xxh3_64_hexdigest(ascii(sizes).encode() + (recording / layout.MANIFEST).read_bytes())
+
+
+def _is_empty(path: Path) -> bool:
+    try:
+        return not path.is_symlink() and not os.listdir(path)
+    except OSError:
+        return False
 
 
 def _plain(stem: str) -> str:

@@ -66,8 +66,8 @@ def local_cluster(devices: list[str]) -> Iterator[Cluster]:
     limits = {"POCL_MAX_PTHREAD_COUNT": share, "POCL_CPU_MAX_CU_COUNT": share} if len(devices) > 1 else {}
     security = Security()
     # With any other host, or none, Dask opens a socket towards a public address to learn its own.
-    common = {"host": LOOPBACK, "protocol": "tls" if security.require_encryption else "tcp", "security": security}
-    common |= {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
+    common: dict[str, object] = {"host": LOOPBACK, "dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
+    common |= {"protocol": "tls" if security.require_encryption else "tcp", "security": security}
     with _quiet(), dask.config.set(_LOCAL_SETTINGS), contextlib.ExitStack() as stack:
         scratch = stack.enter_context(TemporaryDirectory(prefix="framescope-", ignore_cleanup_errors=True))
         stack.enter_context(dask.config.set({"temporary-directory": scratch}))

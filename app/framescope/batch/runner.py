@@ -21,6 +21,7 @@ from framescope.batch.sources import Source
 from framescope.batch.summary import Item, write_csv
 from framescope.batch.worker import work
 from framescope.errors import FramescopeError, RecordingError
+from framescope.recording.folder import is_recording
 
 NO_WORKERS_SECONDS = 120
 _TASKS_PER_WORKER = 2  # one running and one ready; the rest wait here, where a file costs almost no memory
@@ -133,7 +134,7 @@ class Batch:
         self._end(item, findings)
 
     def _end(self, item: Item, findings: Findings) -> None:
-        if findings.error is not None and (self._archive.folder / item.name).exists():
+        if findings.error is not None and is_recording(self._archive.folder / item.name):
             findings.warnings.append(f"{item.name} is left as it was, and is not the result of this run")
         item.status, item.findings = "done" if findings.error is None else "failed", findings
         self._watch(item)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -61,7 +62,8 @@ def table(items: Sequence[Item]) -> list[str]:
     rows = [["source", "status", "frames", "events", "warnings", "failures"]] if shown else []
     for item in shown:
         found = item.findings or Findings()
-        failures = printable(found.error or ", ".join(found.failed_rules) or "none")
+        error = found.error and found.error.replace(item.source.path, os.path.basename(item.source.path))
+        failures = printable(error or ", ".join(found.failed_rules) or "none")
         counts = map(str, (found.frames, found.events, len(found.warnings)))
         rows.append([printable(item.source.shown), item.status, *counts, failures])
     width = max((cell_len(row[0]) for row in rows), default=0)
@@ -73,4 +75,9 @@ def table(items: Sequence[Item]) -> list[str]:
     parts += [f"{statuses['not run']} not run"] * bool(statuses["not run"])
     fired = sum(bool(item.findings and item.findings.failed_rules) for item in items)
     rules = f"; a failing rule fired in {fired}" if fired else ""
+    if renamed := [item for item in items if item.name != item.source.stem and item.status in ("done", "skipped")]:
+        example = printable(f"{renamed[0].name} for {renamed[0].source.shown}")
+        lines.append(
+            f"{counted(len(renamed), 'recording')} could not take the source's stem as a name, such as {example}"
+        )
     return [*lines, f"{counted(len(items), 'source')}: {', '.join(parts)}{rules}"]

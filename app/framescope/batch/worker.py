@@ -57,7 +57,8 @@ class _SharingPipeline(Pipeline):
     decoder_threads: int | None = None
 
     def run(self, *arguments: Any, **options: Any) -> Run:
-        return super().run(*arguments, **options | {"decoder_threads": self.decoder_threads})
+        options["decoder_threads"] = self.decoder_threads
+        return super().run(*arguments, **options)
 
 
 class _DamagedError(Exception):

@@ -1,0 +1,43 @@
+"""`framescope analyse`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from framescope.cli import options
+from framescope.cli.replay import Folder
+from framescope.errors import RecordingError, SettingsError
+
+
+def analyse(
+    folder: Folder,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The new recording.")],
+    config: options.ConfigFile = None,
+    preset: options.Preset = None,
+    assignments: options.Assignments = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace the recording in the new DIR.")] = False,
+) -> None:
+    """Apply other tracking, lines, zones and rules to a recording's results. No pixel is read."""
+    if config is None and preset is None and not assignments:
+        raise SettingsError("analyse needs the new settings: give -c FILE.toml, --preset or --set")
+
+    from framescope.analysis.summary import counted
+    from framescope.reanalysis import require_same_pixel_work
+    from framescope.recording.reader import Recording
+    from framescope.recording.reanalyse import reanalyse
+
+    recording = Recording.open(folder)
+    if not recording.frames:
+        raise RecordingError(f"{folder} holds no frames")
+    if output.exists() and output.samefile(folder):
+        raise RecordingError(f"{output} is the recording that is being read; choose another folder")
+    analyser = reanalyse(
+        recording,
+        output,
+        lambda old: require_same_pixel_work(old, options.build_config(config, preset, None, assignments, old)),
+        force=force,
+    )
+    print("\n".join([counted(len(recording), "frame"), *analyser.summary(), f"recording: {output}"]))
+    if analyser.failed:
+        raise typer.Exit(1)

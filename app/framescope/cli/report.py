@@ -1,0 +1,35 @@
+"""`framescope report`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from framescope.cli.replay import Folder
+
+
+def report(
+    folder: Folder,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE.html", help="Unset: DIR-report.html, beside the recording."),
+    ] = None,
+) -> None:
+    """Write a recording's verdict, timelines, pictures and counts as one self-contained HTML page."""
+    from framescope.recording.export import replacing
+    from framescope.recording.reader import Recording
+    from framescope.report import render
+
+    recording = Recording.open(folder)
+    if str(output) in ("-", "/dev/stdout"):
+        sys.stdout.buffer.write(render(recording))
+        return
+    if output is None:
+        # Not inside: there it would outlive a recording that is replaced, and pass for the new one's report.
+        named = Path(os.path.abspath(folder)) if folder.name in ("", "..") else folder
+        output = named.with_name(f"{named.name}-report.html")
+    with replacing(output) as file:
+        file.write(render(recording))
+    print(f"report: {output}")

@@ -1,0 +1,107 @@
+"""Chooses the frames worth showing, and makes small JPEG pictures of them with their marks."""
+
+import base64
+import dataclasses
+import itertools
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from framescope.analysis.analyser import Analyser
+from framescope.analysis.parts import Crossing, Event
+from framescope.config import Config
+from framescope.errors import FramescopeError
+from framescope.overlay import shapes_of
+from framescope.recording.derived import stored_values
+from framescope.recording.drawing import draw, to_bgr
+from framescope.recording.pictures import images
+from framescope.recording.reader import Recording
+from framescope.results import Result
+from framescope.shapes import Boxes, Polyline, Shape
+
+MOST_EVENTS, MOST_CROSSINGS = 48, 24
+SMALL, LARGE = 360, 540  # the longer side, in pixels
+_CROSSER_COLOUR = (80, 200, 255)
+
+
+@dataclass
+class Thumbnail:
+    frame: int
+    subject: Event | Crossing | str
+    side: int = SMALL
+    jpeg: str = ""  # in base 64; empty when the frame cannot be had
+
+
+def of_events(events: Sequence[Event]) -> list[Thumbnail]:
+    """The middle of each. Of too many, every rule's longest in turn, so that no rule crowds out another."""
+    by_rule = defaultdict(list)
+    for event in sorted(events, key=lambda event: event.first_frame - event.last_frame):
+        by_rule[event.rule].append(event)
+    in_turn = (event for turn in itertools.zip_longest(*by_rule.values()) for event in turn if event)
+    chosen = sorted(itertools.islice(in_turn, MOST_EVENTS), key=lambda event: event.first_frame)
+    return [Thumbnail((event.first_frame + event.last_frame) // 2, event) for event in chosen]
+
+
+def of_crossings(crossings: Sequence[Crossing]) -> list[Thumbnail]:
+    """Of too many, an even spread."""
+    places = np.linspace(0, len(crossings) - 1, min(len(crossings), MOST_CROSSINGS)).round().astype(int)
+    return [Thumbnail(crossings[place].frame, crossings[place]) for place in places]
+
+
+def fill(recording: Recording, thumbnails: Sequence[Thumbnail]) -> str | None:
+    """Give each its picture. Returns why not, if some are left without."""
+    by_frame = defaultdict(list)
+    for thumbnail in thumbnails:
+        by_frame[thumbnail.frame].append(thumbnail)
+    aspect = recording.manifest.source.pixel_aspect
+    try:
+        for result, image in images(recording, sorted(by_frame)):
+            config = recording.config(result.settings_id)
+            for thumbnail in by_frame[result.frame]:
+                with stored_values(result.frame):
+                    shapes = _marks(thumbnail.subject, result, config)
+                    thumbnail.jpeg = _jpeg(image, result.bits, aspect, thumbnail.side, shapes)
+    except (FramescopeError, OSError) as error:
+        return str(error)
+    return None
+
+
+def _marks(subject: Event | Crossing | str, result: Result, config: Config) -> list[Shape]:
+    # A fresh analyser knows the places, but its labels would count nothing.
+    places = [shape for shape in Analyser(config.analysis, live=False).shapes() if isinstance(shape, Polyline)]
+    places = [dataclasses.replace(place, label=place.label.rpartition(":")[0]) for place in places]
+    if not isinstance(subject, Crossing):
+        return [*shapes_of(result, config), *places]
+    tracks = result.parts["track"].tracks
+    box = tracks[tracks[:, 0] == subject.track, 1:]
+    line = [place for place in places if (place.layer, place.label) == ("lines", subject.line)]
+    return [*line, Boxes("tracks", _CROSSER_COLOUR, box)]
+
+
+def _jpeg(image: NDArray[Any], bits: int, aspect: float, side: int, shapes: list[Shape]) -> str:
+    """The marks are drawn after scaling, so that they stay sharp."""
+    height, width = image.shape
+    zoom = side / max(width * aspect, height)
+    size = max(round(width * aspect * zoom), 1), max(round(height * zoom), 1)
+    picture = np.asarray(cv2.resize(to_bgr(image, bits), size, interpolation=cv2.INTER_AREA), np.uint8)
+    scale = np.array(size) / (width, height)
+    draw(picture, [_scaled(shape if side == LARGE else _unlabelled(shape), scale) for shape in shapes])
+    full_colour = [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]  # for the thin marks
+    _, data = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 82, *full_colour])
+    return base64.b64encode(data.tobytes()).decode()
+
+
+def _unlabelled(shape: Shape) -> Shape:
+    """Text would cover a small picture."""
+    return dataclasses.replace(shape, labels=()) if isinstance(shape, Boxes) else dataclasses.replace(shape, label="")
+
+
+def _scaled(shape: Shape, scale: NDArray[np.float64]) -> Shape:
+    if isinstance(shape, Boxes):
+        return dataclasses.replace(shape, xywh=shape.xywh * np.tile(scale, 2))
+    return dataclasses.replace(shape, xy=(shape.xy + 0.5) * scale - 0.5)

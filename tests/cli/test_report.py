@@ -1,0 +1,11 @@
+from tests.recording.making import contents, noise, record
+
+
+def test_the_page_goes_beside_the_recording(framescope, tmp_path):
+    record(tmp_path / "take.1", noise(3))
+    before = contents(tmp_path / "take.1")
+    assert framescope("report", "take.1/").stdout == "report: take.1-report.html\n"
+    framescope("report", "take.1", "-o", "pages/a.html")
+    assert (tmp_path / "pages/a.html").read_bytes() == (tmp_path / "take.1-report.html").read_bytes()
+    assert "belongs to the recording" in framescope("report", "take.1", "-o", "take.1/recording.json", status=2).stderr
+    assert contents(tmp_path / "take.1") == before
