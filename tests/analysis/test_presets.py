@@ -2,10 +2,10 @@
 
 import av
 import cv2
-import framescope as fs
 import numpy as np
 import pytest
 
+import framescope as fs
 from tests.functions.hog.peer import texture
 
 FAULTS = {"blur": (8, 14), "clipped": (20, 25), "black": (31, 33), "frozen": (40, 48)}

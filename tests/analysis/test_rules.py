@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+
 from framescope.analysis import rules as rules_module
 from framescope.analysis.analyser import Analyser
 from framescope.analysis.settings import AnalysisSettings, RuleSettings

@@ -1,7 +1,8 @@
 import re
 
-import framescope as fs
 import pytest
+
+import framescope as fs
 from framescope.errors import SettingsError
 
 RULE = {"name": "few", "measure": "fast.count", "below": 9}

@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+
 from framescope.analysis.analyser import Analyser
 from framescope.analysis.settings import AnalysisSettings, LineSettings, TrackSettings, ZoneSettings
 from framescope.results import Result

@@ -3,17 +3,19 @@
 import itertools
 import threading
 import time
+from fractions import Fraction
 
 import av
 import numpy as np
-from framescope.capture import Picture, SourceInfo
-from framescope.config import Config
-from framescope.gui.sources import Request
-from framescope.gui.window import Window
 from PyQt6.QtCore import QPoint, QSettings, Qt
 from PyQt6.QtGui import QKeySequence
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QFileDialog, QLineEdit, QSpinBox, QToolButton
+
+from framescope.capture import Picture, SourceInfo
+from framescope.config import Config
+from framescope.gui.sources import Request
+from framescope.gui.window import Window
 
 LEFT = Qt.MouseButton.LeftButton
 WIDTH, HEIGHT, FRAMES = 96, 64, 40
@@ -29,10 +31,11 @@ def frame_image(number):
     return image
 
 
-def write_clip(path, fps=25):
+def write_clip(path, fps=25, pixel_aspect=1):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("ffv1", rate=fps)
         stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "gray"
+        stream.codec_context.sample_aspect_ratio = Fraction(pixel_aspect)
         for number in range(FRAMES):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame_image(number), "gray")))
         container.mux(stream.encode())
@@ -92,7 +95,7 @@ class Driver:
         self.until(self.window.isActiveWindow)
 
     def close(self):
-        self.window.close()
+        self.window.quit()
         for thread in (self.window.player, self.window.renderer):
             thread.join(20)
             assert not thread.alive
@@ -168,7 +171,7 @@ class Driver:
         QTest.mouseMove(widget, end)
         QTest.mouseRelease(widget, LEFT, pos=end)
 
-    def answer_dialog(self, text):
+    def answer_dialog(self, text, closes=False):
         self.until(QApplication.activeModalWidget)
         dialog = QApplication.activeModalWidget()
         if isinstance(dialog, QFileDialog):
@@ -178,7 +181,8 @@ class Driver:
         else:
             self.type(dialog.findChild(QSpinBox), str(text))
         self.until(lambda: QApplication.activeModalWidget() is None)
-        self.activate()
+        if not closes:
+            self.activate()
 
     def painted(self, colour):
         """How many pixels of the video widget have this colour."""

@@ -7,6 +7,7 @@ import sys
 import time
 
 import pytest
+
 from framescope.gui.preflight import explain
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")

@@ -1,12 +1,12 @@
 """The generated controls, and the settings file that they save."""
 
-import framescope as fs
 import pytest
+from PyQt6.QtCore import QPoint
+
+import framescope as fs
 from framescope.config import Config
 from framescope.config_file import preset_names
 from framescope.functions import registry
-from PyQt6.QtCore import QPoint
-
 from tests.gui.driver import FakeCamera, frame_image
 
 

@@ -1,8 +1,11 @@
 import json
 
+import pytest
 from PyQt6.QtTest import QTest
+from PyQt6.QtWidgets import QApplication, QMessageBox
 
-from tests.gui.driver import LEFT
+from framescope import Config
+from tests.gui.driver import LEFT, LIGHT
 
 
 def regions(user):
@@ -68,3 +71,44 @@ def test_lines_and_zones_save_to_settings_that_record_runs(start, clip, framesco
     user.click(video, user.at(55, 30))
     user.keys("Del")
     assert (len(user.config.lines), len(user.config.zones)) == (0, 1)
+
+
+def quit_and_answer(user, answer):
+    user.keys("Ctrl+Q")
+    user.until(QApplication.activeModalWidget)
+    user.click(QApplication.activeModalWidget().button(QMessageBox.StandardButton[answer]))
+
+
+@pytest.mark.parametrize("answer", ["Save", "Discard"])
+def test_closing_offers_to_save_a_drawn_line(start, clip, tmp_path, answer):
+    user = start(clip)
+    user.keys("L")
+    user.drag(user.at(50, 5), user.at(50, 60))
+    quit_and_answer(user, "Cancel")
+    user.activate()
+    user.keys("Right")
+    user.shows(1)
+    quit_and_answer(user, answer)
+    if answer == "Save":
+        user.answer_dialog("drawn.toml", closes=True)
+        assert Config.load(tmp_path / "drawn.toml").lines == user.config.lines
+    assert not user.window.isVisible()
+
+
+def test_the_window_stays_when_the_line_cannot_be_saved(start, clip, tmp_path):
+    user = start(clip)
+    user.keys("L")
+    user.drag(user.at(50, 5), user.at(50, 60))
+    user.window.document.path = clip / "under-a-file.toml"
+    quit_and_answer(user, "Save")
+    assert user.message.startswith("Error")
+    assert user.window.isVisible()
+
+
+def test_closing_asks_nothing_when_no_drawn_line_would_be_lost(start, clip):
+    user = start(clip, LIGHT | {"hog": {}, "line": [{"name": "given", "points": [[9, 0], [9, 60]]}]})
+    user.keys("L")
+    user.drag(user.at(50, 5), user.at(50, 60))
+    user.keys("Ctrl+Z", "2", "Ctrl+Z", "Ctrl+Q")
+    assert [line.name for line in user.config.lines] == ["given"]
+    assert not user.window.isVisible()

@@ -1,4 +1,5 @@
 import numpy as np
+
 from framescope.config import Config
 from framescope.functions.sobel import SobelResult
 from framescope.gui.history import CAPACITY, Event, History, Series

@@ -2,12 +2,12 @@
 
 import shutil
 
-from framescope.gui import commands
-from framescope.gui.sources import Request
 from PyQt6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PyQt6.QtGui import QDropEvent
 from PyQt6.QtWidgets import QLabel
 
+from framescope.gui import commands
+from framescope.gui.sources import Request
 from tests.gui.driver import LEFT, FakeCamera
 
 

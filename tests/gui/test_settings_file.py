@@ -2,6 +2,7 @@ import itertools
 import shutil
 
 import pytest
+
 from framescope.config import Config
 from framescope.config_file import preset_names
 from framescope.data import data_folder

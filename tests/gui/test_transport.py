@@ -4,10 +4,10 @@ import dataclasses
 import threading
 import time
 
-from framescope.capture import open_reader
-from framescope.functions.fast import Fast
 from PyQt6.QtCore import QPoint
 
+from framescope.capture import open_reader
+from framescope.functions.fast import Fast
 from tests.gui.driver import FRAMES, FakeCamera
 
 DARK_RULE = {"minmax": {}, "rule": [{"name": "<b>dark</b>", "measure": "minmax.max", "below": 100}]}

@@ -3,18 +3,18 @@
 import cv2
 import numpy as np
 import pytest
+from PyQt6.QtCore import QPoint, QPointF, Qt
+from PyQt6.QtGui import QWheelEvent
+from PyQt6.QtTest import QTest
+from PyQt6.QtWidgets import QApplication
+
 from framescope.config import Config
 from framescope.functions.histogram import HistogramResult
 from framescope.gui.paint_timing import time_painting
 from framescope.gui.picture import Picture
 from framescope.gui.scopes import bars_of
 from framescope.results import Result
-from PyQt6.QtCore import QPoint, QPointF, Qt
-from PyQt6.QtGui import QWheelEvent
-from PyQt6.QtTest import QTest
-from PyQt6.QtWidgets import QApplication
-
-from tests.gui.driver import frame_image
+from tests.gui.driver import HEIGHT, WIDTH, frame_image, write_clip
 
 CORNER = (64, 255, 128)
 
@@ -44,6 +44,26 @@ def test_marks_sit_on_their_pixels_and_have_a_switch(start, clip):
     user.window.tabs.setCurrentWidget(user.window.view_panel)
     user.click(user.window.view_panel.layers["corners"])
     assert user.painted(CORNER) == 0
+
+
+@pytest.mark.parametrize(("aspect", "size"), [(2, (2 * WIDTH, HEIGHT)), (0.5, (WIDTH, 2 * HEIGHT))])
+def test_non_square_pixels_are_stretched_with_their_marks_readout_and_drawing(start, tmp_path, aspect, size):
+    user = start(write_clip(tmp_path / "clip.mp4", pixel_aspect=aspect), {"fast": {"threshold": 90}})
+    video, shown = user.window.video, user.at(WIDTH - 0.5, HEIGHT - 0.5) - user.at(-0.5, -0.5)
+    assert shown.x() / shown.y() == pytest.approx(size[0] / size[1], rel=0.01)
+    assert max(shown.x() / video.width(), shown.y() / video.height()) == pytest.approx(1, abs=0.01)
+    video.hide_layers(frozenset({"coverage"}))
+    painted = video.grab().toImage()
+    assert {painted.pixelColor(user.at(x, y)).getRgb()[:3] for x, y, _ in user.picture.result.fast.corners} == {CORNER}
+    assert painted.pixelColor(user.at(94, 62)).red() == frame_image(0)[62, 94]
+    assert (video.snapshot().width(), video.snapshot().height()) == size
+    user.keys("+")
+    QTest.mouseMove(video, user.at(50, 30))
+    assert user.window.status.readout.text() == f"x 50  y 30  value {frame_image(0)[30, 50]}"
+    user.keys("R")
+    user.drag(user.at(29.5, 19.5), user.at(59.5, 39.5))
+    user.drag(user.at(45, 19.5), user.at(47, 22.5))
+    assert user.config.fast.region == (32, 23, 30, 20)
 
 
 @pytest.mark.filterwarnings("ignore:the source has 16 bits")

@@ -36,13 +36,13 @@ def run(request: Request | None, config: Config, device: str, settings_file: Pat
     sys.excepthook = report  # without a hook, PyQt aborts on an exception in a slot
     warnings.showwarning = warn
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: QTimer.singleShot(0, application.quit))  # seen at the window's next tick
+        signal.signal(number, lambda *_: QTimer.singleShot(0, application.exit))  # seen at the window's next tick
 
     window.show()
     if request is not None:
         window.open(request)
     application.exec()
-    window.close()
+    window.quit()
     window.player.join()
     window.renderer.join()
     if window.player.last_words is not None:

@@ -34,6 +34,7 @@ class Document(QObject):
         self._states = [_state_of(config)]
         self._index = 0
         self._saved = config
+        self._safe = _places(config)  # those that a file, a recording or the command line also holds
         self._gesture: object = None
 
     @property
@@ -47,6 +48,11 @@ class Document(QObject):
     @property
     def modified(self) -> bool:
         return self.config != self._saved
+
+    @property
+    def has_unsaved_places(self) -> bool:
+        """A line or zone exists only here. Other settings are quick to set again, and not worth a question."""
+        return not _places(self.config) <= self._safe
 
     @property
     def can_undo(self) -> bool:
@@ -85,6 +91,7 @@ class Document(QObject):
         """All settings at once, from a preset, a recording or the file at `path`."""
         if path is not None:
             self.path, self._saved = path, config
+        self._safe |= _places(config)
         self._push(_state_of(config), None)
 
     def withdraw(self, failed: Config, good: Config) -> None:
@@ -107,6 +114,7 @@ class Document(QObject):
         """Comments come from the file that is overwritten, or else from the one that the settings came from."""
         settings_file.save(self.config, path, template=path if path.exists() else self.path)
         self.path, self._saved = path, self.config
+        self._safe |= _places(self.config)
         self.changed.emit()
 
     def _push(self, state: _State, gesture: object) -> None:
@@ -118,6 +126,10 @@ class Document(QObject):
     def _go_to(self, index: int) -> None:
         self._index, self._gesture = index, None
         self.changed.emit()
+
+
+def _places(config: Config) -> set[object]:
+    return {*config.lines, *config.zones}
 
 
 def _state_of(config: Config) -> _State:

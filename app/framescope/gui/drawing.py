@@ -133,7 +133,7 @@ class Editor(QObject):
         """The last point of a zone that is being drawn follows the pointer."""
         point = self._snapped(at, "zone")
         placed = self._selected.points[:-1] if self._selected else np.empty((0, 2))
-        near = np.hypot(*(placed - point).T) * self._view.mapping.scale < _REACH
+        near = np.hypot(*((placed - point) * self._view.mapping.pixel).T) < _REACH
         if len(placed) >= 3 and near[0]:
             self.finish_zone()
         elif not near[-1:].any():
@@ -158,17 +158,17 @@ class Editor(QObject):
 
     def _under(self, at: QPointF) -> tuple[Outline | None, int | None]:
         """The outline within reach of the pointer, and its corner if that is."""
-        point, reach = self._view.mapping.to_frame(at), _REACH / self._view.mapping.scale
+        point, to_widget = np.array([at.x(), at.y()]), self._view.mapping.to_widget
         shown = [o for o in _outlines(self._document.config) if f"{o.kind}s" not in self._view.hidden_layers]
         for outline in shown:
-            distances = np.hypot(*(outline.points - point).T)
-            if distances.min() <= reach:
+            distances = np.hypot(*(to_widget(outline.points) - point).T)
+            if distances.min() <= _REACH:
                 return outline, int(distances.argmin())
         for outline in shown:
-            starts, ends = outline.edges()
+            starts, ends = map(to_widget, outline.edges())
             along = ends - starts
             share = np.clip(((point - starts) * along).sum(1) / np.maximum((along**2).sum(1), 1e-9), 0, 1)
-            if np.hypot(*(starts + share[:, None] * along - point).T).min() <= reach:
+            if np.hypot(*(starts + share[:, None] * along - point).T).min() <= _REACH:
                 return outline, None
         return None, None
 

@@ -4,11 +4,12 @@ import itertools
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PyQt6.QtCore import QMimeData, QObject, QSettings
 from PyQt6.QtGui import QImage
-from PyQt6.QtWidgets import QDialog, QFileDialog, QInputDialog, QWidget
+from PyQt6.QtWidgets import QDialog, QFileDialog, QInputDialog, QMessageBox, QWidget
 
 from framescope.capture import classify
 from framescope.capture.urls import redact_url
@@ -75,17 +76,38 @@ class Files(QObject):
     def load_settings(self) -> None:
         self._ask("Load settings", QFileDialog.FileMode.ExistingFile, self._load_settings, _SETTINGS_FILTER)
 
-    def save_settings(self) -> None:
+    def save_settings(self, then: Callable[[], object] | None = None) -> None:
+        """`then` is called once they are saved."""
         if typing := self._window.focusWidget():
             typing.clearFocus()  # which enters the value
         if self._document.path is None:
-            self.save_settings_as()
+            self.save_settings_as(then)
         else:
-            self._save_settings(str(self._document.path))
+            self._save_settings(then, str(self._document.path))
 
-    def save_settings_as(self) -> None:
+    def save_settings_as(self, then: Callable[[], object] | None = None) -> None:
         name = self._document.path or self._folder / "framescope.toml"
-        self._ask("Save settings", QFileDialog.FileMode.AnyFile, self._save_settings, _SETTINGS_FILTER, name)
+        save = partial(self._save_settings, then)
+        self._ask("Save settings", QFileDialog.FileMode.AnyFile, save, _SETTINGS_FILTER, name)
+
+    def offer_to_save(self, then: Callable[[], object]) -> None:
+        """`then` is called once the settings are saved or discarded; not after Cancel, nor when saving fails."""
+        button = QMessageBox.StandardButton
+        dialog = QMessageBox(self._window)
+        dialog.setWindowTitle("Close framescope")
+        dialog.setText("Save the lines and zones that you drew?")
+        dialog.setInformativeText("They go into a settings file, with all other settings.")
+        dialog.setStandardButtons(button.Save | button.Discard | button.Cancel)
+        dialog.setDefaultButton(button.Save)
+
+        def answered(answer: int) -> None:
+            if answer == button.Save:
+                self.save_settings(then)
+            elif answer == button.Discard:
+                then()
+
+        dialog.finished.connect(answered)
+        _show(dialog)
 
     def choose_output_folder(self) -> None:
         def chosen(name: str) -> None:
@@ -131,13 +153,15 @@ class Files(QObject):
         else:
             self.message.emit("note", f"Loaded {name}")
 
-    def _save_settings(self, name: str) -> None:
+    def _save_settings(self, then: Callable[[], object] | None, name: str) -> None:
         try:
             self._document.save(Path(name))
         except (FramescopeError, OSError) as error:
             self.message.emit("error", str(error))
         else:
             self.message.emit("note", f"Saved {name}. To run it without the window: framescope record SOURCE -c FILE")
+            if then is not None:
+                then()
 
     def _ask(
         self,

@@ -28,13 +28,19 @@ class Mapping:
 
     left: float
     top: float
-    scale: float
+    scale: float  # the length of a pixel's shorter side
+    pixel_aspect: float = 1.0  # its width over its height
+
+    @property
+    def pixel(self) -> NDArray[np.float64]:
+        """The width and height of one of the frame's pixels in the widget."""
+        return self.scale * np.array([max(self.pixel_aspect, 1), max(1 / self.pixel_aspect, 1)])
 
     def to_widget(self, xy: ArrayLike) -> NDArray[np.float64]:
-        return np.asarray((np.asarray(xy) + 0.5) * self.scale + np.array([self.left, self.top]))
+        return np.asarray((np.asarray(xy) + 0.5) * self.pixel + np.array([self.left, self.top]))
 
     def to_frame(self, point: QPointF) -> NDArray[np.float64]:
-        return np.array([(point.x() - self.left) / self.scale - 0.5, (point.y() - self.top) / self.scale - 0.5])
+        return np.array([point.x() - self.left, point.y() - self.top]) / self.pixel - 0.5
 
 
 def polygon(xy: NDArray[Any]) -> QPolygonF:

@@ -23,6 +23,7 @@ class Analysed:
     analysis_shapes: list[Shape]
     opened: "Opened"
     stretched: bool
+    pixel_aspect: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,3 +39,4 @@ class Picture:
     colour_counts: NDArray[np.int64] | None = None
     stretched: bool = False  # the grey is limited-range luma, stretched
     differences: list[str] | None = None  # from the recorded result, a line per function; None if not compared
+    pixel_aspect: float = 1.0  # a pixel's width over its height

@@ -210,7 +210,7 @@ class Playback:
         self._farthest = max(self._farthest, result.frame)
         self.opened.history.add(result, config)
         self._pass_on_warnings(run)
-        return Analysed(result, config, run.analysis.shapes(), self.opened, run.info.stretched)
+        return Analysed(result, config, run.analysis.shapes(), self.opened, run.info.stretched, run.info.pixel_aspect)
 
     def _note_events(self, run: Run) -> None:
         if self._pass_start is None or self.position is None or not run.config.rules:

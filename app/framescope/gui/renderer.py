@@ -141,6 +141,7 @@ class Renderer(QObject):
             drawn.colour_counts,
             analysed.stretched,
             lines,
+            analysed.pixel_aspect,
         )
 
     def _shapes(self, analysed: Analysed, look: Look) -> tuple[list[Shape], list[str] | None]:

@@ -1,6 +1,7 @@
 """The video, with its marks. It zooms, pans and reads out pixels; drawing on it is the editor's job."""
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -43,9 +44,9 @@ class VideoView(QWidget):
         return QSize(800, 540)
 
     def show_picture(self, picture: Picture | None) -> None:
-        size_before = self.frame_size
+        before = self.frame_size, self._unzoomed
         self.picture = picture
-        if self.frame_size != size_before:
+        if (self.frame_size, self._unzoomed) != before:
             self.fit()
         self._read_out()
         self.update()
@@ -66,7 +67,7 @@ class VideoView(QWidget):
 
     @property
     def mapping(self) -> Mapping:
-        return self._kept_in_view(self._zoomed or Mapping(0, 0, self._fitting_scale()))
+        return self._kept_in_view(self._zoomed or replace(self._unzoomed, scale=self._fitting_scale()))
 
     def fit(self) -> None:
         self._set_zoom(None)
@@ -80,13 +81,15 @@ class VideoView(QWidget):
         old, fitting = self.mapping, self._fitting_scale()
         scale = min(max(old.scale * factor, min(fitting, 1 / self.devicePixelRatioF())), max(fitting, MAX_SCALE))
         corner = about + (QPointF(old.left, old.top) - about) * (scale / old.scale)
-        self._set_zoom(Mapping(corner.x(), corner.y(), scale))
+        self._set_zoom(replace(old, left=corner.x(), top=corner.y(), scale=scale))
 
     def snapshot(self) -> QImage:
-        """The whole frame at its own size, with the marks that are switched on."""
-        image = QImage(*self.frame_size, QImage.Format.Format_RGB32)
+        """The whole frame at its own size and true shape, with the marks that are switched on."""
+        width, height = np.round(self._unzoomed.pixel * self.frame_size).astype(int).tolist()
+        image = QImage(width, height, QImage.Format.Format_RGB32)
+        image.fill(SURROUND)  # a stretched picture may cover its last column only in part
         with QPainter(image) as painter:
-            self._paint_picture(painter, present(self.picture), Mapping(0, 0, 1), QRectF(image.rect()))
+            self._paint_picture(painter, present(self.picture), self._unzoomed, QRectF(image.rect()))
         return image
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
@@ -125,7 +128,7 @@ class VideoView(QWidget):
         if self._panning_from is not None and self._zoomed:
             shift, old = self._pointer - self._panning_from, self.mapping
             self._panning_from = self._pointer
-            self._set_zoom(Mapping(old.left + shift.x(), old.top + shift.y(), old.scale))
+            self._set_zoom(replace(old, left=old.left + shift.x(), top=old.top + shift.y()))
         elif self.picture and self.editor:
             self.editor.move(self._pointer)
         self._read_out()
@@ -158,20 +161,24 @@ class VideoView(QWidget):
             QRectF(right - 1, 0, width - right + 1, height),
         ]
 
+    @property
+    def _unzoomed(self) -> Mapping:
+        return Mapping(0, 0, 1, self.picture.pixel_aspect if self.picture else 1)
+
     def _fitting_scale(self) -> float:
-        width, height = self.frame_size
-        return min(self.width() / width, self.height() / height)
+        width, height = (self._unzoomed.pixel * self.frame_size).tolist()
+        return float(min(self.width() / width, self.height() / height))
 
     def _kept_in_view(self, mapping: Mapping) -> Mapping:
         """Centred along an axis where the frame fits; otherwise no edge comes inside the widget."""
 
-        def place(start: float, length: int, room: int) -> float:
-            spare = room - length * mapping.scale
+        def place(start: float, length: float, room: int) -> float:
+            spare = room - length
             return spare // 2 if spare >= 0 else min(max(start, spare), 0)
 
-        width, height = self.frame_size
+        width, height = (mapping.pixel * self.frame_size).tolist()
         left, top = place(mapping.left, width, self.width()), place(mapping.top, height, self.height())
-        return Mapping(left, top, mapping.scale)
+        return replace(mapping, left=left, top=top)
 
     def _set_zoom(self, mapping: Mapping | None) -> None:
         self._zoomed = mapping
@@ -206,5 +213,5 @@ class VideoView(QWidget):
                 for x in range(first[0], last[0]):
                     corner = mapping.to_widget([x - 0.5, y - 0.4]).tolist()
                     painter.setPen(QColor("black" if pixels[y, x, 1] > 128 else "white"))
-                    cell = QRectF(corner[0], corner[1], mapping.scale, mapping.scale)
+                    cell = QRectF(*corner, *mapping.pixel.tolist())
                     painter.drawText(cell, Qt.AlignmentFlag.AlignHCenter, str(picture.result.image[y, x]))

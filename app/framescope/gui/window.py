@@ -148,7 +148,18 @@ class Window(QMainWindow):
             self.files.open_name(name)
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
-        """Never waits: whoever ran the window then joins the player, which finishes any recording."""
+        if self.document.has_unsaved_places and not self.player.wishes.closing:
+            present(event).ignore()
+            self.files.offer_to_save(self.quit)
+        else:
+            self._stop_work()
+
+    def quit(self) -> None:
+        """Close without a question. Whoever ran the window then joins the player, which finishes any recording."""
+        self._stop_work()
+        self.close()
+
+    def _stop_work(self) -> None:
         if not self.player.wishes.closing:
             self._memory.setValue("geometry", self.saveGeometry())
             self._memory.setValue("layout", self.saveState())
