@@ -51,7 +51,7 @@ def transient() -> Any:
 
 
 @functools.cache
-def fields_of(part_type: type) -> dict[str, FieldInfo]:
+def fields_of(part_type: Any) -> dict[str, FieldInfo]:
     """The stored fields of a part, in order."""
     return {f.name: f.metadata["info"] for f in dataclasses.fields(part_type) if "info" in f.metadata}
 
@@ -91,7 +91,7 @@ class Result:
         if self.captured is not None:
             plain["captured"] = self.captured
         for name, part in self.parts.items():
-            stored = fields_of(type(part)).items()
+            stored = fields_of(part.__class__).items()
             plain[name] = {key: _to_plain(getattr(part, key), info) for key, info in stored if info.in_json}
         return plain
 

@@ -153,9 +153,8 @@ class OpenCLJob:
 
     def spans(self) -> dict[str, tuple[int, int]]:
         """When each step started and ended, in nanoseconds of the device's clock."""
-        start, end = cl.profiling_info.START, cl.profiling_info.END
         return {
-            name: (events[0].get_profiling_info(start), events[-1].get_profiling_info(end))
+            name: (events[0].profile.start, events[-1].profile.end)
             for name, events in self.events.items()
             if events and self.timed
         }

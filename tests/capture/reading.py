@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import numpy as np
+
 from framescope.capture import Capture, ReadOptions
 
 

@@ -8,11 +8,11 @@ import cv2
 import cv2_enumerate_cameras
 import numpy as np
 import pytest
+
 from framescope.capture import camera
 from framescope.capture.settings import CameraSettings, SourceSettings
 from framescope.cli.cameras import cameras
 from framescope.errors import SourceError
-
 from tests.capture.reading import read, start
 
 WIDTH, HEIGHT = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT

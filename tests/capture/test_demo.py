@@ -1,9 +1,9 @@
-import framescope as fs
 import numpy as np
 import pytest
+
+import framescope as fs
 from framescope.capture import demo
 from framescope.errors import SourceError
-
 from tests.capture.reading import read
 
 

@@ -6,9 +6,9 @@ import zlib
 import cv2
 import numpy as np
 import pytest
+
 from framescope.capture import images
 from framescope.errors import SourceError
-
 from tests.capture import clips
 from tests.capture.clips import numbers_in, picture
 from tests.capture.reading import read

@@ -1,8 +1,8 @@
 import cv2
 import numpy as np
 import pytest
-from framescope.errors import SourceError
 
+from framescope.errors import SourceError
 from tests.capture import clips
 from tests.capture.reading import read
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from framescope.errors import SourceError
 
+from framescope.errors import SourceError
 from tests.capture.reading import read
 
 SAMPLES = Path(__file__).parents[3] / "shared"

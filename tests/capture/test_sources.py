@@ -1,10 +1,10 @@
 from pathlib import Path
 
 import pytest
+
 from framescope.capture import classify, redact
 from framescope.capture.urls import redact_url
 from framescope.errors import SourceError
-
 from tests.capture.reading import read
 
 

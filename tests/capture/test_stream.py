@@ -7,9 +7,9 @@ import time
 import numpy as np
 import psutil
 import pytest
+
 from framescope.capture import connection, stream
 from framescope.errors import SourceError
-
 from tests.capture import clips
 from tests.capture.reading import read, start
 from tests.capture.servers import FOREVER, FPS, FileServer, MjpegServer, RtspServer, SilentServer

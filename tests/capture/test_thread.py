@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 import pytest
 import xxhash
+
 from framescope.capture import Capture, Picture, ReadOptions, SourceInfo, classify
 from framescope.capture.settings import CameraSettings, SourceSettings
 from framescope.errors import SettingsError, SourceError
-
 from tests.capture import clips
 from tests.capture.reading import allocate, read, start
 
@@ -262,3 +262,35 @@ for source, reader in (("demo", "auto"), (arrays, "auto"), (clip, "opencv"), (cl
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     assert lines[:3] == ["0"] * 3
     assert "--reader opencv" in lines[3]
+
+
+class LargeLimited:
+    """Frames large enough for their stretching and hashing to be passed to other threads."""
+
+    kind = "file"
+    info = SourceInfo("large", "file", "native")
+
+    def open(self, options, link):
+        return self
+
+    def pictures(self):
+        for number in range(40):
+            yield Picture(np.full((512, 512), 16 + 5 * number, np.uint8), number, number / 25, limited=True)
+
+    def close(self):
+        pass
+
+
+@pytest.mark.parametrize("eager", [False, True])
+def test_large_frames_arrive_finished_and_in_order(eager):
+    before = set(threading.enumerate())
+    capture = start(LargeLimited(), digest=True)
+    for number in range(40):
+        frame = capture.get(block=not eager)
+        while frame is None:
+            frame = capture.get(block=False)
+        assert frame.number == number
+        assert frame.digest == xxhash.xxh3_64_intdigest(bytes([round(5 * number * 255 / 219)]) * 512 * 512)
+        frame.release()
+    capture.close()
+    assert set(threading.enumerate()) <= before

@@ -38,7 +38,7 @@ class Peer:
     def __call__(self, frame: NDArray[np.uint8]) -> dict[str, Any]:
         # Left on, OpenCV's HOG moves even a plain array to the device.
         cv2.ocl.setUseOpenCL(self._umat)
-        image = cv2.UMat(frame) if self._umat else frame  # type: ignore[call-overload]
+        image = cv2.UMat(frame) if self._umat else frame
         return {name: step(image) for name, step in self._steps.items()}
 
     def disagreement(self, frame: NDArray[np.uint8], ours: Result) -> str | None:

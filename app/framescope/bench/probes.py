@@ -4,6 +4,7 @@ import itertools
 import time
 import warnings
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +78,10 @@ def decoding(pipeline: Pipeline, path: str) -> Figures:
 
     pipeline.update(config_of("all five"))
     deque(pipeline.run(path, frames=(0, 1)), 0)
-    sides = {"decoding_alone_fps": bare, "all_five_fps": lambda: sum(1 for _ in pipeline.run(path))}
+    sides: dict[str, Callable[[], int]] = {
+        "decoding_alone_fps": bare,
+        "all_five_fps": lambda: sum(1 for _ in pipeline.run(path)),
+    }
     rates: dict[str, list[float]] = {name: [] for name in sides}
     for _, (name, side) in itertools.product(range(3), sides.items()):
         started = time.perf_counter()

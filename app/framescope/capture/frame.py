@@ -1,6 +1,7 @@
 """A grey frame in pinned memory, and the bounded pool that the memory comes from."""
 
 from collections.abc import Callable
+from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import Any
 
@@ -66,6 +67,7 @@ class Frame:
         self.colour = _colour_of(picture) if options.colour else None
         self.read_seconds = 0.0
         self.settings: SourceSettings | None = None  # what `image` was made under
+        self.finishing: Future[None] | None = None  # the first `apply`, when another thread makes it
         pixels = picture.pixels
         self._buffer, self._pool = buffer, [pool]
         self._hashed = options.digest
@@ -74,6 +76,13 @@ class Frame:
         self.image = buffer.view(pixels.dtype).reshape(pixels.shape[:2])
         if self._luma is None:
             copy_grey(pixels, self.image)
+
+    def is_finished(self) -> bool:
+        return self.finishing is None or self.finishing.done()
+
+    def wait_until_finished(self) -> None:
+        if self.finishing is not None:
+            self.finishing.result()
 
     def apply(self, settings: SourceSettings) -> None:
         """Make `image`, `bits` and `digest` what these settings give. A refusal leaves the frame as it was."""

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from queue import Empty, SimpleQueue
 
 from framescope.capture.frame import Allocate, Frame, Pool
@@ -17,6 +18,11 @@ from framescope.limits import check_frame_size
 # Waits are cut into slices because Windows delivers Ctrl-C only between them. A frame ends the wait at once.
 SLICE_SECONDS = 0.1
 JOIN_SECONDS = 1.5
+
+# Stretching a large frame can take longer than decoding or analysing it, and a decoder's threads stand idle
+# while their caller is elsewhere. So the capture thread passes that work to helpers, and goes on reading.
+FINISHERS = 2
+LARGE_PIXELS = 1 << 18
 
 
 class Capture:
@@ -36,9 +42,10 @@ class Capture:
         self._limited = False
         self._pool: Pool | None = None
         self._ready: SimpleQueue[Frame | None] = SimpleQueue()  # None marks the end
+        self._finishers = ThreadPoolExecutor(FINISHERS, "framescope-finish")  # starts no thread until it is used
         # The rest belongs to the consumer.
         self._ended = False
-        self._refused: Frame | None = None
+        self._put_back: Frame | None = None
         self._live = _LiveDelivery(options)
         # A daemon, so that an iterable or a camera driver that never returns cannot keep the process alive.
         self._thread = threading.Thread(target=self._run, args=(source,), name="framescope-capture", daemon=True)
@@ -59,7 +66,7 @@ class Capture:
 
         An error is raised only with `block`, after every frame that was read before it.
         """
-        frame, self._refused = self._refused or self._next(block), None
+        frame, self._put_back = self._put_back or self._next(block), None
         if self._link.stopped:
             return None
         if frame is None:
@@ -67,11 +74,12 @@ class Capture:
                 error, self._error = self._error, None
                 raise error
             return None
+        if not block and not (frame.is_finished() and frame.settings is not None):
+            self._put_back = frame
+            return None
+        frame.wait_until_finished()
         if frame.settings is None:
             # The frame contradicted the settings when it was read ahead. What counts is whether it still does.
-            if not block:
-                self._refused = frame
-                return None
             frame.apply(self._settings)
         if self._info.live and not self._live.deliver(frame):
             self.stop()
@@ -131,6 +139,7 @@ class Capture:
             if not (self._opened.is_set() or self._link.stopped):
                 self._open_error = error
         finally:
+            self._finishers.shutdown()
             unused_bits.settle()
             if self._pool is not None:
                 self._pool.clear()
@@ -177,10 +186,22 @@ class Capture:
             return None
         started = time.perf_counter()
         frame = Frame(picture, buffer, pool, self._options)
+        frame.read_seconds = seconds + time.perf_counter() - started
+        is_slow = picture.limited and width * height >= LARGE_PIXELS
+        # A live frame may be dropped at any moment, and `_read` looks at a deep one's pixels next.
+        if is_slow and not self._info.live and frame.bits == 8:
+            frame.finishing = self._finishers.submit(self._finish, frame, beside_reading=True)
+        else:
+            self._finish(frame, beside_reading=False)
+        return frame
+
+    def _finish(self, frame: Frame, beside_reading: bool) -> None:
+        started = time.perf_counter()
         with contextlib.suppress(SourceError):  # `get` tries again, and raises in the frame's own turn
             frame.apply(self._settings)
-        frame.read_seconds = seconds + time.perf_counter() - started
-        return frame
+        seconds = time.perf_counter() - started
+        read = frame.read_seconds
+        frame.read_seconds = max(read, seconds / FINISHERS) if beside_reading else read + seconds
 
     def _drop_waiting_frame(self, newer: Frame) -> None:
         with contextlib.suppress(Empty):

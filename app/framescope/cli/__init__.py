@@ -1,6 +1,6 @@
 """The command line. Each command is a plain function in a module of its own."""
 
-import importlib.util
+import importlib
 import logging
 import os
 import sys
@@ -23,8 +23,7 @@ def build_app() -> typer.Typer:
     )
     app.callback(invoke_without_command=True)(_before_any_command)
     for name in COMMANDS:
-        if importlib.util.find_spec(f"framescope.cli.{name}"):  # TEMPORARY
-            app.command(name)(getattr(importlib.import_module(f"framescope.cli.{name}"), name))
+        app.command(name)(getattr(importlib.import_module(f"framescope.cli.{name}"), name))
     return app
 
 
@@ -78,6 +77,9 @@ def _route_messages() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
+    # OpenCV and its FFmpeg would print their own version of every problem, and a URL's password with it.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     warnings.simplefilter("always", FramescopeWarning)
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
     logger = logging.getLogger("framescope")

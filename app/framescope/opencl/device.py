@@ -72,8 +72,8 @@ class Device:
             return np.empty(nbytes, np.uint8)
         buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, nbytes)
         access = cl.map_flags.READ | cl.map_flags.WRITE
-        array, _ = cl.enqueue_map_buffer(self._mapping, buffer, access, 0, (nbytes,), np.uint8)
-        return np.asarray(array)
+        mapped = cl.enqueue_map_buffer(self._mapping, buffer, access, 0, (nbytes,), np.dtype(np.uint8))  # type: ignore[arg-type]
+        return np.asarray(mapped[0])
 
     def wait(self, events: list[cl.Event]) -> None:
         """Wait for all of them, and raise if one failed: some drivers report a failed kernel nowhere else."""

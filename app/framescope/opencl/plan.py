@@ -25,7 +25,7 @@ TILE = (64, 32)
 STRIP_ROWS = 32
 
 _TYPE_NAMES = {"uint8": "uchar", "uint16": "ushort", "int16": "short", "float32": "float"}
-_ZERO = np.uint32(0)
+_ZERO = np.zeros(1, np.uint32)
 
 # An enqueueing function of pyopencl, and its arguments after the queue.
 Command = tuple[Callable[..., cl.Event], tuple[Any, ...]]

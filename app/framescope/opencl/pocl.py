@@ -8,7 +8,7 @@ import sys
 from glob import glob
 
 import pyopencl as cl
-from numpy._core._multiarray_umath import __cpu_features__
+from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
 _CPU_NAME_OFFSET = 640  # of `llvm_cpu` in `struct _cl_device_id`, just after `llvm_target_triplet`
 

@@ -7,9 +7,9 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
+
 from framescope.capture.native.decoder import default_threads
 from framescope.errors import SourceError
-
 from tests.capture import clips
 from tests.capture.clips import numbers_in, write
 from tests.capture.reading import read

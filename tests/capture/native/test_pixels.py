@@ -4,9 +4,9 @@ import av
 import cv2
 import numpy as np
 import pytest
+
 from framescope.capture.settings import SourceSettings
 from framescope.errors import SourceError
-
 from tests.capture import clips
 from tests.capture.clips import write
 from tests.capture.reading import read, start

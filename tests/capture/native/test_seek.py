@@ -1,9 +1,9 @@
 """A range of frames equals the same part of a whole run, however it is reached."""
 
 import pytest
+
 from framescope.capture.native import decoder, seek
 from framescope.errors import SourceError
-
 from tests.capture import clips
 from tests.capture.clips import write
 from tests.capture.reading import read

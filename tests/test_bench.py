@@ -1,0 +1,31 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+import framescope as fs
+from framescope.bench import compare, peer
+from tests.images import picture
+
+
+@pytest.mark.peer
+def test_the_command_reports_every_workload(framescope, tmp_path):
+    done = framescope("bench", "--json", "--size", "200x150", "--seconds", 0.01, "--chart", "chart.svg")
+    report = json.loads(done.stdout)
+    assert [row["workload"] for row in report["rows"]] == list(compare.WORKLOADS)
+    for row in report["rows"]:
+        if peer.HAS_HOG or "hog" not in compare.WORKLOADS[row["workload"]]:
+            assert row["ratio"] == row["opencv_ms"][row["ratio_path"]]["median"] / row["wall_ms"]["median"]
+        else:
+            assert (row["ratio"], row["notes"]) == (None, [peer.NO_HOG])
+    assert "light four" in "".join(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())
+
+
+@pytest.mark.parametrize("function", ["histogram", "minmax", "sobel", "fast"])
+def test_no_ratio_when_the_two_sides_disagree(function, monkeypatch):
+    honest = peer.Peer.__call__
+    monkeypatch.setattr(peer.Peer, "__call__", lambda self, frame: honest(self, frame // 2))
+    with fs.Pipeline(device="reference") as pipeline:
+        row = compare.compare(pipeline, [picture(60, 50)], function, 0.001, umat=False)
+    assert row.ratio is None
+    assert row.notes == [f"no ratio against OpenCV's CPU path: its {function} gave other results"]
