@@ -40,7 +40,7 @@ class Job(Protocol):
         """Wait, and ignore the results."""
 
     def seconds(self) -> dict[str, float]:
-        """After `collect`: how long the upload and each function took on the device. Only some frames are timed."""
+        """Once it is done: how long the upload and each function took on the device. Only some frames are timed."""
 
 
 class Stage(Protocol):

@@ -40,7 +40,10 @@ def worst_cases(pipeline: Pipeline, frames: Frames, seconds: float) -> Figures:
 
 
 def overlap(device: DeviceChoice, frames: Frames, count: int) -> Figures:
-    """By the device's own clock: the share of uploads that were done before the previous frame's kernels had ended."""
+    """By the device's own clock: the share of uploads that were done before the previous frame's kernels had ended.
+
+    The results are not read. Reading them, on top of timing every frame, would let a fast GPU run out of work.
+    """
     stage = open_stage(device)
     if not isinstance(stage, OpenCLStage):
         return {}
@@ -56,7 +59,7 @@ def overlap(device: DeviceChoice, frames: Frames, count: int) -> Figures:
             jobs.append(stage.submit(pinned[index % len(pinned)], 8, functions, frozenset()))
         if index:
             job = jobs.popleft()
-            job.collect({})
+            job.abandon()
             spans.append(job.spans())
     ends = [max(end for name, (_, end) in each.items() if name != "upload") for each in spans]
     uploads = [each["upload"] for each in spans[1:]]
