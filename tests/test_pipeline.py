@@ -101,7 +101,7 @@ def test_an_error_comes_after_the_results_before_it(device):
         for source, error in ((failing(), KeyError), ([picture(50, 40)] * 3 + [picture(9, 9)], ValueError)):
             run = pipeline.run(source)
             assert [next(run).frame for _ in range(3)] == [0, 1, 2]
-            with pytest.raises(error, match=r"mine|outside the 9×9 frame"):
+            with pytest.raises(error, match=r"mine|fast.region .* outside the 9×9 frame"):
                 next(run)
         assert len(list(pipeline.run([picture(50, 40)] * 2))) == 2
 

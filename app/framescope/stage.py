@@ -16,6 +16,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from framescope.errors import SettingsError
 from framescope.functions import registry
 from framescope.functions.base import Function, HostFrame
 from framescope.opencl.device import Device, device_errors
@@ -59,6 +60,14 @@ class Stage(Protocol):
 def open_stage(device: DeviceChoice) -> Stage:
     chosen = choose_device(device)
     return ReferenceStage() if chosen is None else OpenCLStage(chosen)
+
+
+def _check_regions(functions: Functions, width: int, height: int) -> None:
+    for name, settings in functions.items():
+        try:
+            settings.region_in(width, height)
+        except SettingsError as error:
+            raise SettingsError(f"{name}.{error}") from None
 
 
 @dataclass(frozen=True)
@@ -114,6 +123,7 @@ class OpenCLStage:
         """Plan again only the functions whose settings changed. A frame in flight keeps its own plans alive."""
         if format == self._format and (functions, keep) == self._request:
             return
+        _check_regions(functions, format.width, format.height)
         self._request = None
         if format != self._format:
             self._format, self._configured = None, {}
@@ -178,6 +188,7 @@ class ReferenceStage:
         pass  # every frame is timed
 
     def submit(self, image: NDArray[Any], bits: int, functions: Functions, keep: frozenset[str]) -> "ReferenceJob":
+        _check_regions(functions, image.shape[1], image.shape[0])
         return ReferenceJob(image, bits, functions, keep)
 
 

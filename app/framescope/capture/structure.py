@@ -38,6 +38,8 @@ def find_fault(name: str, link: Link, skipped: bool = True, until: float = math.
             return _riff(file, size)
         if head.startswith(b"FLV"):
             return _flash(file, size, go_on)
+        if head.startswith(b"OggS"):
+            return _ogg(file, size, go_on)
         if head.startswith(b"GIF8"):
             return _gif(file, go_on)
         for length, first in ((188, 0), (192, 4), (204, 0)):
@@ -123,6 +125,20 @@ def _flash(file: BinaryIO, size: int, go_on: GoOn) -> str | None:
             return HOLE
         position += 11 + int.from_bytes(head[1:]) + 4
     return CUT if position > size + 4 else None
+
+
+def _ogg(file: BinaryIO, size: int, go_on: GoOn) -> str | None:
+    """Pages, each a header, a table of segment lengths and the segments. A stream's last page is flagged."""
+    position, ended = 0, False
+    while position < size:
+        if not go_on(position):
+            return None
+        head = _read(file, position, 27)
+        if len(head) < 27 or not head.startswith(b"OggS"):
+            return None if ended else CUT if len(head) < 27 else HOLE
+        position += 27 + head[26] + sum(file.read(head[26]))
+        ended = bool(head[5] & 4)
+    return None if ended and position == size else CUT
 
 
 def _gif(file: BinaryIO, go_on: GoOn) -> str | None:

@@ -63,6 +63,14 @@ def test_a_cut_file_gives_what_it_has_and_is_called_damaged(tmp_path, suffix, co
     assert numbers_in(got.images[:17]) == ALL[:17]
 
 
+def test_a_cut_ogg_file_is_damaged(tmp_path):
+    path = write(tmp_path / "a.ogg", "libvpx", muxer={"page_duration": "1"})
+    assert (read(path).warnings, len(read(path).frames)) == ([], 30)
+    last_page = path.read_bytes().rindex(b"OggS")
+    for length in (last_page + 30, last_page):
+        assert read(clips.cut(path, length)).damaged
+
+
 @pytest.mark.parametrize("muxer", [{"movflags": "faststart"}, {"movflags": "frag_keyframe+empty_moov"}])
 def test_an_mp4_cut_between_two_pictures_is_damaged(tmp_path, muxer):
     path = write(tmp_path / "a.mp4", muxer=muxer)
