@@ -54,7 +54,9 @@ GROUP_KERNEL void blocks(TILES, __global const uchar *restrict atlas, __global c
                          __constant float *weights, float clip, __global float *restrict features)
 {
     __local float tone[256], grey[10][GROUP_SIZE + 2], column_sums[18][SKEWED(GROUP_SIZE)];
-    __local float squares[2][HELPERS][LANES];
+    // Many devices have only 32 KiB of local memory, so the two norms borrow these arrays while they are idle.
+    __local float (*first_squares)[LANES] = (__local float (*)[LANES])grey;
+    __local float (*second_squares)[LANES] = (__local float (*)[LANES])column_sums;
     const tile_t tile = tiles[get_group_id(0)];
     const layer_t layer = layers[tile.layer];
     const int item = get_local_id(0), block = item % LANES, helper = item / LANES;
@@ -107,20 +109,20 @@ GROUP_KERNEL void blocks(TILES, __global const uchar *restrict atlas, __global c
                         own[3 + j] += sum * SECOND_CELL(x);
                 }
             }
-            squares[0][helper][block] = squares_of(own);
+            first_squares[helper][block] = squares_of(own);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
 
         if (is_busy) {
-            const float scale = 1.f / (norm_of_block(squares[0], block) + FIRST_DAMPING(36));
+            const float scale = 1.f / (norm_of_block(first_squares, block) + FIRST_DAMPING(36));
             UNROLL for (int j = 0; j < 6; j++)
                 own[j] = fmin(own[j] * scale, clip);
-            squares[1][helper][block] = squares_of(own);
+            second_squares[helper][block] = squares_of(own);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
 
         if (is_busy) {
-            const float scale = 1.f / (norm_of_block(squares[1], block) + SECOND_DAMPING);
+            const float scale = 1.f / (norm_of_block(second_squares, block) + SECOND_DAMPING);
             __global float *target = features + block_index(layer, tile.x + block, tile.y + run - 1, 36, LANES);
             UNROLL for (int j = 0; j < 6; j++)
                 target[(j / 3 * 18 + 3 * helper + j % 3) * LANES] = own[j] * scale;
