@@ -1,13 +1,13 @@
 import csv
 
 import pytest
+
 from framescope import Config
 from framescope.batch.archive import Archive
 from framescope.batch.job import Findings, Job
 from framescope.batch.sources import Search, Source
 from framescope.batch.summary import Item, table, write_csv
 from framescope.errors import RecordingError
-
 from tests.recording.making import noise, record, write_clip
 
 

@@ -1,4 +1,5 @@
 import pytest
+
 from framescope.batch import cluster
 from framescope.opencl.devices import DeviceReport
 

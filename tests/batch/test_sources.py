@@ -1,6 +1,7 @@
 import os
 
 import pytest
+
 from framescope.batch.sources import Search
 from framescope.errors import SourceError
 

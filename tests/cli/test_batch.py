@@ -12,8 +12,8 @@ import av
 import numpy as np
 import psutil
 import pytest
-from framescope import HogModel, Recording
 
+from framescope import HogModel, Recording
 from tests.recording.making import noise, plain, record, write_clip
 
 QUICK = ("--device", "reference", "--only", "measures")

@@ -5,9 +5,9 @@ from html.parser import HTMLParser
 import cv2
 import numpy as np
 import pytest
+
 from framescope import FramescopeWarning, Recording
 from framescope.report import page, render, thumbnails
-
 from tests.recording.making import edit_manifest, noise, recorded, write_clip
 
 BRIGHT = {"name": "bright", "measure": "measures.mean", "above": 150, "fail": True}

@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pytest
+
 from framescope.report.timelines import Axis, Series, clock
 
 

@@ -15,6 +15,7 @@ from framescope.recording.compare import printable
 
 _REDRAW_SECONDS = 0.2
 _LOG_SECONDS = 10  # between lines, when there is no terminal to draw a bar on
+_SETTLE_SECONDS = 30
 _FILE_BYTES = 200_000  # opening a file and closing its recording take about as long as decoding this much
 
 
@@ -46,11 +47,14 @@ class Progress:
         if item is not None:
             _tell(item)
             self._ended += 1
-            if item.status == "done":
+            if item.status == "done" and item.findings is not None:
+                if not self._bytes_done:  # leave out the time that the workers took to start
+                    self._started = now - item.findings.seconds
                 self._bytes_done += _weight(item.source)
             else:  # it took next to no time, whatever its size
                 self._bytes -= _weight(item.source)
-            if self._bytes_done:
+            # The first files also build the kernels, so they say little about the rest.
+            if self._bytes_done and (self._bytes_done > self._bytes / 50 or now - self._started > _SETTLE_SECONDS):
                 self._expected_end = self._started + (now - self._started) * self._bytes / self._bytes_done
         if now < self._due:
             return

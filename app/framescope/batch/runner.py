@@ -57,18 +57,15 @@ class Batch:
             left = [number for number, item in enumerate(self.items) if item.status == "not run"]
             # The largest first, so that the run does not end with one worker alone on a long file.
             left.sort(key=lambda number: -self.items[number].source.size)
+            devices = local_devices(device, workers, len(left)) if left and scheduler is None else []
             if not left or self.stopped:
                 write_csv(self.items, archive.folder / SUMMARY)
                 return
-            if scheduler is None:
-                opening = local_cluster(local_devices(device, workers, len(left)))
-            else:
-                opening = remote_cluster(scheduler, device)
-            with opening as cluster:
+            with local_cluster(devices) if scheduler is None else remote_cluster(scheduler, device) as cluster:
                 try:
                     self._feed(cluster, deque(left))
                 except (OSError, CancelledError) as error:
-                    raise FramescopeError(f"the connection to the scheduler was lost ({error})") from None
+                    raise FramescopeError("the scheduler was lost; run the same command again to go on") from error
                 finally:
                     archive.stop_workers()
                     write_csv(self.items, archive.folder / SUMMARY)
