@@ -55,7 +55,7 @@ def fast_corners(
     device: DeviceChoice = "auto",
 ) -> FastResult:
     """`.count`, and the first `capacity` `.corners` in raster order as x, y, strength."""
-    rule = {"threshold": threshold, "nonmax": nonmax, "ties": ties}
+    rule: dict[str, Any] = {"threshold": threshold, "nonmax": nonmax, "ties": ties}
     result: FastResult = _run("fast", image, device, **rule, capacity=capacity, grid=grid, region=region)
     return result
 
@@ -130,7 +130,8 @@ def hog_detect(
 ) -> HogHits:
     """The whole windows of a block grid that score at least `threshold`, unmerged, joined with `append_to`'s."""
     model = _model(model)
-    settings = HogSettings.parse({"window_stride": window_stride, "threshold": threshold, "capacity": capacity})
+    keywords = {"models": model, "window_stride": window_stride, "threshold": threshold, "capacity": capacity}
+    settings = HogSettings.parse(keywords)
     class_index = _ClassIndex.parse({"class_index": class_index}).class_index
     block_stride = model.geometry.block_stride
     stride = settings.window_stride or block_stride

@@ -1,14 +1,15 @@
 """A complete set of settings, and how it is put together from presets, files and flags."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
 from framescope.analysis.settings import AnalysisSettings, LineSettings, RuleSettings, TrackSettings, ZoneSettings
 from framescope.capture.settings import CameraSettings, SourceSettings
 from framescope.config_file import Tables, lower_keys, merge, parse_assignment, read_file, read_preset
-from framescope.errors import SettingsError
+from framescope.errors import FramescopeWarning, SettingsError
 from framescope.functions import CORE, registry
 from framescope.settings import FunctionSettings, Settings, nearest
 
@@ -57,6 +58,8 @@ class Config:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """From a TOML settings file."""
+        if not isinstance(path, str | os.PathLike):
+            raise TypeError(f"path must name a settings file, not be {type(path).__name__}")
         return cls.combine(file=path)
 
     @classmethod
@@ -82,14 +85,13 @@ class Config:
         tables = _with_default_functions(tables)
         for assignment in assignments:
             tables = merge(tables, _switched_on(parse_assignment(assignment)))
-        if only is not None:
-            tables = _with_only(tables, [name.strip().lower() for name in only])
-        config = cls._parse(tables)
+        names = None if only is None else [name.strip().lower() for name in only]
+        config = cls._parse(_with_functions(tables, names or []))
         try:
             config.analysis.check(config.functions)
         except SettingsError as error:
             raise SettingsError(f"{file}: {error}" if file else str(error)) from None
-        return config
+        return config if names is None else config._only(names)
 
     def to_dict(self) -> Tables:
         """Every setting that has a value, as tables that `from_dict` and TOML both accept."""
@@ -107,6 +109,23 @@ class Config:
             if entries:
                 tables[name] = [dump(entry) for entry in entries]
         return tables
+
+    def _only(self, names: list[str]) -> Self:
+        """Without the other functions, and, with a warning, without the tracking and rules that rest on them."""
+        config = replace(self, functions={name: self.functions[name] for name in self.functions if name in names})
+        lost = []
+        if self.track is not None and "hog" not in names:
+            config = replace(config, track=None, lines=(), zones=())
+            lost.append("tracking, lines and zones" if self.lines or self.zones else "tracking")
+        running = {*names, *(["track"] if config.track else [])}
+        dropped = {rule.name for rule in self.rules if rule.measure.partition(".")[0] not in running}
+        # A rule would fire where it should not, if one in its `unless` were gone.
+        while more := {rule.name for rule in self.rules if not dropped.isdisjoint(rule.unless)} - dropped:
+            dropped |= more
+        lost += [f"rule {rule.name!r}" for rule in self.rules if rule.name in dropped]
+        if lost:
+            warnings.warn(f"--only also switches off {', '.join(lost)}", FramescopeWarning, stacklevel=3)
+        return replace(config, rules=tuple(rule for rule in self.rules if rule.name not in dropped))
 
     @classmethod
     def _parse(cls, tables: Tables) -> Self:
@@ -142,7 +161,7 @@ def _table(tables: Tables, name: str) -> dict[str, Any]:
 def _enabled(tables: Tables, name: str) -> bool:
     enabled = _table(tables, name).get("enabled", name in tables)
     if not isinstance(enabled, bool):
-        raise SettingsError(f"{name}.enabled = {enabled!r} is not valid: it must be true or false")
+        raise SettingsError(f"{name}.enabled = {enabled!r:.80} is not valid: it must be true or false")
     return enabled
 
 
@@ -150,7 +169,8 @@ def _optional(settings_type: type[T], tables: Tables, name: str) -> T | None:
     """A table that can be switched off. It is checked even then, so that a mistake does not lie in wait."""
     if name not in tables:
         return None
-    settings = settings_type.parse({k: v for k, v in _table(tables, name).items() if k != "enabled"}, name)
+    values = {key: value for key, value in _table(tables, name).items() if key != "enabled"}
+    settings = settings_type.parse(values, name, other_keys=["enabled"])
     return settings if _enabled(tables, name) else None
 
 
@@ -162,9 +182,9 @@ def _entries(settings_type: type[T], tables: Tables, name: str) -> tuple[T, ...]
 
 
 def _switched_on(layer: Tables) -> Tables:
-    """A later layer that has a function's table runs it, even if an earlier layer switched it off."""
+    """A later layer that has the table of a function or of tracking runs it, even if an earlier one switched it off."""
     return {
-        name: {"enabled": True} | table if name in registry() and isinstance(table, dict) else table
+        name: {"enabled": True} | table if name in (*registry(), "track") and isinstance(table, dict) else table
         for name, table in layer.items()
     }
 
@@ -176,8 +196,8 @@ def _with_default_functions(tables: Tables) -> Tables:
     return {name: {} for name in CORE} | tables
 
 
-def _with_only(tables: Tables, names: list[str]) -> Tables:
+def _with_functions(tables: Tables, names: list[str]) -> Tables:
     for name in names:
         if name not in registry():
             raise SettingsError(f"--only names an unknown function '{name}'; {nearest(name, registry())}")
-    return merge(tables, {name: {"enabled": name in names} for name in registry() if name in tables or name in names})
+    return merge(tables, {name: {"enabled": True} for name in names})

@@ -1,6 +1,8 @@
 """Reads settings as plain tables: from TOML files, presets and `--set` assignments. `config` validates them."""
 
+import contextlib
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,6 +16,10 @@ from framescope.text import read_text
 Tables = dict[str, Any]
 
 MAX_FILE_BYTES = 1 << 20
+MAX_DEPTH = 20  # of tables and lists; a zone's corners, the deepest setting, are at 5
+
+# tomllib takes quadratic time and memory over a key such as a.a.a.a, so a long one must not reach it.
+_DEEP_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{10 * MAX_DEPTH}}}""")
 
 
 def preset_names() -> list[str]:
@@ -29,9 +35,7 @@ def read_preset(name: str) -> Tables:
 def read_file(path: str | os.PathLike[str]) -> Tables:
     text = read_text(Path(path), MAX_FILE_BYTES, "settings file")
     try:
-        tables = lower_keys(tomllib.loads(text))
-    except RecursionError:
-        raise SettingsError(f"{path}: its brackets are nested too deeply") from None
+        tables = lower_keys(_parse_toml(text))
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(f"{path} is not valid TOML: {error}") from None
     except ValueError as error:
@@ -59,26 +63,38 @@ def merge(earlier: Tables, later: Tables) -> Tables:
     return merged
 
 
-def lower_keys(tables: Mapping[str, Any]) -> Tables:
-    """Names of tables and settings count in any letter case."""
+def lower_keys(tables: Mapping[str, Any], depth: int = 0) -> Tables:
+    """Names of tables and settings count in any letter case. Refuses what is too deep or too long to print."""
 
-    def lowered(value: Any) -> Any:
+    def lowered(key: str, value: Any, depth: int) -> Any:
+        if depth > MAX_DEPTH:
+            raise SettingsError(f"'{key}' is nested too deeply; the limit is {MAX_DEPTH} levels")
+        if isinstance(value, int) and value.bit_length() > 64:
+            raise SettingsError(f"'{key}' holds a whole number of more than 64 bits")
         if isinstance(value, Mapping):
-            return lower_keys(value)
-        return [lowered(entry) for entry in value] if isinstance(value, list) else value
+            return lower_keys(value, depth)
+        return [lowered(key, entry, depth + 1) for entry in value] if isinstance(value, list) else value
 
     result: Tables = {}
     for key, value in tables.items():
         if str(key).lower() in result:
             raise SettingsError(f"'{key}' is given twice, in different letter cases")
-        result[str(key).lower()] = lowered(value)
+        result[str(key).lower()] = lowered(key, value, depth + 1)
     return result
+
+
+def _parse_toml(text: str) -> Tables:
+    with contextlib.suppress(RecursionError):
+        if not _DEEP_KEY.search(text):
+            return tomllib.loads(text)
+    raise SettingsError(f"its keys or brackets are nested too deeply; the limit is {MAX_DEPTH} levels")
 
 
 def _parse_value(text: str) -> Any:
     try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
+        (value,) = _parse_toml(f"value = {text}").values()  # a second line must not be dropped unseen
+        return value
+    except ValueError:
         # A shell strips the quotes from ["people", "b.yml"], so bare words count inside a flat list too.
         if text.startswith("[") and text.endswith("]") and "[" not in text[1:]:
             return [_parse_value(word.strip()) for word in text[1:-1].split(",")]

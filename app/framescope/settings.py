@@ -35,12 +35,15 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod
-    def parse(cls, values: Mapping[str, Any], table: str = "") -> Self:
-        """Validate, or raise a SettingsError that names the key (as `table.key`) and the nearest valid choice."""
+    def parse(cls, values: Mapping[str, Any], table: str = "", other_keys: Iterable[str] = ()) -> Self:
+        """Validate, or raise a SettingsError that names the key (as `table.key`) and the nearest valid choice.
+
+        `other_keys` are those that the caller reads itself; a misspelt key may have meant one of them.
+        """
         try:
             return cls.model_validate(dict(values))
         except ValidationError as error:
-            raise SettingsError(cls._explain(error.errors()[0], values, table)) from None
+            raise SettingsError(cls._explain(error.errors()[0], values, table, other_keys)) from None
 
     @classmethod
     def choices(cls, key: str) -> tuple[str, ...]:
@@ -59,14 +62,16 @@ class Settings(BaseModel):
         }
 
     @classmethod
-    def _explain(cls, problem: Mapping[str, Any], values: Mapping[str, Any], table: str) -> str:
+    def _explain(
+        cls, problem: Mapping[str, Any], values: Mapping[str, Any], table: str, other_keys: Iterable[str]
+    ) -> str:
         reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it must")
         if not problem["loc"]:
             return f"{table}: {reason}" if table else reason
         key = str(problem["loc"][0])
         name = f"{table}.{key}" if table else key
         if problem["type"] == "extra_forbidden":
-            return f"unknown setting {name}; {nearest(key, cls.model_fields)}"
+            return f"unknown setting {name}; {nearest(key, [*cls.model_fields, *other_keys])}"
         if key not in values:
             return f"{name} is missing"
         if cls.choices(key):

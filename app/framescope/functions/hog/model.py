@@ -31,8 +31,9 @@ class HogModel:
         """From a built-in name, or an OpenCV YAML or XML file. A file named like a built-in is "./people"."""
         if not isinstance(source, str | os.PathLike):
             raise TypeError(f"a HOG model is a built-in name or a path, not {type(source).__name__}")
-        if isinstance(source, str) and source in BUILT_IN:
-            name, path = source, data_folder("resources") / f"{source}.yml"
+        if isinstance(source, str) and source.lower() in BUILT_IN:
+            name = source.lower()
+            path = data_folder("resources") / f"{name}.yml"
         else:
             name = os.path.abspath(os.path.expanduser(source))
             path = Path(name)
