@@ -1,7 +1,7 @@
 """Runs a fixed set of cases on a device and compares each with the NumPy reference."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,15 +13,21 @@ from framescope.functions.hog.model import HogModel
 from framescope.opencl.device import Device
 from framescope.reference.geometry import HogGeometry
 from framescope.stage import OpenCLStage, ReferenceStage
+from framescope.views import View, Viewer
 
 
 @dataclass(frozen=True)
 class Case:
-    function: str
+    function: str  # or "views", for the window's kernels
     size: tuple[int, int]
     settings: dict[str, Any]
-    pixels: str = "uint8"  # or uint16 (12 bits of it), int16, float32
+    pixels: str = "uint8"  # or uint16, int16, float32
     label: str = ""
+    deep_bits: int = 12  # the depth that a uint16 frame claims; its values always fit 12
+
+    @property
+    def bits(self) -> int:
+        return 8 if self.pixels == "uint8" else self.deep_bits
 
     def describe(self) -> str:
         settings = self.label or " ".join(f"{key}={value}" for key, value in self.settings.items())
@@ -36,7 +42,7 @@ class Case:
         if self.pixels == "float32":
             return np.where(grey % 17 == 1, np.nan, (grey - 128) / 3).astype(np.float32)
         scaled = {"uint8": grey, "uint16": grey * 16 + grey % 16, "int16": grey * 257 - 32768}[self.pixels]
-        return scaled.astype(self.pixels)
+        return np.asarray(scaled, self.pixels)
 
 
 def cases(*, small: bool = False) -> Iterator[Case]:
@@ -54,9 +60,12 @@ def cases(*, small: bool = False) -> Iterator[Case]:
     yield Case("sobel", size, {"border": "constant", "border_value": 200})
     yield Case("sobel", size, {"border": "undefined", "axes": "y"})
     yield Case("histogram", size, {"bins": 7, "offset": 9, "range": 200})
-    yield Case("histogram", size, {"bins": 5000}, "uint16", "bins=5000 of 16 bits")
+    yield Case("histogram", size, {"bins": 5000}, "uint16", "bins=5000 of 16 bits", deep_bits=16)
     for pixels in ("int16", "float32"):
         yield Case("minmax", size, {"capacity": 9}, pixels)
+    scopes = {"zebra": True, "waveform": True, "colour_counts": True, "levels": (16, 235)}
+    yield Case("views", size, scopes | {"mode": "peaking"}, label="peaking in colour, zebra, scopes")
+    yield Case("views", size, scopes | {"mode": "magnitude", "in_colour": False}, "uint16", "magnitude, zebra, scopes")
 
     every = {"threshold": -100.0, "merge": "none", "scale_step": 1.0 if small else 1.2}
     yield Case("hog", (66, 129) if small else (333, 250), every)
@@ -75,17 +84,37 @@ def random_model(geometry: HogGeometry, seed: int = 0) -> HogModel:
 
 def difference(case: Case, device: Device) -> str | None:
     """None when the device agrees with the reference."""
-    function = registry()[case.function]
-    settings = function.Settings.parse(case.settings)
-    bits = 8 if case.pixels == "uint8" else 16 if "16 bits" in case.label else 12
-    request = (case.image(), bits, {case.function: settings}, frozenset([case.function]))
-    expected = ReferenceStage().submit(*request).collect({})[case.function]
     try:
-        found = OpenCLStage(device).submit(*request).collect({})[case.function]
+        return _view_difference(case, device) if case.function == "views" else _function_difference(case, device)
     except DeviceError as error:
         return str(error)
+
+
+def _function_difference(case: Case, device: Device) -> str | None:
+    function = registry()[case.function]
+    settings = function.Settings.parse(case.settings)
+    request = (case.image(), case.bits, {case.function: settings}, frozenset([case.function]))
+    expected, found = (
+        stage.submit(*request).collect({})[case.function] for stage in (ReferenceStage(), OpenCLStage(device))
+    )
+    return _plane_difference(expected, found) or function.compare(expected, found, settings, settings)
+
+
+def _view_difference(case: Case, device: Device) -> str | None:
+    image = case.image()
+    colour = np.dstack([image, image[::-1], image[:, ::-1]]).astype(np.uint8)
+    request = (image, case.bits, colour, View(**case.settings))
+    return _plane_difference(Viewer("reference").render(*request), Viewer(device).render(*request))
+
+
+def _plane_difference(expected: Any, found: Any) -> str | None:
+    """Compares the arrays that a recording does not store, and that `Function.compare` therefore leaves out."""
     for field in fields(expected):
         planes = getattr(expected, field.name), getattr(found, field.name)
-        if "info" not in field.metadata and isinstance(planes[0], np.ndarray) and not np.array_equal(*planes):
+        if "info" in field.metadata or planes[0] is None:
+            continue
+        if is_dataclass(planes[0]) and (problem := _plane_difference(*planes)):
+            return problem
+        if isinstance(planes[0], np.ndarray) and not np.array_equal(*planes):
             return f"the plane {field.name} differs"
-    return function.compare(expected, found, settings, settings)
+    return None

@@ -1,5 +1,6 @@
 """What a function is: its settings, its result, its device work, its reference, its marks and how results compare."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
@@ -80,14 +81,16 @@ class Function(ABC, Generic[S, R]):
 def compare_fields(old: Any, new: Any) -> str | None:
     """Compare two parts by their declarations."""
     differences = []
-    for name, info in fields_of(type(old)).items():
+    for name, info in fields_of(old.__class__).items():
         a, b = getattr(old, name), getattr(new, name)
         if info.kind == "scalar":
-            if a != b and (a is None or b is None or abs(a - b) > info.tolerance):
+            # A NaN is neither near a number nor far from it, so it has to count as missing.
+            missing = [value is None or math.isnan(value) for value in (a, b)]
+            if a != b and not all(missing) and (any(missing) or abs(a - b) > info.tolerance):
                 differences.append(f"{name} {a} → {b}")
         elif a.shape != b.shape:
             differences.append(f"{name} {len(a)} → {len(b)} entries")
-        elif not np.array_equal(a, b):
-            changed = (a != b).reshape(len(a), -1).any(axis=1).sum()
+        elif not np.array_equal(a, b, equal_nan=a.dtype.kind == "f"):
+            changed = ((a != b) & ~(np.isnan(a) & np.isnan(b))).reshape(len(a), -1).any(axis=1).sum()
             differences.append(f"{changed} of {len(a)} {name} differ")
     return ", ".join(differences) or None

@@ -69,7 +69,8 @@ def choose_index(choice: str | int, *, fall_back: bool = True) -> int | None:
     if wanted == "reference":
         return None
     problems: list[str] = []
-    for index in _candidates(wanted):
+    candidates = _candidates(wanted)
+    for index in candidates:
         problem = problem_with(index)
         if problem is None:
             if problems and wanted == "auto":
@@ -77,7 +78,9 @@ def choose_index(choice: str | int, *, fall_back: bool = True) -> int | None:
             return index
         problems.append(f"{all_hardware()[index].name.strip()} cannot be used: {problem}")
     if wanted != "auto":
-        raise DeviceError(f"device '{choice}': " + ("; ".join(problems) or f"there is none. {_listing()}"))
+        reason = "; ".join(problems) or f"there is none. {_listing()}"
+        wants_cpu = wanted == "cpu" or any(_kind(all_hardware()[index]) == "cpu" for index in candidates)
+        raise DeviceError(f"device '{choice}': {reason}" + f". To mend that, run: {remedy()}" * wants_cpu)
     reason = "; ".join(problems) or "no OpenCL device was found"
     if not fall_back:
         raise DeviceError(f"{reason}. To mend that, run: {remedy()}")

@@ -1,5 +1,6 @@
 """Checks a device in a process of its own, because a broken runtime can abort, hang, or return zeros."""
 
+import functools
 import hashlib
 import shutil
 import subprocess
@@ -19,14 +20,14 @@ _PASSED = "framescope self-test passed"
 
 
 def problem_with(index: int, *, fresh: bool = False) -> str | None:
-    """None if the device works. Only a pass is remembered, so a mended machine is noticed at once."""
+    """None if the device works. Only a pass outlasts the process, so a mended machine is noticed at the next run."""
     hardware = all_hardware()[index]
     # A pass stops counting when the linker that PoCL needs goes away.
     facts = [cache.driver_key(hardware), sys.prefix, shutil.which("ld"), pocl.has_linker()]
     name = "passed-" + hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
     if not fresh and cache.read(name) is not None:
         return None
-    problem = _run_in_subprocess(index)
+    problem = _run_in_subprocess(index) if fresh else _run_once(index, name)
     if problem is None:
         cache.write(name, cache.driver_key(hardware))
     else:
@@ -34,6 +35,12 @@ def problem_with(index: int, *, fresh: bool = False) -> str | None:
         if pocl.is_from_pypi(hardware) and not pocl.has_linker():
             problem = "it needs a linker and the C library's development files, which are not installed"
     return problem
+
+
+@functools.cache
+def _run_once(index: int, facts: str) -> str | None:
+    """Else every single call would take seconds where a device fails, or where the cache cannot be written."""
+    return _run_in_subprocess(index)
 
 
 def _run_in_subprocess(index: int) -> str | None:
@@ -67,7 +74,8 @@ def check(index: str) -> None:
     squares, total = device.buffer(roots.nbytes), device.buffer(4)
     cl.enqueue_copy(device.compute, squares, (roots * roots).astype(np.float32))
     cl.enqueue_copy(device.compute, total, np.zeros(1, np.int32))
-    kernel(device.compute, (1024,), (256,), squares, total).wait()
+    kernel.set_args(squares, total)
+    cl.enqueue_nd_range_kernel(device.compute, kernel, (1024,), (256,)).wait()
     answer = np.zeros(1, np.int32)
     cl.enqueue_copy(device.compute, answer, total)
     expected = int(roots.sum()) + 4 * salt
