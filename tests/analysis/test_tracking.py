@@ -76,9 +76,19 @@ def test_visits_and_dwell():
     analyser, _ = analyse(there_and_back, lines=(), zones=(PLAZA,))
     first, second = analyser.visits
     assert (first.zone, first.track, first.first_frame, first.last_frame) == ("plaza", 1, 11, 30)
-    assert first.seconds == pytest.approx(1.9)
+    assert first.seconds == 1.9
     assert (second.track, second.last_frame) == (1, 61)  # still inside at the end
     assert analyser.summary()[1].startswith("zone plaza: 2 visits, dwell 1.")
+
+
+def test_places_outside_the_picture_are_pointed_out():
+    far = LineSettings(name="far", points=((1600, 0), (1600, 400)))
+    low = ZoneSettings(name="low", polygon=((0, 600), (99, 600), (99, 700)))
+    summary = analyse(walk((100, 300), (300, 300)), lines=(GATE, far), zones=(PLAZA, low))[0].summary()
+    assert [line.partition(",")[0] for line in summary if "outside" in line] == [
+        "line far lies outside the 640×480 picture",
+        "zone low lies outside the 640×480 picture",
+    ]
 
 
 def test_a_long_gap_ends_a_track():

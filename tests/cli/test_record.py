@@ -11,9 +11,9 @@ import warnings
 
 import av
 import pytest
+
 from framescope import FramescopeWarning, Recording
 from framescope.testing import assert_replays
-
 from tests.recording.making import contents, noise, plain, write_clip
 
 QUICK = ("--only", "fast,minmax", "--device", "reference")
@@ -166,3 +166,10 @@ def test_a_full_disk_gives_an_error_and_keeps_the_rest(clip, tmp_path, arguments
         "error: cannot write the recording disk/run: No space left on device\n",
     )
     assert_kept_what_was_written(tmp_path / "run")
+
+
+def test_counting_people_says_who_is_too_small(framescope, tmp_path):
+    write_clip(tmp_path / "street.mkv", noise(1))
+    command = ("record", "street.mkv", "--preset", "people", "--device", "reference")
+    assert "anyone under 96 pixels tall; set hog.height" in framescope(*command).stdout
+    assert "hog.height" not in framescope(*command, "--set", "hog.height=[90,100]").stdout

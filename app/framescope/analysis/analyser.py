@@ -101,6 +101,7 @@ class Analyser:
         lines += [summary.crossing_line(name, pair, crossings) for name, pair in directions.items()]
         zones = dict.fromkeys([zone.name for zone in self.settings.zones] + [visit.zone for visit in visits])
         lines += [summary.visit_line(name, visits) for name in zones]
+        lines += self._out_of_reach()
         measured = {rule.settings.name: rule.measured for rule in self._rules} | {e.rule: True for e in events}
         lines += [summary.rule_line(name, events, had_value) for name, had_value in measured.items()]
         return lines
@@ -121,6 +122,17 @@ class Analyser:
             boxes = np.array([track.box for track in shown]).reshape(-1, 4)
             shapes.append(Boxes("tracks", _TRACK_COLOUR, boxes, tuple(f"#{track.number}" for track in shown)))
         return shapes
+
+    def _out_of_reach(self) -> list[str]:
+        """Settings made for a larger picture would otherwise give a plausible count of 0."""
+        size = self._totals.size
+        places = [("line", line.name, np.array(line.points)) for line in self.settings.lines]
+        places += [("zone", zone.name, np.array(zone.polygon)) for zone in self.settings.zones]
+        return [
+            summary.outside_line(kind, name, size)
+            for kind, name, points in places
+            if all(size) and ((points.min(0) > size).any() or (points.max(0) < 0).any())
+        ]
 
     def _follow(self, result: Result, settings: TrackSettings) -> TrackResult:
         seen = self._tracker.step(result.parts["hog"].detections, result.time, settings)

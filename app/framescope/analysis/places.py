@@ -100,8 +100,10 @@ class Zone:
         return self._visits(self._stays)
 
     def _visits(self, stays: dict[Track, _Stay]) -> list[Visit]:
+        name = self.settings.name
         return [
-            Visit(self.settings.name, track.number, stay.first_frame, stay.last_frame, stay.end - stay.start)
+            # Rounded, or 75.2 − 70.8 would be exported as 4.400000000000006.
+            Visit(name, track.number, stay.first_frame, stay.last_frame, round(stay.end - stay.start, 9))
             for track, stay in stays.items()
             if track.number
         ]

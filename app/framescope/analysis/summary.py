@@ -35,9 +35,11 @@ class Totals:
     def __init__(self) -> None:
         self._sharpness, self._coverage, self._corners = _Tally(), _Tally(), _Tally()
         self._found, self._saturated = _Tally(), _Tally()
+        self.size = (0, 0)  # the greatest width and height of any frame
 
     def add(self, result: Result) -> None:
         parts, frame = result.parts, result.frame
+        self.size = max(self.size[0], result.width), max(self.size[1], result.height)
         if measures := parts.get("measures"):
             self._sharpness.add(measures.sharpness, frame)
         if fast := parts.get("fast"):
@@ -66,7 +68,7 @@ class Totals:
 
 
 def rule_line(name: str, events: Iterable[Event], measured: bool) -> str:
-    ranges = [f"{e.first_frame}–{e.last_frame} ({e.start:.2f}–{e.end:.2f} s)" for e in events if e.rule == name]
+    ranges = [_frames_of(event) for event in events if event.rule == name]
     if not ranges:
         return f"rule {_printable(name)}: {'no events' if measured else 'not checked; its measure never had a value'}"
     rest = f", and {len(ranges) - EVENTS_SHOWN} more" if len(ranges) > EVENTS_SHOWN else ""
@@ -85,8 +87,18 @@ def visit_line(name: str, visits: Iterable[Visit]) -> str:
     return f"zone {_printable(name)}: {counted(len(seconds), 'visit')}{dwell}"
 
 
+def outside_line(kind: str, name: str, size: tuple[int, int]) -> str:
+    return f"{kind} {_printable(name)} lies outside the {size[0]}×{size[1]} picture, so nobody can reach it"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _frames_of(event: Event) -> str:
+    if event.first_frame == event.last_frame:
+        return f"{event.first_frame} ({event.start:.2f} s)"
+    return f"{event.first_frame}–{event.last_frame} ({event.start:.2f}–{event.end:.2f} s)"
 
 
 def _printable(name: str) -> str:

@@ -18,6 +18,7 @@ from framescope.cli.progress import progress_bar
 from framescope.errors import FramescopeError, FramescopeWarning, SettingsError
 
 if TYPE_CHECKING:
+    from framescope.config import Config
     from framescope.recording.headless import Outcome
     from framescope.results import Result
     from framescope.run import Run
@@ -147,8 +148,17 @@ def _summary(outcome: "Outcome", device_name: str, output: Path | None, printing
         "ms a frame: " + ", ".join(f"{step} {seconds * 1000:.2f}" for step, seconds in steps.items()),
         f"limited by: {_limit(steps, outcome)}",
         *outcome.run.analysis.summary(),
+        *_too_small_to_count(outcome.run.config),
     ]
     return lines if output is None else [*lines, f"recording: {output}"]
+
+
+def _too_small_to_count(config: "Config") -> list[str]:
+    """In most street scenes that is most people, and the counts would look plausible without them."""
+    if config.track is None or config.hog is None or config.hog.height is not None:
+        return []
+    least = min(model.geometry.window[1] * model.object_share[1] for model in config.hog.models)
+    return [f"not looked for: anyone under {least:.0f} pixels tall; set hog.height, such as [50, 160]"]
 
 
 def _limit(steps: dict[str, float], outcome: "Outcome") -> str:
