@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 import pyarrow.parquet
 import pytest
+
 from framescope import FramescopeWarning, Recording
 from framescope.cli.export import export
 from framescope.errors import FramescopeError
-
 from tests.recording.making import LIGHT, VERSION_1, contents, noise, record, recorded, write_clip
 
 COLUMNS = {
@@ -36,6 +36,8 @@ def test_csv_and_parquet_hold_the_table(tmp_path, capsys, name):
     assert text.startswith(COLUMNS[name] + "\n")
     for row, expected in zip(rows_of(text), table.to_pylist(), strict=True):
         assert {key: type(value)(row[key]) for key, value in expected.items()} == expected
+    export(VERSION_1, table=name)
+    assert capsys.readouterr().out == text
     export(VERSION_1, table=name, output=tmp_path / "table.parquet")
     assert pyarrow.parquet.read_table(tmp_path / "table.parquet") == table
 

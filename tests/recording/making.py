@@ -6,6 +6,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+
 from framescope import Config, Pipeline, Recording
 from framescope.recording import Recorder, names_to_keep
 
@@ -38,15 +39,15 @@ def recorded(folder, *arguments, **options):
     return Recording.open(folder)
 
 
-def write_clip(path, images, milliseconds=None):
+def write_clip(path, images, milliseconds=None, format="gray"):
     """Lossless grey video, at 25 frames a second unless times are given."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream("ffv1", 25)
         stream.height, stream.width = images[0].shape
-        stream.pix_fmt = "gray"
+        stream.pix_fmt = format
         stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
         for number, image in enumerate(images):
-            frame = av.VideoFrame.from_ndarray(image, format="gray")
+            frame = av.VideoFrame.from_ndarray(image, format=format)
             frame.pts = milliseconds[number] if milliseconds else 40 * number
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

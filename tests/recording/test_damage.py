@@ -9,12 +9,12 @@ import socket
 
 import pyarrow as pa
 import pytest
+
 from framescope import FramescopeError, FramescopeWarning, Recording
 from framescope.errors import RecordingError
 from framescope.recording.replay import replay_recording
 from framescope.recording.streams import StreamWriter
 from framescope.testing import assert_replays
-
 from tests.recording.making import LIGHT, edit_manifest, noise, plain, record, write_clip
 
 FIRST, LAST, KEPT = "results-000000000.arrows", "results-000000006.arrows", "frames-000000000.nut"

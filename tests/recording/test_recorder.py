@@ -5,6 +5,7 @@ import threading
 import av
 import numpy as np
 import pytest
+
 from framescope import Config, FramescopeWarning, HogModel, Pipeline, Recording
 from framescope.capture import Picture, SourceInfo
 from framescope.errors import RecordingError, SourceError
@@ -13,7 +14,6 @@ from framescope.recording.columns import Decoded, Encoder
 from framescope.recording.writer import Writer
 from framescope.shapes import Boxes, Points, Polyline
 from framescope.testing import assert_replays
-
 from tests.recording.making import LIGHT, contents, noise, plain, record, recorded, write_clip
 
 ARRAYS = SourceInfo("arrays", "arrays", "native", fps=25.0)

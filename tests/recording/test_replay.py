@@ -4,6 +4,8 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+from numpy.typing import NDArray
+
 from framescope import Config, Recording
 from framescope.errors import RecordingError, SettingsError
 from framescope.functions import registry
@@ -15,8 +17,6 @@ from framescope.recording.replay import replay_recording
 from framescope.results import array, scalar
 from framescope.settings import FunctionSettings
 from framescope.testing import assert_replays
-from numpy.typing import NDArray
-
 from tests.recording.making import LIGHT, VERSION_1, contents, edit_manifest, noise, plain, record, recorded, write_clip
 
 

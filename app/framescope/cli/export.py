@@ -24,7 +24,10 @@ _SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 def export(
     folder: Folder,
     format: Annotated[
-        str | None, typer.Option(metavar="NAME", help="jsonl, csv, parquet, mot or png. Unset: by PATH, else jsonl.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="jsonl, csv, parquet, mot or png. Unset: by PATH, else jsonl (csv for --table)."
+        ),
     ] = None,
     table: Annotated[
         str | None,
@@ -42,7 +45,7 @@ def export(
     ] = None,
 ) -> None:
     """Write a recording's results or frames for other programs, to standard output unless -o is given."""
-    format = _format(format, output)
+    format = _format(format, output, usual="jsonl" if table is None else "csv")
     if table is not None and format in ("jsonl", "png"):
         raise SettingsError(f"--table goes with csv, parquet or mot, not with {format}")
     if best is not None and format != "png":
@@ -98,12 +101,12 @@ def _opened(output: Path | None, binary: bool) -> contextlib.AbstractContextMana
     return contextlib.nullcontext(sys.stdout.buffer)
 
 
-def _format(name: str | None, output: Path | None) -> str:
+def _format(name: str | None, output: Path | None, usual: str) -> str:
     from framescope.settings import nearest
 
     if name is None:
         suffix = output.suffix.lower().removeprefix(".") if output else ""
-        return suffix if suffix in FORMATS else "jsonl"
+        return suffix if suffix in FORMATS else usual
     if name.lower() not in FORMATS:
         raise SettingsError(f"unknown format '{name}'; {nearest(name, FORMATS)}")
     return name.lower()

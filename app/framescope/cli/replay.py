@@ -30,6 +30,8 @@ def replay(
     assignments: options.Assignments = None,
     device: options.Device = "auto",
     frames: options.Frames = None,
+    reader: options.Reader = "auto",
+    fps: options.Fps = None,
 ) -> None:
     """Run a recording's frames again, and say where and why the results differ."""
 
@@ -46,6 +48,8 @@ def replay(
                 only=None if only is None else [name.strip().lower() for name in only.split(",")],
                 frames=options.parse_frames(frames),
                 moved_to=source,
+                reader=reader,
+                fps=fps,
                 on_frame=show_progress,
             )
 

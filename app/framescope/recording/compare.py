@@ -261,7 +261,7 @@ def _changed_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[st
     """Such as "fast.threshold 20 → 21", by table. What a camera was asked for shows in its pixels alone."""
     changes = {}
     for name in {**old, **new}:
-        a, b = old.get(name), new.get(name)
+        a, b = (None if _is_off(table) else table for table in (old.get(name), new.get(name)))
         if a == b or name == "camera":
             continue
         if isinstance(a or b, list):
@@ -271,6 +271,10 @@ def _changed_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[st
         else:
             changes[name] = _changed_keys(name, a, b)
     return changes
+
+
+def _is_off(table: Any) -> bool:
+    return isinstance(table, dict) and table.get("enabled") is False
 
 
 def _changed_entries(kind: str, old: list[dict[str, Any]], new: list[dict[str, Any]]) -> Iterable[str]:

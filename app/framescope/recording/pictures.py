@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from framescope.capture import Capture, Link, Picture, Reader, ReadOptions, Source, SourceInfo
 from framescope.capture.reader import Kind
-from framescope.errors import RecordingError
+from framescope.errors import RecordingError, SettingsError
 from framescope.recording.folder import PathLike
+from framescope.recording.manifest import Origin
 from framescope.recording.origin import OriginalReader, can_be_read_again, locate
 from framescope.recording.reader import Recording
 from framescope.results import Result
@@ -20,16 +21,22 @@ from framescope.results import Result
 _WORTH_A_SEEK = 100  # frames; a seek opens the source again, and decodes from a key frame
 
 
-def source_of(recording: Recording, moved_to: PathLike | None = None) -> Source:
-    """The kept frames, else the original. `moved_to` is the user's word on where the original is now."""
+def source_of(recording: Recording, moved_to: PathLike | None = None, origin: Origin | None = None) -> Source:
+    """The kept frames, else the original.
+
+    `moved_to` is the user's word on where the original is now, and `origin` another way to read it.
+    """
     manifest = recording.manifest
+    origin = origin or manifest.source
     if moved_to is not None:
         if not can_be_read_again(os.path.abspath(moved_to)):
             raise RecordingError(f"{moved_to} is not a file or a folder of images")
-        return _Original(recording, os.path.abspath(moved_to))
+        return _Original(origin, os.path.abspath(moved_to), recording.frames)
     if manifest.kept_frames:
+        if origin != manifest.source:
+            raise SettingsError("--reader and --fps do not apply to kept frames; name the original with --source")
         return _Kept(recording)
-    return _Original(recording, None if manifest.source.kind == "demo" else locate(manifest.source, recording.folder))
+    return _Original(origin, None if origin.kind == "demo" else locate(origin, recording.folder), recording.frames)
 
 
 def images(recording: Recording, frames: Iterable[int]) -> Iterator[tuple[Result, NDArray[Any]]]:
@@ -79,12 +86,13 @@ def _read_again(recording: Recording, results: Iterable[Result]) -> Iterator[tup
 
 @dataclass(frozen=True)
 class _Original:
-    recording: Recording
+    origin: Origin
     path: str | None
+    frames: range
     kind: Kind = "recording"
 
     def open(self, options: ReadOptions, link: Link) -> Reader:
-        return OriginalReader(self.recording.manifest.source, self.path, self.recording.frames, options, link)
+        return OriginalReader(self.origin, self.path, self.frames, options, link)
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,14 @@ import dataclasses
 import functools
 from collections.abc import Callable, Collection
 
+from framescope.capture import ReadOptions
 from framescope.config import Config
 from framescope.errors import RecordingError, SettingsError
 from framescope.opencl.devices import DeviceChoice
 from framescope.pipeline import Pipeline
 from framescope.recording.compare import Circumstances, Comparison, Verdict, require_whole
 from framescope.recording.folder import PathLike
-from framescope.recording.manifest import library_versions
+from framescope.recording.manifest import Origin, library_versions
 from framescope.recording.pictures import describe, source_of
 from framescope.recording.reader import Recording
 
@@ -23,10 +24,13 @@ def replay_recording(
     only: Collection[str] | None = None,
     frames: tuple[int, int | None] = (0, None),
     moved_to: PathLike | None = None,
+    reader: str = "auto",
+    fps: float | None = None,
     on_frame: Callable[[int, int], None] | None = None,
 ) -> Verdict:
     """`change` is applied to each recorded Config. With `only`, other functions and all analysis are left out.
 
+    `reader` and `fps` take the place of the recorded ones.
     `on_frame` is told how many frames are done, and how many there are.
     """
     require_whole(recording)
@@ -52,12 +56,15 @@ def replay_recording(
             raise SettingsError("source.levels cannot change: the kept frames are the grey that was analysed")
         return old, new
 
-    source = source_of(recording, moved_to)
+    origin = _read_otherwise(recording.manifest.source, ReadOptions(reader, fps=fps))
+    source = source_of(recording, moved_to, origin)
     before = Circumstances.of(recording)
     with Pipeline(configs(next(recording.results(wanted.start)).settings_id)[1], device) as pipeline:
         run = pipeline.run(source, "digest", frames=(wanted.start, wanted.stop))
         run.info  # noqa: B018 (waits for the reader to load its libraries, whose versions are asked for next)
-        now = dataclasses.replace(before, device=pipeline.device_name, versions=library_versions())
+        now = dataclasses.replace(
+            before, device=pipeline.device_name, versions=library_versions(), reader=origin.reader
+        )
         same_start = wanted.start == whole.start
         comparison = Comparison(
             before, now, same_start=same_start, whole_history=same_start and not recording.manifest.midway
@@ -76,3 +83,11 @@ def replay_recording(
             if on_frame is not None:
                 on_frame(old.frame + 1 - wanted.start, len(wanted))
     return comparison.finish()
+
+
+def _read_otherwise(origin: Origin, options: ReadOptions) -> Origin:
+    if options.reader != "auto":
+        origin = origin.model_copy(update={"reader": options.reader})
+    if options.fps is not None:
+        origin = origin.model_copy(update={"fps": options.fps, "given_fps": options.fps})
+    return origin
