@@ -26,7 +26,7 @@ class Boxes:
     colour: Colour
     xywh: NDArray[Any]  # one x, y, width, height per row; x, y is the first pixel inside the box
     labels: tuple[str, ...] = ()  # none, or one per box
-    filled: bool = False  # a faint wash in place of an outline
+    filled: bool = False  # a faint wash with a thin edge, in place of an outline
 
 
 @dataclass(frozen=True, eq=False)

@@ -85,9 +85,8 @@ class Driver:
         window.show()
         self.activate()
         if source is not None:
-            window.open(Request(source))
-            if paused:
-                window.player.wish(playing=False, seek=0)
+            # In one wish: pausing afterwards would race with the first frames.
+            window.player.wish(request=Request(source), playing=not paused)
             self.until(lambda: self.picture is not None and window.commands["forward"].isEnabled())
 
     def activate(self):

@@ -108,3 +108,13 @@ def test_retuning_shows_lost_and_new_corners(start, clip, tmp_path):
         assert sum(len(s.xy) for s in user.picture.shapes if s.colour == colour) == abs(count - recorded) > 0
         assert (user.painted(colour) > 0, user.painted(absent)) == (True, 0)
         assert f"fast: {recorded} → {count} corners" in window.legend.text.text()
+
+
+def test_a_function_that_was_not_recorded_is_not_called_equal(start, clip, tmp_path):
+    with fs.Pipeline(fs.Config.from_dict({"minmax": {}}), "reference") as pipeline:
+        run_headless(pipeline, clip, tmp_path / "run", frames=(0, 3))
+    user = start(tmp_path / "run")
+    user.until(lambda: user.picture.differences == [])
+    user.click(user.window.controls.sections["sobel"].switch)
+    user.applied()
+    assert user.picture.differences == ["sobel: not in the recording"]

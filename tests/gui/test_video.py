@@ -139,3 +139,15 @@ def test_painting_is_timed_for_the_benchmark(qapp):
     seconds = time_painting(320, 240, 100)
     assert len(seconds) == 30
     assert min(seconds) > 0
+
+
+def test_a_level_plot_does_not_keep_the_last_measures_scale(start, clip):
+    user = start(clip, {"sobel": {}, "fast": {"threshold": 255}})
+    plot = user.window.plots.plots[0]
+    user.keys("Right")
+    user.shows(1)
+    user.choose(plot.choice, "sobel.energy")
+    user.until(lambda: plot.value)
+    user.choose(plot.choice, "fast.count")
+    user.until(lambda: plot.value == 0)
+    assert plot.y_of(0) - plot.y_of(1) > plot.area().height() / 3

@@ -27,6 +27,7 @@ def compare(old: Result, old_config: Config, new: Result, new_config: Config) ->
     marked: dict[str, list[Shape]] = {}
     for name, settings in new_config.functions.items():
         if name not in old_config.functions:
+            lines.append(f"{name}: not in the recording")
             continue
         function, old_settings = registry()[name], old_config.functions[name]
         if difference := function.compare(old.parts[name], new.parts[name], old_settings, settings):

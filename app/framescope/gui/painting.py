@@ -34,13 +34,13 @@ class Mapping:
     @property
     def pixel(self) -> NDArray[np.float64]:
         """The width and height of one of the frame's pixels in the widget."""
-        return self.scale * np.array([max(self.pixel_aspect, 1), max(1 / self.pixel_aspect, 1)])
+        return np.array([self.scale * max(side, 1) for side in (self.pixel_aspect, 1 / self.pixel_aspect)])
 
     def to_widget(self, xy: ArrayLike) -> NDArray[np.float64]:
         return np.asarray((np.asarray(xy) + 0.5) * self.pixel + np.array([self.left, self.top]))
 
     def to_frame(self, point: QPointF) -> NDArray[np.float64]:
-        return np.array([point.x() - self.left, point.y() - self.top]) / self.pixel - 0.5
+        return np.asarray(np.array([point.x() - self.left, point.y() - self.top]) / self.pixel - 0.5)
 
 
 def polygon(xy: NDArray[Any]) -> QPolygonF:
@@ -92,14 +92,18 @@ class ShapePainter:
         first, last = first[seen], last[seen]
         size = last - first
         if shape.filled:
-            self._fill(first, size - 1, faded(colour, 32))  # the gap shows the cells of a grid
+            # A stronger wash would falsify the colours. The edge lies inside, to show which cell of a grid is meant.
+            self._fill(first + 2, np.maximum(size - 4, 1), faded(colour, 12))
+            self._edges(first + 2, np.maximum(size - 4, 1), 1, faded(colour, 120))
         else:
-            width = 2 if len(seen) <= _MOST_LABELS else 1
-            for thickness in (np.where([True, False], size, width), np.where([False, True], size, width)):
-                self._fill(first, thickness, colour)
-                self._fill(last - thickness, thickness, colour)
+            self._edges(first, size, 2 if len(seen) <= _MOST_LABELS else 1, colour)
         if shape.labels and len(seen) <= _MOST_LABELS:
             self._labels += [(shape.labels[i], x, y, colour) for i, (x, y) in zip(seen, first.tolist(), strict=True)]
+
+    def _edges(self, first: NDArray[Any], size: NDArray[Any], width: int, colour: QColor) -> None:
+        for thickness in (np.where([True, False], size, width), np.where([False, True], size, width)):
+            self._fill(first, thickness, colour)
+            self._fill(first + size - thickness, thickness, colour)
 
     def _polyline(self, shape: Polyline, colour: QColor) -> None:
         xy = self._mapping.to_widget(shape.xy).reshape(-1, 2)

@@ -149,6 +149,7 @@ class TimePlot(QWidget):
             x, y = thinned(series, keep)
             finite = np.isfinite(y).any()
             curve.setData(x if finite else x[:0], y if finite else y[:0], connect="finite")
+        self._fit_values(series.values[np.isfinite(series.values)])
         if span is None and len(series.frames):
             span = (int(series.frames[0]), max(int(series.frames[-1]), 100))
         if span and span != self._range:
@@ -180,6 +181,13 @@ class TimePlot(QWidget):
         for axis in self._axes.values():
             axis.setPen(self.palette().mid().color())
             axis.setTextPen(muted)
+
+    def _fit_values(self, values: NDArray[Any]) -> None:
+        """For a level line pyqtgraph would keep the scale of whatever it showed before."""
+        if len(values) and values.min() == values.max():
+            self._box.setYRange(float(values[0]) - 1, float(values[0]) + 1)
+        else:
+            self._box.enableAutoRange(axis="y")
 
     def _show_all(self) -> None:
         if self._range:

@@ -12,7 +12,7 @@ from framescope.shapes import Boxes, Points, Polyline, Shape
 
 Picture = NDArray[np.uint8]
 
-_WASH = 0.18  # how much of a filled box's colour shows
+_WASH, _WASHED_EDGE = 0.05, 0.45  # how much of a filled box's colour shows, inside it and on its edge
 
 
 class _Label(NamedTuple):
@@ -65,12 +65,16 @@ def _points(picture: Picture, shape: Points, pen: int) -> list[_Label]:
 def _boxes(picture: Picture, shape: Boxes, pen: int) -> list[_Label]:
     boxes, colour = np.asarray(shape.xywh, np.float64).reshape(-1, 4), shape.colour[::-1]
     edges = _pixels(np.column_stack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])).tolist()
-    wash = np.column_stack([np.eye(3) * (1 - _WASH), np.array(colour) * _WASH])
+    wash, edge = (np.column_stack([np.eye(3) * (1 - a), np.array(colour) * a]) for a in (_WASH, _WASHED_EDGE))
     for left, top, right, bottom in edges:
         if not shape.filled:
             cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), colour, 2 * pen)
-        elif (inside := picture[max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0)]).size:
-            inside[:] = cv2.transform(inside, wash)
+            continue
+        y0, y1, x0, x1 = (max(side, 0) for side in (top + 2 * pen, bottom - 2 * pen, left + 2 * pen, right - 2 * pen))
+        if (inside := picture[y0:y1, x0:x1]).size:
+            washed = cv2.transform(inside, wash)
+            inside[:] = cv2.transform(inside, edge)
+            inside[pen:-pen, pen:-pen] = washed[pen:-pen, pen:-pen]
     return [_Label(text, x, y - 4 * pen, colour) for text, (x, y, _, _) in zip(shape.labels, edges, strict=False)]
 
 
