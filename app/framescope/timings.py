@@ -21,7 +21,8 @@ class Timings:
         self.latest = seconds if device else {**self.latest, **seconds}
         for step, value in seconds.items():
             total, count = self._totals.get(step, (0.0, 0))
-            self._totals[step] = (total + value, count + 1)
+            self._totals[step] = (value + (total if count > 1 else 0.0), count + 1)
 
     def mean(self) -> dict[str, float]:
-        return {step: total / count for step, (total, count) in list(self._totals.items())}
+        """Without each step's first figure, if it has others: that one includes opening files and building kernels."""
+        return {step: total / max(count - 1, 1) for step, (total, count) in list(self._totals.items())}
