@@ -36,7 +36,7 @@ CALLS = {
     fs.histogram: {"bins": [0, 257, 2.5, None], "offset": [-1, 256, None], "range": [0, 257, 100, (0, 256)]},
     fs.hog_blocks: {},
     fs.hog_detect: {
-        "blocks": [None, BLOCKS[0], BLOCKS[..., 1:], BLOCKS.astype(int), BLOCKS * NAN],
+        "blocks": [None, BLOCKS[0], BLOCKS[..., 1:], BLOCKS.astype(int), BLOCKS * NAN, BLOCKS + 3e38],
         "window_stride": [*ANY_CALL["window_stride"], (4, 8)],
         "threshold": SCORE,
         "class_index": [-1, 0.5, None, 2**24],
@@ -89,6 +89,7 @@ def test_numpy_numbers_are_right():
         ("model", lambda: fs.HogModel.load(None)),
         ("model", lambda: fs.HogModel.load("no-such.yml")),
         ("config", lambda: fs.Pipeline({"fast": {}}, "reference")),
+        ("functions", lambda: fs.Config(functions={"fast": {}})),
         ("device", lambda: fs.Pipeline(device=None)),
         ("config", lambda: fs.Pipeline(device="reference").update(None)),
         ("recording", lambda: fs.Recording.open("no-such-folder")),

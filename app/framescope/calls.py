@@ -17,6 +17,7 @@ from framescope.functions.hog import steps
 from framescope.functions.hog.function import HogResult
 from framescope.functions.hog.hits import in_order
 from framescope.functions.hog.model import HogModel
+from framescope.functions.hog.model_file import MAX_WEIGHT
 from framescope.functions.hog.settings import HogSettings
 from framescope.functions.minmax import MinMaxResult
 from framescope.limits import check_frame_size
@@ -143,9 +144,9 @@ def hog_detect(
         raise TypeError("blocks must be an array of floats, as hog_blocks returns")
     if blocks.ndim != 3 or blocks.shape[2] != model.geometry.features:
         raise ValueError(f"blocks has shape {blocks.shape}; the model needs (rows, columns, {model.geometry.features})")
+    if not np.abs(blocks).max(initial=0).item() <= MAX_WEIGHT:  # beyond it a score could overflow, and be lost
+        raise ValueError(f"blocks holds NaN, or a number beyond ±{MAX_WEIGHT:g}")
     grid = blocks.astype(np.float32, copy=False)
-    if not np.isfinite(grid).all():
-        raise ValueError("blocks holds NaN or infinity")
 
     hits = steps.hits_in(grid, model, stride, settings.threshold, class_index, choose_device(device))
     earlier = append_to or HogHits(0, np.empty((0, 6)))

@@ -37,6 +37,10 @@ class Config:
     zones: tuple[ZoneSettings, ...] = ()
     rules: tuple[RuleSettings, ...] = ()
 
+    def __post_init__(self) -> None:
+        if not all(isinstance(settings, FunctionSettings) for settings in self.functions.values()):
+            raise TypeError("functions must hold checked settings; for plain tables, use Config.from_dict({...})")
+
     def __getattr__(self, name: str) -> Any:
         if name in registry():
             return self.functions.get(name)

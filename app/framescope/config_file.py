@@ -73,7 +73,7 @@ def lower_keys(tables: Mapping[str, Any], depth: int = 0) -> Tables:
             raise SettingsError(f"'{key}' holds a whole number of more than 64 bits")
         if isinstance(value, Mapping):
             return lower_keys(value, depth)
-        return [lowered(key, entry, depth + 1) for entry in value] if isinstance(value, list) else value
+        return [lowered(key, entry, depth + 1) for entry in value] if isinstance(value, list | tuple) else value
 
     result: Tables = {}
     for key, value in tables.items():
