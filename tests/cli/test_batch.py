@@ -140,6 +140,7 @@ def test_a_folder_twice(framescope, tmp_path, opencl):
 def test_killed_workers(framescope, tmp_path, faults):
     # One worker, so that innocent files wait on it whenever it dies.
     clips = [write_clip(tmp_path / f"{name}.mkv", noise(9 - n)) for n, name in enumerate(["always", "once", "a", "b"])]
+    faults["DASK_DISTRIBUTED__DEPLOY__LOST_WORKER_TIMEOUT"] = "10ms"  # as when a restart is slow
     done = framescope("batch", "*.mkv", "-o", "out", "--workers", 1, *QUICK, status=1, env=faults)
     errors = [line for line in done.stderr.splitlines() if not line.startswith("note: ")]
     assert errors == ["error: always.mkv: given up: 3 workers died while running it"]

@@ -35,6 +35,8 @@ _LOCAL_SETTINGS = {
     "distributed.worker.profile.enabled": False,
     # Dask's setting makes the C library map and unmap every frame-sized allocation.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    # Or Dask gives a worker up for good if it is down 15 s after a death, even when it has been back in between.
+    "distributed.deploy.lost-worker-timeout": "365d",
     "distributed.admin.log-length": 100,
     "distributed.admin.low-level-log-length": 100,
 }
