@@ -128,6 +128,7 @@ def test_assignments(combine, assignment, value):
         ("fast.threshold=30\nnonmax=false", "fast.threshold = .* is not valid"),
         ("fast=30", "fast must be a table"),
         ("hog.models=caf\udce9.yml", r"no HOG model file .*caf\\udce9.yml"),
+        pytest.param("fast.threshold=" + "9" * 2**20, "fast.threshold is too long; the limit is 1 MiB", id="long"),
         pytest.param("fast.grid={" + "a." * 2000 + "a=1}", "fast.grid = .* is not valid", id="deep key"),
     ],
 )

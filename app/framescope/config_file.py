@@ -49,6 +49,8 @@ def parse_assignment(assignment: str) -> Tables:
     name, equals, text = (part.strip() for part in assignment.partition("="))
     if not equals or not name:
         raise SettingsError(f"--set takes table.key=value, such as fast.threshold=30, not '{assignment}'")
+    if len(assignment) > MAX_FILE_BYTES:  # tomllib takes over 100 bytes of memory for each digit of a number
+        raise SettingsError(f"the value of {name:.80} is too long; the limit is {MAX_FILE_BYTES >> 20} MiB")
     table, _, key = name.partition(".")
     value = _parse_value(text)
     return lower_keys({table: {key: value} if key else value})
