@@ -9,6 +9,7 @@ import pytest
 from framescope import Config, FramescopeWarning, HogModel, Pipeline, Recording
 from framescope.capture import Picture, SourceInfo
 from framescope.errors import RecordingError, SourceError
+from framescope.functions.fast import Fast
 from framescope.recording import Recorder, recorder, run_headless
 from framescope.recording.columns import Decoded, Encoder
 from framescope.recording.writer import Writer
@@ -109,6 +110,33 @@ def test_a_live_source_keeps_its_frames_and_counts_its_drops(tmp_path, caplog):
     for result in recording:
         np.testing.assert_array_equal(recording.image(result.frame), images[int(result.captured - 1e9)])
     assert_replays(recording, "reference")
+
+
+def test_kernels_are_loaded_before_a_live_source_is_opened(opencl, monkeypatch):
+    steps = []
+    plan = Fast.__init__
+    monkeypatch.setattr(Fast, "__init__", lambda *arguments: steps.append("kernels") or plan(*arguments))
+
+    class Camera:
+        kind = "camera"
+        info = SourceInfo("camera:0", "camera", "opencv", live=True)
+
+        def open(self, options, link):
+            steps.append("open")
+            return self
+
+        def pictures(self):
+            yield Picture(noise(1, (40, 400))[0], 0, 0.0, captured=1e9)
+
+        def close(self):
+            pass
+
+    results = []
+    with Pipeline(Config.from_dict({"fast": {"region": [300, 0, 99, 40]}, "minmax": {}}), opencl) as pipeline:
+        outcome = run_headless(pipeline, Camera(), None, on_result=results.append)
+    assert steps[:2] == ["kernels", "open"]
+    assert (len(results), results[0].settings_id, outcome.run.warnings) == (1, 0, [])
+    assert results[0].fast.corners[:, 0].min() >= 300
 
 
 def test_a_model_file_is_copied_in(tmp_path):

@@ -166,6 +166,7 @@ def _limit(steps: dict[str, float], outcome: "Outcome") -> str:
     others = {step: seconds for step, seconds in steps.items() if step != "read"}
     if outcome.run.info.live and not outcome.dropped:
         return "the source's own rate"
-    if not outcome.run.info.live and steps["read"] >= sum(others.values()):
-        return "reading the source"
+    if steps["read"] >= sum(others.values()):
+        # A live source's reading time includes the wait for each frame.
+        return "brief stalls; on average the analysis keeps up" if outcome.run.info.live else "reading the source"
     return max(others, key=others.__getitem__)
