@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from framescope.capture import classify
+from framescope.capture import AnySource, classify
 from framescope.config import Config
 from framescope.errors import FramescopeWarning, SettingsError
 from framescope.overlay import shapes_of
@@ -34,7 +34,7 @@ class Outcome:
 
 def run_headless(
     pipeline: Pipeline,
-    source: object,
+    source: AnySource,
     folder: PathLike | None,
     *,
     keep_frames: bool = False,
@@ -44,6 +44,7 @@ def run_headless(
     reader: str = "auto",
     fps: float | None = None,
     duration: float | None = None,
+    decoder_threads: int | None = None,
     on_start: Callable[[Run], None] | None = None,
     on_result: Callable[[Result], None] | None = None,
 ) -> Outcome:
@@ -61,7 +62,9 @@ def run_headless(
     if classify(source) in ("camera", "stream"):
         _load_kernels(pipeline)
 
-    run = pipeline.run(source, keep, frames=frames, reader=reader, fps=fps, duration=duration)
+    run = pipeline.run(
+        source, keep, frames=frames, reader=reader, fps=fps, duration=duration, decoder_threads=decoder_threads
+    )
     outcome = Outcome(run)
     recorder: Recorder | None = None
     started, error = 0.0, None
