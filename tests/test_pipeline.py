@@ -10,6 +10,8 @@ from numpy.testing import assert_array_equal
 
 import framescope as fs
 from framescope import conformance
+from framescope.functions.base import compare_fields
+from framescope.functions.sobel import SobelResult
 from framescope.stage import OpenCLStage
 from tests.images import picture
 
@@ -166,3 +168,25 @@ def test_opencvs_sample_clip(device):
     assert first.fast.count == 2352
     assert (extremes.min, extremes.min_count, *extremes.min_locations[0]) == (0, 2270, 180, 5)
     assert (extremes.max, extremes.max_count, *extremes.max_locations[0]) == (255, 2906, 297, 3)
+
+
+def test_kernels_are_loaded_before_a_live_source_opens(opencl, monkeypatch):
+    order, submit = [], OpenCLStage.submit
+    monkeypatch.setattr(OpenCLStage, "submit", lambda *arguments: order.append("kernels") or submit(*arguments))
+
+    class Camera:
+        kind = "camera"
+
+        def open(self, options, link):
+            order.append("open")
+            raise KeyError("mine")
+
+    with fs.Pipeline(fast(20, region=[0, 0, 900, 900]), opencl) as pipeline, pytest.raises(KeyError):
+        next(pipeline.run(Camera()))
+    assert order == ["kernels", "open"]
+
+
+def test_a_difference_in_floats_shows_just_enough_digits():
+    old = SobelResult(1234.5678)
+    assert compare_fields(old, SobelResult(2000 / 3)) == "energy 1235 → 666.7"
+    assert compare_fields(old, SobelResult(1234.5679)) == "energy 1234.5678 → 1234.5679"

@@ -1,13 +1,17 @@
 """The public pipeline: capture, stage and analysis joined."""
 
+import contextlib
 import threading
 import weakref
 from collections.abc import Iterable
 from types import TracebackType
 from typing import Any, Self
 
-from framescope.capture import Capture, ReadOptions
+import numpy as np
+
+from framescope.capture import Capture, ReadOptions, classify
 from framescope.config import Config
+from framescope.errors import SettingsError
 from framescope.functions import registry
 from framescope.opencl.devices import DeviceChoice
 from framescope.run import Run
@@ -56,6 +60,8 @@ class Pipeline:
         for name in kept.difference(choices):
             raise ValueError(f"keep has an unknown name '{name}'; {nearest(str(name), choices)}")
         self._end_run()
+        if classify(source) in ("camera", "stream"):
+            _load_kernels(self._stage, self._config)
         with self._lock:
             options = ReadOptions(
                 reader=reader,
@@ -96,6 +102,13 @@ class Pipeline:
     def _end_run(self) -> None:
         if run := self._current_run():
             run.close()
+
+
+def _load_kernels(stage: Stage, config: Config) -> None:
+    """On a blank frame. A live source would go on meanwhile, and lose its first frames."""
+    everywhere = {name: settings.model_copy(update={"region": None}) for name, settings in config.functions.items()}
+    with contextlib.suppress(SettingsError):  # what this frame is too small or shallow for says nothing of the source
+        stage.submit(np.zeros((256, 256), np.uint8), 8, everywhere, frozenset()).abandon()
 
 
 def _checked(config: Config) -> Config:

@@ -1,8 +1,8 @@
 """The double-buffered stage: while one frame computes, the next is uploaded.
 
-    transfer queue   | upload n | upload n+1 |              | upload n+2 |
-    compute queue               | kernels n, download       | kernels n+1, download |
-    caller                        submit n+1 ... collect n    submit n+2 ... collect n+1
+    transfer queue   | upload n | upload n+1 |
+    compute queue               | kernels n          | kernels n+1          |
+    download queue                                   | results n |          | results n+1 |
 
 One thread drives a stage, and keeps at most two frames in it.
 """
@@ -101,23 +101,29 @@ class OpenCLStage:
         timed = time.perf_counter() >= self._next_timing or (functions, keep) != self._request
         if timed:
             self._next_timing = time.perf_counter() + _TIMING_INTERVAL
-        transfer, compute = (
-            (device.timed_transfer, device.timed_compute) if timed else (device.transfer, device.compute)
-        )
+        transfer = device.timed_transfer if timed else device.transfer
+        compute = device.timed_compute if timed else device.compute
         with device_errors(self.device_name):
             self._configure(FrameFormat(image.shape[1], image.shape[0], image.dtype, bits), functions, keep)
-            frame = self._frames.buffers[slot]
-            upload = cl.enqueue_copy(transfer, frame, image, dst_offset=SLACK, is_blocking=False)
+            upload = cl.enqueue_copy(transfer, self._frames.buffers[slot], image, dst_offset=SLACK, is_blocking=False)
             transfer.flush()
+
             # The last frame may be on the other compute queue, and it shares scratch memory with this one.
             last = cl.enqueue_barrier(compute, wait_for=[upload, *self._last_event])
             events = {"upload": [upload]}
             for name, configured in self._configured.items():
-                events[name] = configured.plan.enqueue(slot, compute)
+                events[name] = configured.plan.enqueue_kernels(slot, compute)
                 last = events[name][-1] if events[name] else last
             compute.flush()
+
+            # A GPU that several processes share goes over to the next whenever a copy interrupts the kernels.
+            # With the downloads among them, four processes got a third as much done.
+            downloads = [cl.enqueue_barrier(device.download, wait_for=[last])]
+            for configured in self._configured.values():
+                downloads += configured.plan.enqueue_downloads(slot, device.download)
+            device.download.flush()
         self._next_slot, self._last_event = (slot + 1) % SLOTS, [last]
-        return OpenCLJob(device, slot, self._configured, events, timed)
+        return OpenCLJob(device, slot, self._configured, events, downloads, timed)
 
     def _configure(self, format: FrameFormat, functions: Functions, keep: frozenset[str]) -> None:
         """Plan again only the functions whose settings changed. A frame in flight keeps its own plans alive."""
@@ -150,6 +156,7 @@ class OpenCLJob:
     slot: int
     configured: dict[str, _Configured]
     events: dict[str, list[cl.Event]]
+    downloads: list[cl.Event]
     timed: bool
 
     def collect(self, previous: Parts) -> Parts:
@@ -173,7 +180,7 @@ class OpenCLJob:
         return {name: (end - start) * 1e-9 for name, (start, end) in self.spans().items()}
 
     def _wait(self) -> None:
-        self.device.wait([event for events in self.events.values() for event in events])
+        self.device.wait([event for events in self.events.values() for event in events] + self.downloads)
 
 
 class ReferenceStage:

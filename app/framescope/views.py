@@ -159,7 +159,7 @@ class _Planned:
         cl.enqueue_copy(queue, self._knobs, knobs)
         if self._colour is not None and colour is not None:
             cl.enqueue_copy(queue, self._colour, np.ascontiguousarray(colour))
-        self._device.wait(self._plan.enqueue(0))
+        self._plan.run_once()
         pixels: NDArray[np.uint8] = np.empty(0, np.uint8)
         if self._picture:
             pixels = self._picture.header(0).view(np.uint8).reshape(len(image), -1, 4)

@@ -7,7 +7,6 @@ import threading
 import time
 import warnings
 from pathlib import Path
-from typing import Any
 
 from distributed import get_worker
 
@@ -51,16 +50,6 @@ def version_problem(address: str, theirs: str | None, ours: str) -> str:
     return f"the worker {address} {has}, and this is version {ours}; install the same version on every machine"
 
 
-class _SharingPipeline(Pipeline):
-    """Decodes with the worker's share of the cores."""
-
-    decoder_threads: int | None = None
-
-    def run(self, *arguments: Any, **options: Any) -> Run:
-        options["decoder_threads"] = self.decoder_threads
-        return super().run(*arguments, **options)
-
-
 class _DamagedError(Exception):
     pass
 
@@ -70,7 +59,7 @@ class _Bench:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()  # one file at a time, so that a crash is laid at the right file's door
-        self._pipeline: _SharingPipeline | None = None
+        self._pipeline: Pipeline | None = None
         self._device = ""
         self._device_warnings: list[str] = []
 
@@ -109,14 +98,14 @@ class _Bench:
         )
         return findings, str(folder)
 
-    def _open(self, task: Task) -> _SharingPipeline:
+    def _open(self, task: Task) -> Pipeline:
         device = task.device
         if device.lower() in ("auto", "gpu"):
             device = os.environ.get(DEVICE_VARIABLE) or device
         if self._pipeline is None or device != self._device:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", FramescopeWarning)
-                self._pipeline, self._device = _SharingPipeline(task.job.config, device), device
+                self._pipeline, self._device = Pipeline(task.job.config, device), device
             self._device_warnings = [str(entry.message) for entry in caught if entry.category is FramescopeWarning]
         elif self._pipeline.config != task.job.config:
             self._pipeline.update(task.job.config)
@@ -135,7 +124,7 @@ def _claim(task: Task) -> Path | None:
     return None
 
 
-def _run(pipeline: _SharingPipeline, task: Task, folder: Path, threads: int | None) -> tuple[Run, int]:
+def _run(pipeline: Pipeline, task: Task, folder: Path, threads: int | None) -> tuple[Run, int]:
     job, runs, due = task.job, list[Run](), 0.0
 
     def check_damage() -> None:
@@ -150,7 +139,6 @@ def _run(pipeline: _SharingPipeline, task: Task, folder: Path, threads: int | No
                 raise FramescopeError("the batch was stopped")
             check_damage()
 
-    pipeline.decoder_threads = threads
     outcome = run_headless(
         *(pipeline, task.source, folder),
         keep_frames=job.keep_frames,
@@ -158,6 +146,7 @@ def _run(pipeline: _SharingPipeline, task: Task, folder: Path, threads: int | No
         force=True,
         frames=job.frames,
         reader=job.reader,
+        decoder_threads=threads,
         fps=job.fps,
         duration=job.duration,
         on_start=runs.append,

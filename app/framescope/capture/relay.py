@@ -59,7 +59,7 @@ def with_pyav(url: str) -> Iterator[Message]:
                     matrix = None if side_data is None else bytes(side_data)
                     break
             packets = itertools.chain(early, packets)
-        rate = stream.average_rate or stream.guessed_rate
+        rate = stream.average_rate or stream.codec_context.framerate or stream.guessed_rate
         header = {
             "live": live,
             "bursts": kind in ("hls", "dash"),

@@ -41,7 +41,9 @@ def batch(
 ) -> None:
     """Record many files with the same settings, in parallel. A second run does only what is left."""
     if importlib.util.find_spec("distributed") is None:
-        raise FramescopeError("batch needs Dask, which comes with the cluster extra: pip install 'framescope[cluster]'")
+        raise FramescopeError(
+            "batch needs Dask, which comes with the extra framescope[cluster]: in a clone, run pip install '.[cluster]'"
+        )
     if scheduler is not None and workers is not None:
         raise SettingsError("--workers is for a local cluster; with --scheduler, you start the workers yourself")
     if scheduler is not None and not scheduler.strip():

@@ -87,10 +87,19 @@ def compare_fields(old: Any, new: Any) -> str | None:
             # A NaN is neither near a number nor far from it, so it has to count as missing.
             missing = [value is None or math.isnan(value) for value in (a, b)]
             if a != b and not all(missing) and (any(missing) or abs(a - b) > info.tolerance):
-                differences.append(f"{name} {a} → {b}")
+                differences.append(f"{name} {_told_apart(a, b)}")
         elif a.shape != b.shape:
             differences.append(f"{name} {len(a)} → {len(b)} entries")
         elif not np.array_equal(a, b, equal_nan=a.dtype.kind == "f"):
             changed = ((a != b) & ~(np.isnan(a) & np.isnan(b))).reshape(len(a), -1).any(axis=1).sum()
             differences.append(f"{changed} of {len(a)} {name} differ")
     return ", ".join(differences) or None
+
+
+def _told_apart(old: Any, new: Any) -> str:
+    """Floats get 4 digits, or as many more as it takes to see a difference."""
+    for digits in range(4, 18):
+        texts = [f"{value:.{digits}g}" if isinstance(value, float) else str(value) for value in (old, new)]
+        if texts[0] != texts[1]:
+            break
+    return " → ".join(texts)

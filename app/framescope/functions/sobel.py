@@ -61,7 +61,7 @@ class Sobel(Function[SobelSettings, SobelResult]):
     def collect(self, slot: int, previous: SobelResult | None) -> SobelResult:
         # A pixel adds at most 2 · 163,200², so 2²⁸ of them still fit 64 bits.
         total = int(self._sums.header(slot).sum())
-        gx, gy = (plane and plane.header(slot).reshape(self._shape) for plane in self._planes)
+        gx, gy = (plane.header(slot).reshape(self._shape) if plane else None for plane in self._planes)
         return SobelResult(_energy(total, self._shape, self._settings), gx, gy)
 
     @staticmethod

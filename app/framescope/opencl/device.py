@@ -44,7 +44,7 @@ class Device:
         self.compute_units: int = hardware.max_compute_units
         self.largest_buffer: int = hardware.max_mem_alloc_size
         profiled = cl.command_queue_properties.PROFILING_ENABLE
-        self.transfer, self.compute = (cl.CommandQueue(self._context) for _ in range(2))
+        self.transfer, self.compute, self.download = (cl.CommandQueue(self._context) for _ in range(3))
         # Time stamps cost as much as a small kernel, so only frames that are being timed go through these two.
         self.timed_transfer, self.timed_compute = (cl.CommandQueue(self._context, None, profiled) for _ in range(2))
         # Mapping waits for its queue, so it has one that is always empty.

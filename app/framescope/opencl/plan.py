@@ -174,12 +174,17 @@ class Plan:
                 kernel.set_arg(index, _resolve(argument, slot))
             commands.append((cl.enqueue_nd_range_kernel, (kernel, size, local_size)))
 
-    def enqueue(self, slot: int, queue: cl.CommandQueue | None = None) -> list[cl.Event]:
-        """Keep the events until they are done: dropping that of a download blocks, holding the GIL."""
-        queue = queue or self.device.compute
-        events = [enqueue(queue, *arguments) for enqueue, arguments in self._commands[slot]]
-        events += [output.download(queue, slot) for output in self._outputs]
-        return events
+    def enqueue_kernels(self, slot: int, queue: cl.CommandQueue) -> list[cl.Event]:
+        return [enqueue(queue, *arguments) for enqueue, arguments in self._commands[slot]]
+
+    def enqueue_downloads(self, slot: int, queue: cl.CommandQueue) -> list[cl.Event]:
+        """Keep these events until they are done: dropping one blocks, holding the GIL."""
+        return [output.download(queue, slot) for output in self._outputs]
+
+    def run_once(self) -> None:
+        """On slot 0, for work outside the stage."""
+        queue = self.device.compute
+        self.device.wait(self.enqueue_kernels(0, queue) + self.enqueue_downloads(0, queue))
 
     def _clear(self, target: cl.Buffer | Output, nbytes: int) -> None:
         for slot, commands in enumerate(self._commands):

@@ -48,7 +48,7 @@ class Programs:
             logging.getLogger("framescope").info("building kernels for %s; later runs start at once", name)
         try:
             with _quiet_compiler():
-                program = cl.Program(self.context, source).build(["-cl-std=CL1.2", "-w"])
+                program: cl.Program = cl.Program(self.context, source).build(["-cl-std=CL1.2", "-w"])
         except cl.Error as error:
             raise DeviceError(f"{path.name} does not build: {error}") from error
         if is_cold:

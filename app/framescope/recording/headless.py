@@ -2,15 +2,10 @@
 
 import contextlib
 import time
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
-from framescope.capture import AnySource, classify
-from framescope.config import Config
-from framescope.errors import FramescopeWarning, SettingsError
+from framescope.capture import AnySource
 from framescope.overlay import shapes_of
 from framescope.pipeline import Pipeline
 from framescope.recording.folder import PathLike, check_folder
@@ -59,8 +54,6 @@ def run_headless(
 
         keep = names_to_keep(source, keep_frames=keep_frames, video=video)
         prepare(keep)
-    if classify(source) in ("camera", "stream"):
-        _load_kernels(pipeline)
 
     run = pipeline.run(
         source, keep, frames=frames, reader=reader, fps=fps, duration=duration, decoder_threads=decoder_threads
@@ -101,16 +94,3 @@ def run_headless(
             outcome.waited += time.perf_counter() - closing
         outcome.seconds = time.perf_counter() - started if started else 0.0
     return outcome
-
-
-def _load_kernels(pipeline: Pipeline) -> None:
-    """On a blank frame. A live source would go on meanwhile, and lose its first frames."""
-    config = pipeline.config
-    everywhere = {name: settings.model_copy(update={"region": None}) for name, settings in config.functions.items()}
-    pipeline.update(Config(functions=everywhere))
-    try:
-        # What the blank frame gives, or is too small for, says nothing about the source.
-        with warnings.catch_warnings(action="ignore", category=FramescopeWarning), contextlib.suppress(SettingsError):
-            list(pipeline.run([np.zeros((256, 256), np.uint8)]))
-    finally:
-        pipeline.update(config)

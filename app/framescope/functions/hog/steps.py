@@ -30,7 +30,7 @@ def blocks_of(image: NDArray[np.uint8], geometry: HogGeometry, device: Device | 
         plan = _plan_over(image, device)
         workspace = launches.Workspace(plan, [sheet])
         launches.launch_blocks(plan, plan.pixels(FunctionSettings()), sheet, workspace, workspace.features)
-        device.wait(plan.enqueue(0))
+        plan.run_once()
         floats = np.empty(sheet.feature_floats, np.float32)
         cl.enqueue_copy(device.compute, floats, workspace.features)
     return sheet.unpack(floats)
@@ -51,7 +51,7 @@ def hits_in(
         plan = _plan_over(np.zeros((1, 1), np.uint8), device)  # no pixels are read
         hits = launches.hits_output(plan, layer.windows)
         launches.launch_score(plan, sheet, plan.constant(sheet.pack(blocks)), model, threshold, class_index, hits)
-        device.wait(plan.enqueue(0))
+        plan.run_once()
         return launches.read_hits(hits, 0)
 
 
