@@ -10,8 +10,8 @@ import typer
 from framescope.analysis.settings import LineSettings, RuleSettings, TrackSettings, ZoneSettings
 from framescope.capture.settings import CameraSettings, SourceSettings
 from framescope.cli import build_app
+from framescope.fields import fields_of
 from framescope.functions import registry
-from framescope.results import fields_of
 from framescope.settings import Settings
 
 MARK = "<!-- The rest of this page is written by docs/generate.py. -->"

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from framescope.views import MODES, View, Viewer
 
 

@@ -55,6 +55,8 @@ class Pipeline:
         """
         if self._stage is None:
             raise ValueError("this pipeline is closed")
+        if not isinstance(keep, Iterable):
+            raise TypeError(f"keep must be names such as ('image', 'sobel'), not {keep!r}")
         kept = frozenset([keep] if isinstance(keep, str) else keep)
         choices = ["image", "colour", "digest", *registry()]
         for name in kept.difference(choices):

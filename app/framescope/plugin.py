@@ -3,9 +3,9 @@
 Provisional: unlike the rest of framescope's public names, these may change in any release.
 """
 
+from framescope.fields import array, scalar
 from framescope.functions.base import Function, HostFrame
 from framescope.opencl.plan import Plan
-from framescope.results import array, scalar
 from framescope.settings import FunctionSettings
 from framescope.shapes import Boxes, Points, Polyline, Shape
 

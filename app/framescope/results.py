@@ -1,59 +1,15 @@
-"""One frame's result, and how the parts inside it are declared.
+"""One frame's result."""
 
-A part is a dataclass whose fields are declared with `scalar`, `array` or `transient`. JSON, a recording's columns,
-the measures that rules and plots can use, and the default comparison all follow from that declaration.
-"""
-
-import dataclasses
-import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-
-@dataclass(frozen=True)
-class FieldInfo:
-    kind: Literal["scalar", "array"]
-    dtype: np.dtype[Any]
-    help: str
-    columns: tuple[str, ...] = ()  # an array's columns; none for a 1-D array
-    table: str = ""  # the name under which an array is exported as a table
-    whole: tuple[str, ...] = ()  # columns of a float array that hold integers, and are written as such
-    in_json: bool = True
-    tolerance: float = 0.0  # how far two runs may differ and still be equal
-
-
-def scalar(dtype: type[bool | int | float], help: str, *, tolerance: float = 0.0) -> Any:
-    """A single number or flag. None stands for a missing value."""
-    return field(metadata={"info": FieldInfo("scalar", np.dtype(dtype), help, tolerance=tolerance)})
-
-
-def array(
-    dtype: DTypeLike,
-    help: str,
-    columns: tuple[str, ...] = (),
-    *,
-    table: str = "",
-    whole: tuple[str, ...] = (),
-    in_json: bool = True,
-) -> Any:
-    """A NumPy array with one row per entry."""
-    return field(metadata={"info": FieldInfo("array", np.dtype(dtype), help, columns, table, whole, in_json)})
-
-
-def transient() -> Any:
-    """Something too large or too private to store, such as a whole plane. None in a recording."""
-    return field(default=None, repr=False)
-
-
-@functools.cache
-def fields_of(part_type: Any) -> dict[str, FieldInfo]:
-    """The stored fields of a part, in order."""
-    return {f.name: f.metadata["info"] for f in dataclasses.fields(part_type) if "info" in f.metadata}
+from framescope.fields import FieldInfo, fields_of
+from framescope.functions import registry
 
 
 @dataclass(slots=True, eq=False)
@@ -75,7 +31,7 @@ class Result:
     colour: Callable[[], NDArray[np.uint8]] | None = field(default=None, repr=False)
 
     def __getattr__(self, name: str) -> Any:
-        if name != "parts" and (name in self.parts or name in _BUILT_IN_PARTS):
+        if name != "parts" and (name in self.parts or name in registry() or name in _ANALYSIS_PARTS):
             return self.parts.get(name)
         raise AttributeError(f"this result has no '{name}'")
 
@@ -97,7 +53,7 @@ class Result:
 
 
 _HEADER = ("frame", "time", "width", "height", "bits", "dropped", "settings_id")
-_BUILT_IN_PARTS = frozenset({"histogram", "minmax", "sobel", "fast", "hog", "measures", "spot", "track", "rules"})
+_ANALYSIS_PARTS = ("track", "rules")
 
 
 def _finite(value: Any) -> Any:

@@ -1,10 +1,10 @@
 import cv2
-import framescope as fs
 import numpy as np
 import pytest
+
+import framescope as fs
 from framescope.functions.base import HostFrame
 from framescope.functions.measures import Measures, MeasuresSettings
-
 from tests.functions.hog.peer import texture
 
 

@@ -1,8 +1,9 @@
 import math
 
-import framescope as fs
 import numpy as np
 import pytest
+
+import framescope as fs
 from framescope.functions.base import HostFrame
 from framescope.functions.spot import Spot, SpotSettings
 

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from framescope import Config, Recording
 from framescope.errors import RecordingError, SettingsError
+from framescope.fields import array, scalar
 from framescope.functions import registry
 from framescope.functions.base import Function
 from framescope.recording.compare import diff_recordings
 from framescope.recording.jsonl import json_line
 from framescope.recording.reanalyse import reanalyse
 from framescope.recording.replay import replay_recording
-from framescope.results import array, scalar
 from framescope.settings import FunctionSettings
 from framescope.testing import assert_replays
 from tests.recording.making import LIGHT, VERSION_1, contents, edit_manifest, noise, plain, record, recorded, write_clip

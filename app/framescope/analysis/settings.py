@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from framescope.analysis.parts import TrackResult
 from framescope.errors import SettingsError
-from framescope.results import fields_of
+from framescope.fields import fields_of
 from framescope.settings import Settings, nearest
 
 _Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.results import fields_of
+from framescope.fields import fields_of
 from framescope.settings import FunctionSettings
 from framescope.shapes import Shape
 

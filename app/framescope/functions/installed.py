@@ -8,8 +8,8 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from framescope.errors import FramescopeError
+from framescope.fields import fields_of
 from framescope.functions.base import Function
-from framescope.results import Result, fields_of
 from framescope.settings import FunctionSettings
 
 _Functions = Mapping[str, type[Function[Any, Any]]]
@@ -19,7 +19,8 @@ _TAKEN_NAMES = frozenset(
     [
         *("source", "camera", "track", "line", "zone", "rule"),
         *("functions", "lines", "zones", "rules", "analysis", "load", "combine", "from_dict"),
-        *dir(Result),
+        *("frame", "time", "width", "height", "bits", "dropped", "settings_id", "captured"),
+        *("parts", "image", "digest", "colour", "measure", "to_dict"),
         *("read", "upload", "views"),
     ]
 )

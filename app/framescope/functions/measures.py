@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from framescope.fields import scalar, transient
 from framescope.functions.base import Function, HostFrame
 from framescope.functions.histogram import Histogram, HistogramSettings
 from framescope.functions.sobel import Sobel, SobelSettings
 from framescope.opencl.plan import GROUP_SIZE, Groups, Plan, divide_up
 from framescope.reference.measures import BLOCK, block_sums
-from framescope.results import scalar, transient
 from framescope.settings import FunctionSettings
 
 # Shares of the full range. Compression scatters clipped pixels a few levels, and lifts black further.

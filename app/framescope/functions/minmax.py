@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from framescope.fields import array, scalar
 from framescope.functions.base import Function, HostFrame
 from framescope.limits import MAX_PIXELS
 from framescope.opencl.plan import Plan
 from framescope.reference import minmax as reference
-from framescope.results import array, scalar
 from framescope.settings import FunctionSettings
 from framescope.shapes import Points, Shape
 

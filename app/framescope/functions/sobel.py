@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from framescope.fields import scalar, transient
 from framescope.functions.base import Function, HostFrame
 from framescope.opencl.plan import Plan
 from framescope.reference import sobel as reference
-from framescope.results import scalar, transient
 from framescope.settings import FunctionSettings
 
 _BORDERS = ("replicate", "constant", "undefined")  # in the order of the kernels' BORDER_ numbers

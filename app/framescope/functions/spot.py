@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from framescope.fields import scalar
 from framescope.functions.base import Function, HostFrame
 from framescope.opencl.plan import GROUP_SIZE, Argument, Groups, Plan, divide_up
 from framescope.reference import spot as reference
 from framescope.reference.spot import PATCH, Place
-from framescope.results import scalar
 from framescope.settings import FunctionSettings
 from framescope.shapes import Points, Shape
 

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from framescope.analysis.parts import TrackResult
 from framescope.config import Config
+from framescope.fields import fields_of
 from framescope.functions import registry
-from framescope.results import Result, fields_of
+from framescope.results import Result
 
 # Over two hours at 30 frames a second. Beyond it the oldest frames give way, so a day of live video costs no more.
 CAPACITY = 1 << 18

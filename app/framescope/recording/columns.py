@@ -13,9 +13,10 @@ import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
 from framescope.analysis.parts import RulesResult, TrackResult
+from framescope.fields import FieldInfo, fields_of
 from framescope.functions import registry
 from framescope.limits import check_frame_size
-from framescope.results import FieldInfo, Result, fields_of
+from framescope.results import Result
 
 # In the order of Result's own fields.
 HEADER = {

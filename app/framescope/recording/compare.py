@@ -12,6 +12,7 @@ from framescope.analysis.analyser import Analyser
 from framescope.analysis.summary import counted
 from framescope.config import Config
 from framescope.errors import RecordingError
+from framescope.fields import fields_of
 from framescope.functions import registry
 from framescope.functions.base import compare_fields
 from framescope.recording.columns import ANALYSIS_PARTS
@@ -19,7 +20,7 @@ from framescope.recording.derived import analysed, stored_values
 from framescope.recording.pictures import describe
 from framescope.recording.reader import Recording
 from framescope.recording.stored_settings import portable_tables
-from framescope.results import Result, fields_of
+from framescope.results import Result
 
 Cause = Literal["input", "setting", "device", "version", "device or version", "unknown"]
 

@@ -4,7 +4,8 @@ import json
 import math
 from typing import Any
 
-from framescope.results import Result, fields_of
+from framescope.fields import fields_of
+from framescope.results import Result
 
 _ENCODE = json.JSONEncoder(allow_nan=False, check_circular=False, separators=(",", ":")).encode
 

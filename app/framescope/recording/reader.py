@@ -2,6 +2,7 @@
 
 import bisect
 import operator
+import os
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -32,6 +33,8 @@ class Recording:
     manifest: Manifest  # recording.json
 
     def __init__(self, folder: layout.PathLike) -> None:
+        if not isinstance(folder, str | os.PathLike):
+            raise TypeError(f"folder must be the path of a recording, not {folder!r}")
         self.folder = Path(folder).absolute()
         try:
             self.manifest = manifest = Manifest.read(self.folder)

@@ -11,10 +11,10 @@ import pyarrow as pa
 from framescope.analysis.parts import Crossing, Event, Visit
 from framescope.config import Config
 from framescope.errors import FramescopeWarning, SettingsError
+from framescope.fields import FieldInfo, fields_of
 from framescope.recording.columns import HEADER, part_types
 from framescope.recording.derived import analysis_of
 from framescope.recording.reader import Recording
-from framescope.results import FieldInfo, fields_of
 from framescope.settings import nearest
 
 Batches = Iterator[pa.RecordBatch]

@@ -3,11 +3,11 @@ import math
 import cv2
 import numpy as np
 import pytest
+
 from framescope.functions.hog.merge import detections_from
 from framescope.functions.hog.pyramid import levels
 from framescope.functions.hog.settings import HogSettings
 from framescope.reference import hog
-
 from tests.functions.hog.peer import descriptor_for, needs_opencv_hog, texture
 
 

@@ -4,13 +4,13 @@ import re
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
 from framescope.errors import SettingsError
 from framescope.functions.hog import model_file
 from framescope.functions.hog.model import HogModel
 from framescope.reference.geometry import HogGeometry
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
 from tests.functions.hog.peer import needs_opencv_hog
 
 YAML = """%YAML:1.0

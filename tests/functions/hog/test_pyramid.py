@@ -1,4 +1,5 @@
 import pytest
+
 from framescope.errors import SettingsError
 from framescope.functions.hog.pyramid import levels
 from framescope.functions.hog.settings import HogSettings

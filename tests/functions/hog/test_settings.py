@@ -1,4 +1,5 @@
 import pytest
+
 from framescope.errors import SettingsError
 from framescope.functions.hog.model import HogModel
 from framescope.functions.hog.settings import HogSettings

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from framescope.fields import array, scalar
 from framescope.functions.base import Function, HostFrame
 from framescope.functions.hog import launches
 from framescope.functions.hog.hits import COLUMNS, SCORE_TOLERANCE, in_order, match, reference_hits
@@ -18,7 +19,6 @@ from framescope.limits import MAX_SIDE
 from framescope.opencl.plan import Plan
 from framescope.reference import hog as reference
 from framescope.reference.geometry import HogGeometry
-from framescope.results import array, scalar
 from framescope.shapes import Boxes, Shape
 
 Rectangle = tuple[int, int, int, int]

@@ -1,0 +1,24 @@
+import pytest
+
+import framescope as fs
+from framescope.functions import registry
+from framescope.functions.installed import _TAKEN_NAMES
+from framescope.results import Result
+
+
+def test_a_function_that_did_not_run_is_none_and_a_misspelt_one_an_error():
+    result = Result(0, 0.0, 1, 1, 8)
+    assert [getattr(result, name) for name in [*registry(), "track", "rules"]] == [None] * (len(registry()) + 2)
+    with pytest.raises(AttributeError, match="fsat"):
+        _ = result.fsat
+
+
+def test_no_plug_in_can_take_the_name_of_an_attribute():
+    assert {name for name in [*dir(Result), *dir(fs.Config())] if not name.startswith("_")} <= _TAKEN_NAMES
+
+
+def test_wrong_arguments_are_named():
+    with pytest.raises(TypeError, match="keep"):
+        fs.Pipeline(device="reference").run("demo", keep=None)
+    with pytest.raises(TypeError, match="folder"):
+        fs.testing.assert_replays(None)
