@@ -7,6 +7,7 @@ import select
 import shutil
 import socket
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -228,3 +229,15 @@ def test_a_pipe_in_place_of_a_file_does_not_hang(folder, name):
     os.mkfifo(folder / name)
     with pytest.raises(RecordingError):
         assert_replays(folder, "reference")
+
+
+@pytest.mark.filterwarnings("error")
+def test_forged_half_floats_are_refused_without_an_overflow(folder):
+    halves = pa.FixedSizeListArray.from_arrays(pa.array(np.arange(6, dtype=np.float16)), 6)
+
+    def add_detections(batch):
+        return batch.append_column("hog.detections", pa.ListArray.from_arrays([0] + [1] * len(batch), halves))
+
+    forge(folder, add_detections)
+    with pytest.raises(RecordingError, match="not those of its settings"):
+        Recording.open(folder)[0]

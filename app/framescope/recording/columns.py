@@ -183,7 +183,7 @@ class Decoded:
         if flat.null_count or not np.can_cast((values := flat.to_numpy(zero_copy_only=False)).dtype, info.dtype):
             raise ValueError(f"the column {name} does not hold {info.dtype}")
         values = values.reshape(shape)
-        if not all(np.all(abs(values[:, info.columns.index(key)]) < 2**53) for key in info.whole):
+        if not all(np.all(abs(values[:, info.columns.index(key)]) < np.float64(2**53)) for key in info.whole):
             raise ValueError(f"the column {name} lacks a whole number")
         offsets = column.offsets.to_numpy().astype(np.int64)
         return offsets - offsets[0], values
