@@ -1,6 +1,10 @@
+from dataclasses import dataclass
+
+import numpy as np
 import pytest
 
 import framescope as fs
+from framescope.fields import array, scalar
 from framescope.functions import registry
 from framescope.functions.installed import _TAKEN_NAMES
 from framescope.results import Result
@@ -22,3 +26,15 @@ def test_wrong_arguments_are_named():
         fs.Pipeline(device="reference").run("demo", keep=None)
     with pytest.raises(TypeError, match="folder"):
         fs.testing.assert_replays(None)
+
+
+def test_plain_values_have_their_declared_type_and_no_nan():
+    @dataclass
+    class Part:
+        level: float = scalar(float, "")
+        lost: float = scalar(float, "")
+        rows: np.ndarray = array(np.float32, "", ("a", "b"), whole=("b",))
+
+    part = Part(3, np.float32("nan"), np.array([[np.inf, 1], [0.5, 2]], np.float32))
+    plain = Result(0, 0, 1, 1, 8, parts={"mine": part}).to_dict()
+    assert repr((plain["time"], plain["mine"])) == "(0.0, {'level': 3.0, 'lost': None, 'rows': [[None, 1], [0.5, 2]]})"

@@ -43,7 +43,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The result in plain Python values, as it is written to JSON."""
-        plain = {key: getattr(self, key) for key in _HEADER}
+        plain = {key: getattr(self, key) for key in _HEADER} | {"time": float(self.time)}
         if self.captured is not None:
             plain["captured"] = self.captured
         for name, part in self.parts.items():
@@ -62,7 +62,10 @@ def _finite(value: Any) -> Any:
 
 def _to_plain(value: Any, info: FieldInfo) -> Any:
     if info.kind == "scalar":
-        return _finite(value)
+        # A recording holds the declared type, whichever kind of number the function gave.
+        return None if _finite(value) is None else _finite(info.dtype.type(value).item())
+    if value.dtype.kind == "f" and not (finite := np.isfinite(value)).all():
+        value = np.where(finite, value.astype(object), np.array(None))
     rows = value.tolist()
     for column in map(info.columns.index, info.whole):
         for row in rows:
