@@ -20,10 +20,12 @@ def save(path, image):
     return path
 
 
-def tiff(path, width, height, bits, data):
+def tiff(path, width, height, bits, data, more=None):
     tags = {256: width, 257: height, 258: bits, 259: 1, 262: 1, 273: 8, 277: 1, 278: height, 279: len(data)}
+    tags = dict(sorted((tags | (more or {})).items()))
     entries = b"".join(struct.pack(">HHIHxx", tag, 3, 1, value) for tag, value in tags.items())
-    path.write_bytes(b"MM\0*" + struct.pack(">I", 8 + len(data)) + data + b"\0\x09" + entries + bytes(4))
+    count = struct.pack(">H", len(tags))
+    path.write_bytes(b"MM\0*" + struct.pack(">I", 8 + len(data)) + data + count + entries + bytes(4))
     return path
 
 
@@ -134,3 +136,30 @@ def test_refusals(tmp_path, name, make, cause):
     make(tmp_path / name)
     with pytest.raises(SourceError, match=cause):
         read(tmp_path / name)
+
+
+@pytest.mark.parametrize(("bits", "data"), [(8, "0003"), (12, "000003"), (16, "00000003")])
+def test_a_tiff_whose_zero_is_white_is_inverted_at_any_depth(tmp_path, bits, data):
+    got = read(tiff(tmp_path / "a.tif", 2, 1, bits, bytes.fromhex(data), {262: 0}))
+    assert got.images[0].tolist() == [[2**bits - 1, 2**bits - 4]]
+
+
+def test_a_tiffs_alpha_does_not_darken_it(tmp_path):
+    data = bytes([200, 200, 200, 128, 90, 90, 90, 0])
+    assert read(tiff(tmp_path / "a.tif", 2, 1, 8, data, {262: 2, 277: 4, 338: 2})).images[0].tolist() == [[200, 90]]
+
+
+def test_a_deep_tiff_that_opencv_misreads_does_not_pass_in_silence(tmp_path):
+    with pytest.raises(SourceError, match="16-bit colour in separate planes"):
+        read(tiff(tmp_path / "planes.tif", 2, 1, 16, bytes(12), {262: 2, 277: 3, 284: 2}))
+    got = read(tiff(tmp_path / "alpha.tif", 1, 1, 16, bytes.fromhex("C8C8FFFF"), {277: 2, 338: 2}))
+    assert got.images[0].tolist() == [[200]]
+    assert "has 16 bits, but OpenCV reads only 8" in got.warnings[0]
+
+
+def test_gaps_are_found_when_another_number_follows_the_frames(tmp_path):
+    for number in (8, 9, 10, 13):
+        save(tmp_path / f"cam2_t{number}_ch1.png", picture(number))
+    got = read(tmp_path, fps=1)
+    assert got.times == [0, 1, 2, 5]
+    assert "11 to 12 missing" in got.warnings[0]

@@ -111,12 +111,20 @@ def _natural(path: Path) -> tuple[list[str | int], str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], str(path)
 
 
+def _counter(paths: list[Path]) -> list[int]:
+    """The number in each name, if the names differ in that alone. Others may follow it, as in t0007_ch1.tif."""
+    names = [re.split(r"([0-9]+)", str(path.with_suffix(""))) for path in paths]
+    if len(set(map(len, names))) > 1:
+        return []
+    varying = [place for place, parts in enumerate(zip(*names, strict=True)) if len(set(parts)) > 1]
+    return [int(name[varying[0]]) for name in names] if len(varying) == 1 and varying[0] % 2 else []
+
+
 def _slots(paths: list[Path], name: str, link: Link) -> range | list[int]:
     """Each image's place in time, in frames. Missing numbers are reported, and leave a gap in time."""
-    parts = [re.fullmatch(r"(.*?)([0-9]+)([^0-9]*)", str(path.with_suffix("")), re.DOTALL) for path in paths]
-    numbers = [int(part[2]) for part in parts if part]
+    numbers = _counter(paths)
     steps = [after - before for before, after in itertools.pairwise(numbers)]
-    if len(numbers) < len(paths) or len({(part[1], part[3]) for part in parts if part}) > 1 or min(steps) < 1:
+    if not steps or min(steps) < 1:
         return range(len(paths))
     # Every nth frame may have been saved on purpose.
     step = min(steps)

@@ -85,8 +85,14 @@ def read_still(path: Path, page: TiffPage | None, link: Link) -> Still:
         raise UnreadableImageError(f"cannot read {path}: it is not an image, or is broken")
     if pixels.dtype not in (np.uint8, np.uint16):
         raise SourceError(f"{path} holds {pixels.dtype} values; only unsigned integers of up to 16 bits can be read")
-    if page is not None and 8 < page.bits < 16 and pixels.dtype == np.uint16:
-        return Still(pixels >> (16 - page.bits), page.bits)  # OpenCV scales these up to 16 bits
+    if page is not None and page.bits > 8:
+        if pixels.dtype == np.uint8:
+            link.warn(f"{path} has {page.bits} bits, but OpenCV reads only 8 of them; save it without alpha", "depth")
+        else:
+            # OpenCV inverts only up to 8 bits, and scales 10 to 14 bits up to 16.
+            pixels = ~pixels if page.white_is_zero else pixels
+            if page.bits < 16:
+                return Still(pixels >> (16 - page.bits), page.bits)
     return Still(pixels[..., :3] if pixels.ndim == 3 else pixels, 8 * pixels.itemsize)
 
 
@@ -116,12 +122,14 @@ def _decode_page(path: Path, page: TiffPage) -> NDArray[Any] | None:
     check_frame_size(page.width, page.height, str(path))
     if page.bits > 16 or not page.unsigned:
         raise SourceError(f"{path} holds signed, floating-point or 32-bit values; save it as 8 or 16 bits, unsigned")
+    if page.bits > 8 and page.in_planes:  # OpenCV would scramble them
+        raise SourceError(f"{path} holds {page.bits}-bit colour in separate planes; save it interleaved, or as PNG")
     if path.stat().st_size > _MAX_BUFFER:
         decoded, pages = cv2.imreadmulti(str(path), start=page.number, count=1, flags=_FLAGS)
         return pages[0] if decoded else None
     # OpenCV would walk past all earlier pages for each one. So show it a private view in which this is the only page.
     data = np.memmap(path, np.uint8, "c")
-    for position, replacement in page.isolate:
+    for position, replacement in page.patches:
         data[position : position + len(replacement)] = np.frombuffer(replacement, np.uint8)
     return cv2.imdecode(data, _FLAGS)
 

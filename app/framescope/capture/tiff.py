@@ -3,7 +3,9 @@
 import struct
 from typing import BinaryIO, NamedTuple
 
-_SUBFILE_TYPE, _WIDTH, _HEIGHT, _BITS, _SAMPLE_FORMAT = 254, 256, 257, 258, 339
+_TAGS = (254, 256, 257, 258, 262, 277, 284, 338, 339)
+_SUBFILE_TYPE, _WIDTH, _HEIGHT, _BITS, _PHOTOMETRIC, _SAMPLES, _PLANAR, _EXTRA_SAMPLES, _SAMPLE_FORMAT = _TAGS
+_PREMULTIPLIED, _STRAIGHT = 1, 2  # kinds of alpha
 _INTEGERS = {1: "B", 3: "H", 4: "I", 16: "Q"}
 
 
@@ -13,7 +15,9 @@ class TiffPage(NamedTuple):
     height: int
     bits: int
     unsigned: bool
-    isolate: tuple[tuple[int, bytes], ...]  # where to write what, to make this the file's only page
+    white_is_zero: bool
+    in_planes: bool  # colour, stored one channel after another
+    patches: tuple[tuple[int, bytes], ...]  # where to write what, to make this the file's only page and ignore alpha
 
 
 def is_tiff(head: bytes) -> bool:
@@ -40,18 +44,26 @@ def tiff_pages(file: BinaryIO) -> tuple[list[TiffPage], bool]:
         while offset and offset not in seen:
             first = offset + struct.calcsize(order + counter)
             end = first + min(read(offset, counter), 1 << 16) * (4 + 2 * width)
-            tags = {}
+            tags, patches = {}, [(width, struct.pack(order + pointer, offset)), (end, bytes(width))]
             for entry in range(first, end, 4 + 2 * width):
                 tag = read(entry, "H")
-                if tag in (_SUBFILE_TYPE, _WIDTH, _HEIGHT, _BITS, _SAMPLE_FORMAT):
+                if tag in _TAGS:
                     code, place = _INTEGERS[read(entry + 2, "H")], entry + 4 + width
                     inline = read(entry + 4, pointer) * struct.calcsize(order + code) <= width
-                    tags[tag] = read(place if inline else read(place, pointer), code)
+                    place = place if inline else read(place, pointer)
+                    tags[tag] = read(place, code)
+                    if (tag, tags[tag]) == (_EXTRA_SAMPLES, _STRAIGHT):  # libtiff would multiply the colours by it
+                        patches.append((place, struct.pack(order + code, _PREMULTIPLIED)))
             following = read(end, pointer)
             if not (pages and tags.get(_SUBFILE_TYPE, 0) & 1):
-                isolate = (width, struct.pack(order + pointer, offset)), (end, bytes(width))
-                unsigned = tags.get(_SAMPLE_FORMAT, 1) == 1
-                pages.append(TiffPage(len(seen), tags[_WIDTH], tags[_HEIGHT], tags.get(_BITS, 1), unsigned, isolate))
+                page = TiffPage(
+                    *(len(seen), tags[_WIDTH], tags[_HEIGHT], tags.get(_BITS, 1)),
+                    unsigned=tags.get(_SAMPLE_FORMAT, 1) == 1,
+                    white_is_zero=tags.get(_PHOTOMETRIC) == 0,
+                    in_planes=tags.get(_PLANAR) == 2 and tags.get(_SAMPLES, 1) > 2,
+                    patches=tuple(patches),
+                )
+                pages.append(page)
             seen.add(offset)
             offset = following
     except (struct.error, KeyError):
