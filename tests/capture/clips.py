@@ -87,6 +87,15 @@ def remux(source, target, change, muxer=None):
     return target
 
 
+def stamp_in_file_order(path):
+    """A clip whose pictures are reordered, and whose display times say nothing of that."""
+
+    def change(index, packet):
+        packet.pts = packet.dts = 40 * index
+
+    return remux(write(path.with_stem("ordered"), options={"x264-params": "b-adapt=0:bframes=3"}), path, change)
+
+
 def packet_spans(path):
     """Where each video packet's bytes lie in the file."""
     data, spans, position = path.read_bytes(), [], 0

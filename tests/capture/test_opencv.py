@@ -34,3 +34,18 @@ def test_text_is_refused(tmp_path, name):
     (tmp_path / name).write_text("FFmpeg would render this\n" * 200)
     with pytest.raises(SourceError, match="not a video"):
         read(tmp_path / name, reader="opencv")
+
+
+@pytest.mark.parametrize("start", [0, 7])
+def test_stamps_in_file_order_are_put_in_display_order(tmp_path, start):
+    path = clips.stamp_in_file_order(tmp_path / "b.mkv")
+    got = read(path, reader="opencv", frames=(start, None))
+    assert clips.numbers_in(got.images) == got.numbers == list(range(start, 30))
+    assert got.times == pytest.approx(np.arange(start, 30) / 25)
+
+
+def test_a_variable_rate_is_kept(tmp_path):
+    milliseconds = np.cumsum([0, *[40] * 5, 900, *[40] * 20, 300, 10, 500]).tolist()
+    got = read(clips.write(tmp_path / "a.mkv", milliseconds=milliseconds), reader="opencv")
+    assert clips.numbers_in(got.images) == list(range(30))
+    assert got.times == pytest.approx(np.array(milliseconds) / 1000)

@@ -157,3 +157,28 @@ def test_a_local_playlist_opens_no_connection(tmp_path, name, text, reader):
         with pytest.raises(SourceError, match=name):
             read(tmp_path / name, reader=reader)
         assert server.connections == 0
+
+
+def test_a_cut_matroska_file_behind_a_url_is_damaged(tmp_path):
+    clips.write(tmp_path / "long_sound.mkv", audio_seconds=3)
+    path = clips.write(tmp_path / "cut.mkv")
+    clips.cut(path, clips.packet_spans(path)[15][0])
+    with FileServer(tmp_path) as server:
+        assert read(f"{server.url}/cut.mkv").damaged
+        assert read(f"{server.url}/long_sound.mkv").warnings == []
+
+
+def test_a_restarted_clock_behind_a_url_is_reported(tmp_path):
+    (tmp_path / "a.ts").write_bytes(2 * clips.write(tmp_path / "1.ts").read_bytes())
+    with FileServer(tmp_path) as server:
+        assert any("restarts at 1.200 s" in warning for warning in read(f"{server.url}/a.ts").warnings)
+
+
+def test_opencv_times_a_file_behind_a_url_and_says_when_it_falls_short(tmp_path):
+    path = clips.stamp_in_file_order(tmp_path / "a.mkv")
+    with FileServer(tmp_path) as server:
+        whole = read(f"{server.url}/a.mkv", reader="opencv")
+        server.limit = clips.packet_spans(path)[17][0]
+        partial = read(f"{server.url}/a.mkv", reader="opencv")
+    assert (whole.times, whole.warnings) == (pytest.approx(np.arange(30) / 25), [])
+    assert "may be damaged: OpenCV stopped at 0.6 s of 1.2 s" in partial.warnings[0]

@@ -22,6 +22,7 @@ class Connection:
     def __init__(self, url: str, reader: str, link: Link) -> None:
         self.header: dict[str, Any] | None = None
         self.error: str | None = None
+        self.reach: tuple[float, float] | None = None  # at a file's end: the seconds that came, and that it states
         self.arrived = 0.0  # when the latest message reached this machine, by time.perf_counter
         self._link = link
         # -P keeps the script's own folder off the import path. Ctrl-C is for the parent alone to act on.
@@ -53,6 +54,9 @@ class Connection:
             if kind in ("error", "end"):
                 self.error = redact(str(content[0])) if content else None
                 return
+            if kind == "reach":
+                self.reach = content[0], content[1]
+                continue
             self.arrived = min(sent, time.perf_counter())  # that clock is shared by all processes
             yield content
 

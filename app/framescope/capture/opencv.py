@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Iterator
+from typing import Any
 
 import cv2
+from numpy.typing import NDArray
 
+from framescope.capture.native.clock import rising_times
 from framescope.capture.reader import DEFAULT_FPS, Link, Picture, ReadOptions, SourceInfo, ignore_fps, past_the_end
 from framescope.capture.structure import find_fault
 from framescope.errors import SourceError
@@ -17,6 +20,7 @@ FAILURES_AT_THE_END = 100
 class OpenCvReader:
     def __init__(self, name: str, options: ReadOptions, link: Link) -> None:
         self._options, self._link = options, link
+        self._spare: NDArray[Any] | None = None  # a delivered picture, whose memory the next can have
         self._video = video = _open(name, options.decoder_threads)
         try:
             if not video.isOpened():
@@ -51,10 +55,17 @@ class OpenCvReader:
         )
 
     def pictures(self) -> Iterator[Picture]:
+        for number, (bgr, time) in enumerate(rising_times(self._decode(), self._fps)):
+            if bgr is not None:
+                yield Picture(bgr, number, time)
+                self._spare = bgr
+
+    def close(self) -> None:
+        self._video.release()
+
+    def _decode(self) -> Iterator[tuple[NDArray[Any] | None, float]]:
         # OpenCV's own seeking is not exact, so frames before the range are decoded, though not converted.
         number = failures = 0
-        origin = time = 0.0
-        bgr = None
         while failures < FAILURES_AT_THE_END and not self._link.stopped:
             if not self._video.grab():
                 failures += 1
@@ -63,15 +74,13 @@ class OpenCvReader:
                 self._link.warn(f"{self.info.name} is damaged: a picture before frame {number} is lost", "damage")
             failures = 0
             stamp = self._video.get(cv2.CAP_PROP_POS_MSEC) / 1000 if self._has_times else number / self._fps
-            if number == 0:
-                origin = stamp
-            else:
-                time = stamp - origin if stamp - origin > time + 1e-6 else time + 1 / self._fps
+            bgr = None
             if number >= self._options.frames[0]:
-                converted, bgr = self._video.retrieve(bgr)
+                converted, bgr = self._video.retrieve(self._spare)
+                self._spare = None
                 if not converted:
                     raise SourceError(f"OpenCV cannot convert frame {number} of {self.info.name}")
-                yield Picture(bgr, number, round(time, 9))
+            yield bgr, stamp
             number += 1
         if number == 0 and not self._link.stopped:
             raise SourceError(f"OpenCV can decode no picture from {self.info.name}; try --reader native")
@@ -79,9 +88,6 @@ class OpenCvReader:
             raise past_the_end(self._options.frames[0], self.info.name, number)
         if fault := find_fault(self.info.name, self._link):
             self._link.warn(f"{self.info.name} is damaged: {fault}; what can be decoded is used", once="damage")
-
-    def close(self) -> None:
-        self._video.release()
 
 
 def _open(name: str, threads: int | None) -> cv2.VideoCapture:

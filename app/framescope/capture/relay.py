@@ -7,8 +7,11 @@ This file is run as a script, and imports nothing of framescope, so that it star
 standard input, where no process list shows the password. It answers with pickled tuples on standard output:
 
     ("open", header), then ("packet", ...) or ("picture", ...) many times, then ("end",) or ("error", reason)
+
+A file that states only its overall length sends ("reach", seconds read, seconds stated) before its end.
 """
 
+import contextlib
 import itertools
 import os
 import pickle
@@ -43,7 +46,8 @@ def with_pyav(url: str) -> Iterator[Message]:
         codec = stream.codec_context
         live = kind == "mpjpeg" or not (container.duration or (kind != "hls" and (container.size or 0) > 0))
         has_times = kind != "mpjpeg" and not container.format.flags & cast(int, av.format.Flags.no_timestamps.value)
-        packets: Iterator[Any] = (packet for packet in container.demux(stream) if packet.size)
+        latest: dict[int, Any] = {}
+        packets = _packets_of(container, stream.index, latest)
         matrix = None
         if not live:
             # The container's rotation shows only on a picture from the container's own decoder.
@@ -68,6 +72,7 @@ def with_pyav(url: str) -> Iterator[Message]:
             "aspect": float(stream.sample_aspect_ratio or 1),
             "time_base": (stream.time_base.numerator, stream.time_base.denominator) if stream.time_base else (1, 1),
             "has_times": has_times,
+            "may_jump": bool(container.format.flags & cast(int, av.format.Flags.ts_discont.value)),
             "duration": float(stream.duration * stream.time_base) if stream.duration and stream.time_base else None,
             "matrix": matrix,
             "codec": codec.name,
@@ -77,8 +82,23 @@ def with_pyav(url: str) -> Iterator[Message]:
         for packet in packets:
             ticks = (packet.dts if kind == "avi" else packet.pts) if has_times else None
             yield "packet", bytes(packet), ticks, packet.is_keyframe, packet.is_discard, packet.is_corrupt
+        if container.duration and latest and kind in ("matroska,webm", "flv"):
+            # Over all streams, since the sound may outlast the picture.
+            end = max(((p.pts or 0) + (p.duration or 0)) * p.time_base for p in latest.values())
+            yield "reach", float(end), container.duration / av.time_base
     except av.FFmpegError as error:
         yield "error", error.strerror  # the full message has the URL in it
+
+
+def _packets_of(container: Any, index: int, latest: dict[int, Any]) -> Iterator[Any]:
+    """One stream's packets. `latest` gets the furthest packet of every stream."""
+    with contextlib.suppress(IndexError):  # PyAV, after the last packet, if a stream began midway
+        for packet in container.demux():
+            if packet.size:
+                other = latest.get(packet.stream_index, packet)
+                latest[packet.stream_index] = packet if (packet.pts or 0) >= (other.pts or 0) else other
+                if packet.stream_index == index:
+                    yield packet
 
 
 def with_opencv(url: str) -> Iterator[Message]:

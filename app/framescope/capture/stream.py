@@ -3,10 +3,12 @@
 import dataclasses
 import time
 from collections.abc import Iterator
+from typing import Any
 
 from framescope.capture.connection import Connection
 from framescope.capture.native import require_pyav
-from framescope.capture.reader import Link, Picture, ReadOptions, SourceInfo, ignore_fps
+from framescope.capture.native.clock import falls_short, rising_times
+from framescope.capture.reader import DEFAULT_FPS, Link, Picture, ReadOptions, SourceInfo, ignore_fps
 from framescope.capture.urls import redact_url
 from framescope.errors import SourceError
 
@@ -58,17 +60,21 @@ class StreamReader:
 
     def _pictures_of_a_file(self) -> Iterator[Picture]:
         """A video of known length behind a URL: every frame, and an end."""
-        origin, last = None, 0.0
-        for picture in self._of_this_connection():
-            last = 0.0 if origin is None else max(picture.time - origin, last + 1e-6)
-            origin = picture.time if origin is None else origin
-            picture.time = last
-            yield picture
-        error = self._connection.error
-        if origin is None:
+        last = None
+        for last in self._of_this_connection():
+            yield last
+        if self._link.stopped:
+            return
+        if last is None:
             raise self._no_picture()
-        if error and not self._link.stopped:
-            self._link.warn(f"{self.info.name} is damaged: it ends early ({error})", once="damage")
+        name, fps = self.info.name, self.info.fps or DEFAULT_FPS
+        stated = (self.info.frame_count or 0) / fps
+        if error := self._connection.error:
+            self._link.warn(f"{name} is damaged: it ends early ({error})", once="damage")
+        elif self.info.reader == "opencv" and falls_short(last.time, stated, fps):
+            # OpenCV reports a lost connection, a bad picture and the end alike, and its length may be the sound's.
+            stopped = f"OpenCV stopped at {last.time:.1f} s of {stated:.1f} s"
+            self._link.warn(f"{name} may be damaged: {stopped}; --reader native can tell")
 
     def _live_pictures(self) -> Iterator[Picture]:
         link, name = self._link, self.info.name
@@ -124,12 +130,15 @@ class StreamReader:
                 return
 
     def _of_this_connection(self) -> Iterator[Picture]:
-        """Numbered from 0, and timed from any origin."""
+        """Numbered from 0. Timed from 0 too, unless live."""
         connection, header = self._connection, self._connection.header
         if header is None:
             return
         if self.info.reader == "opencv":
-            for number, (pixels, seconds) in enumerate(connection.messages()):
+            timed: Iterator[tuple[Any, float]] = ((pixels, seconds) for pixels, seconds in connection.messages())
+            if not header["live"]:
+                timed = rising_times(timed, header["fps"] or DEFAULT_FPS)
+            for number, (pixels, seconds) in enumerate(timed):
                 yield Picture(pixels, number, connection.arrived if header["live"] else seconds)
             return
         from framescope.capture.native.remote import RemoteVideo

@@ -48,6 +48,12 @@ def find_fault(name: str, link: Link, skipped: bool = True, until: float = math.
     return None
 
 
+def holds_transport_video(name: str, start: int, stop: int) -> bool:
+    """Whether these bytes of a transport stream begin several pictures, and so are more than padding or one's tail."""
+    with open(name, "rb") as file:
+        return _read(file, start, min(max(stop - start, 0), 8 << 20)).count(b"\0\0\1\xe0") >= 10
+
+
 def _read(file: BinaryIO, position: int, count: int) -> bytes:
     file.seek(max(position, 0))
     return file.read(count)

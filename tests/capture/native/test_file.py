@@ -238,3 +238,40 @@ def test_what_is_no_video_is_refused_with_the_cause(tmp_path, name, make, cause)
 def test_a_local_playlist_of_local_files_is_read(tmp_path):
     got = read(write(tmp_path / "a.m3u8", muxer={"hls_time": "0.4"}))
     assert (numbers_in(got.images), got.warnings) == (ALL, [])
+
+
+@pytest.mark.parametrize("sound", [False, True])
+def test_a_stream_that_begins_midway(tmp_path, sound):
+    """New sound is no fault, but video that moves to a new stream is lost."""
+    padded = {"muxrate": "4000000"}
+    one = write(tmp_path / "1.ts", count=200, muxer=padded).read_bytes()
+    if sound:
+        with av.open(str(tmp_path / "2.ts"), "w", options={"mpegts_start_pid": "512"} | padded) as container:
+            stream = container.add_stream("mp2", 16000, layout="mono")
+            container.mux(stream.encode(clips.silence(1)) + stream.encode())
+    else:
+        write(tmp_path / "2.ts", muxer={"mpegts_start_pid": "512"} | padded)
+    (tmp_path / "a.ts").write_bytes(one + (tmp_path / "2.ts").read_bytes() + one)
+    got = read(tmp_path / "a.ts")
+    assert len(got.frames) == 400
+    assert any("moves to another stream" in warning for warning in got.warnings) != sound
+
+
+def test_pyavs_error_after_a_stream_began_midway_is_the_end(tmp_path, monkeypatch):
+    """Whether PyAV raises it depends on memory that it never set."""
+
+    class Container:
+        def __init__(self, real):
+            self.real = real
+
+        def __getattr__(self, name):
+            return getattr(self.real, name)
+
+        def demux(self):
+            yield from self.real.demux()
+            raise IndexError("list index out of range")
+
+    path, real_open = write(tmp_path / "a.ts"), av.open
+    monkeypatch.setattr(av, "open", lambda *names, **options: Container(real_open(*names, **options)))
+    got = read(path)
+    assert (numbers_in(got.images), got.warnings) == (ALL, [])

@@ -1,4 +1,4 @@
-"""The native reader, on PyAV. Its modules are imported only when a file or stream needs them."""
+"""The native reader, on PyAV. Its modules that use PyAV are imported only when a file or stream needs them."""
 
 from framescope.errors import SourceError
 

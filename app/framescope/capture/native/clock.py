@@ -2,6 +2,7 @@
 
 Three steps: `Stamper` splits the packets' timestamps into runs wherever the clock restarts; `in_order` gives the
 decoded pictures those stamps in rising order; `Clock` turns stamps into seconds and fills in the missing ones.
+`rising_times` does what it can of all three for OpenCV, which shows no packets.
 """
 
 import heapq
@@ -75,6 +76,42 @@ def in_order(pictures: Iterable[tuple[T, Stamp | None]], awaited: dict[int, Stam
             yield first, heapq.heappop(stamps) if stamped else None
     for picture, stamped in held:
         yield picture, heapq.heappop(stamps) if stamped else None
+
+
+def rising_times(pictures: Iterable[tuple[T, float]], fps: float) -> Iterator[tuple[T, float]]:
+    """Seconds from the first picture, given stamps in seconds that may be in file order, missing or repeated.
+
+    A picture is held only while its stamp leaves room for another before it, which at a steady rate is never.
+    """
+    held: deque[tuple[T, bool]] = deque()
+    stamps: list[float] = []
+    origin, time = None, 0.0
+
+    def release() -> tuple[T, float]:
+        nonlocal time
+        picture, stamped = held.popleft()
+        stamp = heapq.heappop(stamps) if stamped else time
+        time = stamp if stamp > time + 1e-6 else time + 1 / fps
+        return picture, round(time, 9)
+
+    for picture, seconds in pictures:
+        if origin is None:
+            origin = seconds
+            yield picture, 0.0
+            continue
+        usable = seconds - origin > time + 1e-6
+        held.append((picture, usable))
+        if usable:
+            heapq.heappush(stamps, seconds - origin)
+        while held and (len(held) > MAX_REORDER or not held[0][1] or stamps[0] < time + 1.5 / fps):
+            yield release()
+    while held:
+        yield release()
+
+
+def falls_short(end: float, stated: float, fps: float) -> bool:
+    """Whether a video that ended at `end` seconds is shorter than it says, by more than rounding explains."""
+    return end < stated - max(0.25, 5 / fps)
 
 
 class Clock:

@@ -11,16 +11,18 @@ from typing import Any, cast
 import av
 from av.format import Flags
 
-from framescope.capture.native.clock import Stamper
+from framescope.capture.native.clock import Stamper, falls_short
 from framescope.capture.native.container import open_video
 from framescope.capture.native.decoder import Coded
 from framescope.capture.reader import DEFAULT_FPS, Link
-from framescope.capture.structure import CUT, HOLE
+from framescope.capture.structure import CUT, HOLE, holds_transport_video
 
 # Formats whose duration is stated, not estimated, and whose framing does not show every cut.
 _STATED_DURATION = {"asf", "ivf", "hls", "flv", "concat", "rm"}
 _ENDS_WITH_A_PICTURE = {"yuv4mpegpipe", "ivf"}
 MAX_READ_ERRORS = 100  # in a row
+UNREAD = "its video moves to another stream midway, as in files joined from different sources"
+_UNREAD_BYTES = 1 << 16  # a stretch of a transport stream that gave no packet is looked into, from this length
 
 
 class Demuxer:
@@ -45,7 +47,10 @@ class Demuxer:
         count = 0
         recent: deque[Coded] = deque(maxlen=6)
         last_packets: dict[int, av.Packet[Any]] = {}
-        for packet in self._read(link, on_damage):
+        packets = self._read(link, on_damage)
+        if self.format == "mpegts" and os.path.isfile(self._name):
+            packets = self._watch_for_unread(packets, link, on_damage)
+        for packet in packets:
             last_packets[packet.stream_index] = packet
             if packet.stream_index != index:
                 continue
@@ -88,9 +93,29 @@ class Demuxer:
                         errors = 0
                         yield packet
                 return
+            except IndexError:  # PyAV, after the last packet, if a stream began midway
+                return
             except av.FFmpegError:
                 errors += 1
                 on_damage(HOLE)
+
+    def _watch_for_unread(
+        self, packets: Iterator["av.Packet[Any]"], link: Link, on_damage: Callable[[str], None]
+    ) -> Iterator["av.Packet[Any]"]:
+        """PyAV passes over a stream that begins after the file was opened, without a sign."""
+        covered = None
+        for packet in packets:
+            if (position := packet.pos) is not None:
+                if (
+                    covered
+                    and position > covered + _UNREAD_BYTES
+                    and holds_transport_video(self._name, covered, position)
+                ):
+                    on_damage(UNREAD)
+                covered = max(covered or 0, position + packet.size)
+            yield packet
+        if covered and not link.stopped and holds_transport_video(self._name, covered, os.path.getsize(self._name)):
+            on_damage(UNREAD)
 
     def _ends_early(self, last_packets: dict[int, "av.Packet[Any]"]) -> bool:
         last = last_packets.get(self.stream.index)
@@ -104,7 +129,7 @@ class Demuxer:
             return False
         # Over all streams, since the sound may outlast the picture.
         end = max(((p.dts or 0) + (p.duration or 0)) * p.time_base for p in last_packets.values())
-        return float(end) < self.container.duration / av.time_base - max(0.25, 5 / self.fps)
+        return falls_short(float(end), self.container.duration / av.time_base, self.fps)
 
 
 def _is_a_join(around: list[Coded]) -> bool:

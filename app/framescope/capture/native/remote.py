@@ -8,7 +8,7 @@ import av
 from av.video.codeccontext import VideoCodecContext
 
 from framescope.capture.connection import Connection
-from framescope.capture.native.clock import Clock, Stamper
+from framescope.capture.native.clock import Clock, Stamper, falls_short
 from framescope.capture.native.decoder import Coded, Decoder, configure
 from framescope.capture.native.pixels import Converter
 from framescope.capture.reader import DEFAULT_FPS, Link, Picture, ReadOptions
@@ -40,7 +40,7 @@ class RemoteVideo:
         else:
             codec = configure(self._codec(), self._threads, "SLICE")
         decoder = Decoder(codec, self._on_damage, None if live else self._codec)
-        clock = Clock(self._time_base, self._fps, lambda _: None)
+        clock = Clock(self._time_base, self._fps, self._on_restart)
         time = 0.0
         for number, (frame, stamp) in enumerate(decoder.decode(self._packets(), live)):
             if self._suspect and live:  # it was not just the last picture, cut off by the end of the connection
@@ -48,8 +48,13 @@ class RemoteVideo:
             self._delivered = True
             time = self._connection.arrived if live and not self._header["has_times"] else clock.time(stamp)
             yield self.converter.picture(frame, number, time)
-        if not (live or self._link.stopped) and time + max(0.25, 5 / self._fps) < (self._header["duration"] or 0):
+        if not (live or self._link.stopped) and self._ends_early(time):
             self._connection.error = self._connection.error or "it is shorter than it says"
+
+    def _ends_early(self, time: float) -> bool:
+        if self._header["duration"]:
+            return falls_short(time, self._header["duration"], self._fps)
+        return self._connection.reach is not None and falls_short(*self._connection.reach, self._fps)
 
     def _codec(self) -> VideoCodecContext:
         codec = cast(VideoCodecContext, av.CodecContext.create(self._header["codec"], "r"))
@@ -59,7 +64,7 @@ class RemoteVideo:
         return codec
 
     def _packets(self) -> Iterator[Coded]:
-        stamper = Stamper(self._time_base, may_jump=self._header["live"])
+        stamper = Stamper(self._time_base, may_jump=self._header["live"] or self._header["may_jump"])
         for data, ticks, keyframe, hidden, corrupt in self._connection.messages():
             if corrupt:
                 self._on_damage()
@@ -74,6 +79,10 @@ class RemoteVideo:
             self._warn()
         elif self._delivered:  # a live stream is usually joined between keyframes, which is no fault
             self._suspect = True
+
+    def _on_restart(self, time: float) -> None:
+        if not self._header["live"]:
+            self._link.warn(f"the clock of {self._name} restarts at {time:.3f} s; times go on from there", once="clock")
 
     def _warn(self) -> None:
         self._link.warn(f"{self._name} is damaged: some pictures arrived broken, or not at all", once="damage")
