@@ -9,6 +9,7 @@ import sys
 import time
 
 import av
+import cv2
 import numpy as np
 import psutil
 import pytest
@@ -147,6 +148,22 @@ def test_killed_workers(framescope, tmp_path, faults):
     assert ((tmp_path / "deaths").read_text(), (tmp_path / "killed").read_text()) == ("xxx", "x")
     assert folders(tmp_path / "out") == ["a", "b", "once"]
     assert plain(Recording.open(tmp_path / "out/once")) == plain(record(tmp_path / "alone", clips[1], MEASURES))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a named pipe")
+def test_a_file_that_hangs_is_named_and_given_up(framescope, tmp_path, faults):
+    # The largest runs first, so the others show that its worker is free again.
+    (tmp_path / "stuck").mkdir()
+    cv2.imwrite(str(tmp_path / "stuck/0.png"), noise(1, (200, 200))[0])
+    os.mkfifo(tmp_path / "stuck/1.png")
+    write_clip(tmp_path / "good.mkv", noise(3))
+    (tmp_path / "faults.py").write_text(
+        "import av; from framescope.batch import watchdog; watchdog.NOTE_SECONDS, watchdog.GIVE_UP_SECONDS = 1, 3"
+    )
+    done = framescope("batch", "stuck", "good.mkv", "-o", "out", "--workers", 1, *QUICK, status=1, env=faults)
+    assert "note: stuck: no frame for 1 s; it is given up after " in done.stderr
+    assert "error: stuck: given up: no frame came for " in done.stderr
+    assert folders(tmp_path / "out") == ["good"]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs process groups")

@@ -12,6 +12,7 @@ from framescope.recording.stored_settings import portable_tables
 
 ATTEMPTS = 3  # a file that this many workers died on is given up
 DEVICE_VARIABLE = "FRAMESCOPE_DEVICE"
+NOTES = "framescope"  # the topic of Dask's events by which workers send [work folder, source number, text]
 RUNNING = "running"  # a file in the work folder; workers stop when it goes
 
 

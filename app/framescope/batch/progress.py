@@ -4,7 +4,7 @@ import contextlib
 import datetime
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from rich import progress
 from rich.console import Console
@@ -22,7 +22,8 @@ _FILE_BYTES = 200_000  # opening a file and closing its recording take about as 
 class Progress:
     """The time left follows from the bytes done, as a file's length is not known before it is opened."""
 
-    def __init__(self, sources: Sequence[Source]) -> None:
+    def __init__(self, sources: Sequence[Source], tell: Callable[[str], None]) -> None:
+        self._tell = tell
         self._files, self._ended = len(sources), 0
         self._bytes, self._bytes_done = sum(map(_weight, sources)), 0
         self._started = time.monotonic()
@@ -45,7 +46,8 @@ class Progress:
     def see(self, item: Item | None) -> None:
         now = time.monotonic()
         if item is not None:
-            _tell(item)
+            for message in _messages(item):
+                self._tell(message)
             self._ended += 1
             if item.status == "done" and item.findings is not None:
                 if not self._bytes_done:  # leave out the time that the workers took to start
@@ -65,7 +67,7 @@ class Progress:
             self._bar.update(self._task, description=text, completed=self._bytes_done, total=self._bytes, refresh=True)
             self._due = now + _REDRAW_SECONDS
         elif item is not None:
-            print(f"note: {text}", file=sys.stderr)
+            self._tell(f"note: {text}")
             self._due = now + _LOG_SECONDS
 
 
@@ -73,7 +75,7 @@ def _weight(source: Source) -> int:
     return source.size + _FILE_BYTES
 
 
-def _tell(item: Item) -> None:
+def _messages(item: Item) -> Iterator[str]:
     assert item.findings is not None
     error, source = item.findings.error, item.source
     for kind, text in [
@@ -81,4 +83,4 @@ def _tell(item: Item) -> None:
         *(("warning", text) for text in item.findings.warnings),
     ]:
         named = text.replace(source.path, source.shown) if source.path in text else f"{source.shown}: {text}"
-        print(printable(f"{kind}: {named}"), file=sys.stderr)
+        yield printable(f"{kind}: {named}")

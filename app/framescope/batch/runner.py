@@ -16,11 +16,12 @@ from distributed import Future, KilledWorker
 from framescope import __version__
 from framescope.batch.archive import SUMMARY, Archive
 from framescope.batch.cluster import Cluster, local_cluster, local_devices, remote_cluster
-from framescope.batch.job import ATTEMPTS, Findings, Job, Task, attempt_name
+from framescope.batch.job import ATTEMPTS, NOTES, Findings, Job, Task, attempt_name
 from framescope.batch.sources import Source
 from framescope.batch.summary import Item, write_csv
 from framescope.batch.worker import work
 from framescope.errors import FramescopeError, RecordingError
+from framescope.recording.compare import printable
 from framescope.recording.folder import is_recording
 
 NO_WORKERS_SECONDS = 120
@@ -75,7 +76,11 @@ class Batch:
         ended: SimpleQueue[Future[Any]] = SimpleQueue()
         lost: Counter[int] = Counter()
         workers = _Workers(cluster)
+        notes: SimpleQueue[tuple[float, Any]] = SimpleQueue()
+        cluster.client.subscribe_topic(NOTES, notes.put)
         while (left or running) and not self.stopped:
+            while not notes.empty():
+                self._note(*notes.get()[1])
             room = _TASKS_PER_WORKER * workers.count()
             while left and len(running) < room:
                 number = left.popleft()
@@ -105,6 +110,10 @@ class Batch:
                     "scheduler and on every worker"
                 ) from None
             future.release()
+
+    def _note(self, work_folder: str, number: int, text: str) -> None:
+        if work_folder == str(self._archive.work_folder):  # other batches may share the cluster
+            logging.getLogger(__name__).info(printable(f"{self.items[number].source.shown}: {text}"))
 
     def _task(self, cluster: Cluster, number: int) -> bytes:
         item, archive = self.items[number], self._archive

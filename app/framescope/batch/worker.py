@@ -11,7 +11,8 @@ from pathlib import Path
 from distributed import get_worker
 
 import framescope
-from framescope.batch.job import ATTEMPTS, DEVICE_VARIABLE, RUNNING, Findings, Task, attempt_name
+from framescope.batch.job import ATTEMPTS, DEVICE_VARIABLE, NOTES, RUNNING, Findings, Task, attempt_name
+from framescope.batch.watchdog import Watchdog
 from framescope.errors import DeviceError, FramescopeError, FramescopeWarning
 from framescope.pipeline import Pipeline
 from framescope.recording.folder import replace_manifest
@@ -125,33 +126,38 @@ def _claim(task: Task) -> Path | None:
 
 
 def _run(pipeline: Pipeline, task: Task, folder: Path, threads: int | None) -> tuple[Run, int]:
-    job, runs, due = task.job, list[Run](), 0.0
+    job, worker, due = task.job, get_worker(), 0.0
+    watchdog = Watchdog(task, lambda text: worker.log_event(NOTES, [task.work_folder, task.number, text]))
+
+    def start(run: Run) -> None:
+        watchdog.run = run
 
     def check_damage() -> None:
-        if threads and runs[0].info.decoder_threads and any("damaged" in text for text in runs[0].warnings):
+        run = watchdog.run
+        if threads and run and run.info.decoder_threads and any("damaged" in text for text in run.warnings):
             raise _DamagedError
 
     def watch(_: object) -> None:
         nonlocal due
+        watchdog.frames += 1
         if time.monotonic() >= due:
             due = time.monotonic() + _CHECK_SECONDS
-            if not os.path.exists(os.path.join(task.work_folder, RUNNING)):
-                raise FramescopeError("the batch was stopped")
             check_damage()
 
-    outcome = run_headless(
-        *(pipeline, task.source, folder),
-        keep_frames=job.keep_frames,
-        video=job.video,
-        force=True,
-        frames=job.frames,
-        reader=job.reader,
-        decoder_threads=threads,
-        fps=job.fps,
-        duration=job.duration,
-        on_start=runs.append,
-        on_result=watch,
-    )
+    with watchdog.watching():
+        outcome = run_headless(
+            *(pipeline, task.source, folder),
+            keep_frames=job.keep_frames,
+            video=job.video,
+            force=True,
+            frames=job.frames,
+            reader=job.reader,
+            decoder_threads=threads,
+            fps=job.fps,
+            duration=job.duration,
+            on_start=start,
+            on_result=watch,
+        )
     check_damage()
     if not outcome.frames:
         raise FramescopeError("it gave no frames")

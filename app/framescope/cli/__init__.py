@@ -9,6 +9,7 @@ import warnings
 import typer
 
 from framescope import __version__
+from framescope.cli.terminal import discard, tell
 from framescope.errors import FramescopeError, FramescopeWarning
 
 COMMANDS = ("view", "record", "replay", "diff", "analyse", "export", "report", "batch", "devices", "cameras", "bench")
@@ -41,13 +42,12 @@ def _before_any_command(
 def main() -> None:
     """Exit with 0 when done, 1 when results differ or a rule or batch item failed, 2 when the command could not run."""
     _route_messages()
+    status = 0
     try:
-        status = build_app()(prog_name="framescope", standalone_mode=False) or 0
+        status = _run()
         sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader of our output left, as `head` does. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 0
+    except BrokenPipeError:  # the reader of our output left, as `head` does
+        discard(sys.stdout)
     except (FramescopeError, OSError) as error:
         status = _fail(str(error))
     except MemoryError:
@@ -58,19 +58,29 @@ def main() -> None:
         # Typer does not export the class of its usage errors.
         if not hasattr(error, "format_message"):
             raise
-        status = _fail(f"{error.format_message()} (see --help)")
+        message = error.format_message()
+        if "://" in message:  # it quotes an argument; the import is slow
+            message = importlib.import_module("framescope.capture.urls").redact(message)
+        status = _fail(f"{message} (see --help)")
     sys.exit(status)
 
 
+def _run() -> int:
+    try:
+        return build_app()(prog_name="framescope", standalone_mode=False) or 0
+    except SystemExit as leaving:
+        # Typer turns a broken pipe into status 1, which here would mean that a check failed.
+        raise leaving.__context__ if isinstance(leaving.__context__, BrokenPipeError) else leaving from None
+
+
 def _fail(message: str) -> int:
-    print(f"error: {message}", file=sys.stderr)
+    tell(f"error: {message}")
     return 2
 
 
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        # Looked up each time, since a progress bar swaps sys.stderr to keep messages above itself.
-        print(f"note: {record.getMessage()}", file=sys.stderr)
+        tell(f"note: {record.getMessage()}")
 
 
 def _route_messages() -> None:
@@ -81,7 +91,7 @@ def _route_messages() -> None:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     warnings.simplefilter("always", FramescopeWarning)
-    warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+    warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
     logger = logging.getLogger("framescope")
     logger.setLevel(logging.INFO)
     logger.addHandler(_Notes())

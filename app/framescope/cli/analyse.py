@@ -7,6 +7,7 @@ import typer
 
 from framescope.cli import options
 from framescope.cli.replay import Folder
+from framescope.cli.terminal import say
 from framescope.errors import RecordingError, SettingsError
 
 
@@ -38,6 +39,6 @@ def analyse(
         lambda old: require_same_pixel_work(old, options.build_config(config, preset, None, assignments, old)),
         force=force,
     )
-    print("\n".join([counted(len(recording), "frame"), *analyser.summary(), f"recording: {output}"]))
+    say(counted(len(recording), "frame"), *analyser.summary(), f"recording: {output}")
     if analyser.failed:
         raise typer.Exit(1)

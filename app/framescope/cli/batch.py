@@ -1,16 +1,13 @@
 """`framescope batch`."""
 
-import contextlib
 import importlib.util
-import signal
-import sys
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from framescope.cli import options
+from framescope.cli.terminal import say, stopping_on_signals, tell
 from framescope.errors import FramescopeError, SettingsError, SourceError
 
 MOST_WORKERS = 256
@@ -66,7 +63,7 @@ def batch(
     )
     search = Search(sources)
     for line in search.skipped():
-        print(printable(f"note: {line}"), file=sys.stderr)
+        tell(printable(f"note: {line}"))
     if all(source.problem for source in search.sources):
         first = search.sources[0]
         raise SourceError(printable(f"there is nothing to run. {first.shown}: {first.problem}"))
@@ -76,27 +73,12 @@ def batch(
     from framescope.batch.runner import Batch
     from framescope.batch.summary import table
 
-    progress = Progress(search.sources)
+    progress = Progress(search.sources, tell)
     run = Batch(search.sources, output, job, progress.see)
-    with _on_signals(run.stop), progress.showing():
+    with stopping_on_signals(run.stop), progress.showing():
         run.run(device=device, workers=workers, scheduler=scheduler, force=force)
-    print("\n".join([*table(run.items), f"summary: {output / SUMMARY}"]))
+    say(*table(run.items), f"summary: {output / SUMMARY}")
     if any(item.status == "not run" for item in run.items):
         raise FramescopeError("interrupted; run the same command again to go on")
     if any(item.failures for item in run.items):
         raise typer.Exit(1)
-
-
-@contextlib.contextmanager
-def _on_signals(stop: Callable[[], None]) -> Iterator[None]:
-    def handle(number: int, _: object) -> None:
-        if number == signal.SIGINT:
-            signal.signal(number, signal.SIG_DFL)  # a second Ctrl-C ends even a run that is stuck
-        stop()
-
-    with contextlib.ExitStack() as restore:
-        for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", None)):
-            # nohup asks for its signal to be ignored.
-            if number == signal.SIGINT or (number and signal.getsignal(number) != signal.SIG_IGN):
-                restore.callback(signal.signal, number, signal.signal(number, handle))
-        yield

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from framescope.cli.terminal import say
+
 if TYPE_CHECKING:
     from framescope.opencl.devices import DeviceReport
 
@@ -31,7 +33,7 @@ def devices(
     if check and chosen is not None:
         rows = entries[chosen]["check"] = _check(chosen, quiet=as_json)
     if as_json:
-        print(json.dumps(entries, indent=2))
+        say(json.dumps(entries, indent=2))
     if any(row["difference"] for row in rows):
         raise typer.Exit(1)
 
@@ -54,14 +56,14 @@ def _check(index: int, quiet: bool) -> list[dict[str, Any]]:
     from framescope import __version__, conformance
     from framescope.opencl.devices import choose_device
 
-    def say(line: str) -> None:
+    def show(line: str) -> None:
         if not quiet:
-            print(line, flush=True)
+            say(line)
 
     device = choose_device(index)
     assert device is not None
-    say(f"\nframescope {__version__}, pyopencl {pyopencl.VERSION_TEXT}, {platform.platform()}")
-    say(f"{device.name}: {device.compute.device.platform.version}\n\nresult  style  function   case")
+    show(f"\nframescope {__version__}, pyopencl {pyopencl.VERSION_TEXT}, {platform.platform()}")
+    show(f"{device.name}: {device.compute.device.platform.version}\n\nresult  style  function   case")
     rows = []
     # The CPU style keeps whole rows in private memory, which a GPU would set aside for each of its threads.
     for styled in [device.with_style("gpu"), *([device.with_style("cpu")] if device.is_cpu else [])]:
@@ -71,7 +73,7 @@ def _check(index: int, quiet: bool) -> list[dict[str, Any]]:
                 {"style": styled.style, "function": case.function, "case": case.describe(), "difference": difference}
             )
             line = f"{'FAIL' if difference else 'ok':6}  {styled.style:5}  {case.function:9}  {case.describe()}"
-            say(f"{line}\n        {difference}" if difference else line)
+            show(f"{line}\n        {difference}" if difference else line)
     failed = sum(row["difference"] is not None for row in rows)
-    say(f"\n{len(rows) - failed} of {len(rows)} cases agree with the reference")
+    show(f"\n{len(rows) - failed} of {len(rows)} cases agree with the reference")
     return rows

@@ -2,8 +2,6 @@
 
 import contextlib
 import gc
-import os
-import signal
 import sys
 import time
 import warnings
@@ -15,6 +13,7 @@ import typer
 
 from framescope.cli import options
 from framescope.cli.progress import progress_bar
+from framescope.cli.terminal import discard, say, stopping_on_signals
 from framescope.errors import FramescopeError, FramescopeWarning, SettingsError
 
 if TYPE_CHECKING:
@@ -69,7 +68,7 @@ def record(
     if not outcome.frames:
         raise FramescopeError("the run ended before its first frame, so there are no results")
     stream = sys.stderr if jsonl else sys.stdout
-    print("\n".join(_summary(outcome, pipeline.device_name, output, watcher.printing_seconds)), file=stream)
+    say(*_summary(outcome, pipeline.device_name, output, watcher.printing_seconds), stream=stream)
     if outcome.run.analysis.failed:
         raise typer.Exit(1)
 
@@ -91,16 +90,7 @@ class _Watcher:
             yield
 
     def start(self, run: "Run") -> None:
-        def stop(number: int, _: object) -> None:
-            if number == signal.SIGINT:
-                signal.signal(number, signal.SIG_DFL)  # a second Ctrl-C ends even a run that is stuck
-            run.stop()
-
-        for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", None)):
-            # nohup asks for its signal to be ignored.
-            if number == signal.SIGINT or (number and signal.getsignal(number) != signal.SIG_IGN):
-                self._restore.callback(signal.signal, number, signal.signal(number, stop))
-
+        self._restore.enter_context(stopping_on_signals(run.stop))
         gc.freeze()  # a full collection over all that was imported takes longer than a camera's frame
         info, (first, last) = run.info, self._frames
         limits = [end - first for end in (last, info.frame_count) if end is not None]
@@ -128,7 +118,7 @@ class _Watcher:
         except BrokenPipeError:
             if not self._recording:
                 raise
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            discard(sys.stdout)
             self._jsonl = False
             warnings.warn("standard output was closed; the recording goes on", FramescopeWarning, stacklevel=1)
 

@@ -9,6 +9,7 @@ import typer
 
 from framescope.cli import options
 from framescope.cli.progress import progress_bar
+from framescope.cli.terminal import say
 from framescope.errors import FramescopeError
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ def report_comparison(name: str, compare: Callable[[], "Verdict"], junit: Path |
     except FramescopeError as error:
         write_junit(error)  # or CI would show the last run's file
         raise
-    print("\n".join(verdict.lines()))
+    say(*verdict.lines())
     write_junit(verdict)
     if not verdict.equal:
         raise typer.Exit(1)
