@@ -103,7 +103,7 @@ def test_the_source_is_found_when_either_has_moved(tmp_path):
     assert_replays(shutil.copytree(tmp_path / "project" / "run", tmp_path / "copy"), "reference")
     shutil.move(tmp_path / "project", tmp_path / "moved")
     assert_replays(tmp_path / "moved" / "run", "reference")
-    with pytest.raises(RecordingError, match="replay --source"):
+    with pytest.raises(RecordingError, match="put it back"):
         assert_replays(tmp_path / "copy", "reference")
     assert replay_recording(Recording.open(tmp_path / "copy"), "reference", moved_to=tmp_path / "moved/stills").equal
 

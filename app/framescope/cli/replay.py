@@ -37,22 +37,28 @@ def replay(
     """Run a recording's frames again, and say where and why the results differ."""
 
     def compare() -> "Verdict":
+        from framescope.recording.origin import SourceMovedError
         from framescope.recording.reader import Recording
         from framescope.recording.replay import replay_recording
 
         changed = any(option is not None for option in (config, preset, only, assignments))
-        with progress_bar() as show_progress:
-            return replay_recording(
-                Recording.open(folder),
-                device,
-                change=(lambda old: options.build_config(config, preset, only, assignments, old)) if changed else None,
-                only=None if only is None else [name.strip().lower() for name in only.split(",")],
-                frames=options.parse_frames(frames),
-                moved_to=source,
-                reader=reader,
-                fps=fps,
-                on_frame=show_progress,
-            )
+        try:
+            with progress_bar() as show_progress:
+                return replay_recording(
+                    Recording.open(folder),
+                    device,
+                    change=(lambda old: options.build_config(config, preset, only, assignments, old))
+                    if changed
+                    else None,
+                    only=None if only is None else [name.strip().lower() for name in only.split(",")],
+                    frames=options.parse_frames(frames),
+                    moved_to=source,
+                    reader=reader,
+                    fps=fps,
+                    on_frame=show_progress,
+                )
+        except SourceMovedError as error:
+            raise SourceMovedError(f"{error}, or give its new place with --source") from None
 
     report_comparison(f"replay {folder}", compare, junit)
 

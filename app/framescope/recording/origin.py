@@ -13,6 +13,10 @@ from framescope.errors import RecordingError
 from framescope.recording.manifest import Origin
 
 
+class SourceMovedError(RecordingError):
+    """The original is not where the recording looks for it."""
+
+
 def can_be_read_again(source: object) -> bool:
     """True of files, images and the demo; not of cameras, streams, pipes and Python objects."""
     if not isinstance(source, str | os.PathLike):
@@ -61,9 +65,9 @@ def locate(origin: Origin, folder: Path) -> str:
     for path in candidates:
         if _is_local_footage(path):
             return path
-    raise RecordingError(
+    raise SourceMovedError(
         f"{folder} has no kept frames, and its source {origin.path} is not a file or folder of images here; "
-        "if it has moved, give its place to `replay --source`, or record with --keep-frames"
+        "put it back there, or a link to it"
     )
 
 
