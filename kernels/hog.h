@@ -3,7 +3,7 @@
 // A layer is one level of the pyramid, shifted by a few pixels when windows are wanted between block positions.
 // Each step is one launch over many layers, and a table of tiles tells each work-group its part:
 //
-//     frame --resize--> atlas --blocks--> features --score--> hits
+//     frame --resize--> atlas --blocks--> features --score--> hits --merge--> detections
 //
 // In the atlas a layer has a margin of 1 that is already reflected, so no later step needs border code.
 // Features are stored in groups of LANES block columns, so that neighbouring lanes touch neighbouring floats:
@@ -65,7 +65,13 @@ INLINE int block_index(layer_t layer, int column, int row, int features, int lan
 #define HIT_ARGUMENTS \
     __global const int *restrict places, float threshold, int class_index, __global int *hits
 
-// `hits` is a count, then rows of six floats. It has room for every window; the host puts them in order.
+typedef struct {
+    float x, y, width, height, score, class_index;
+} hit_t;
+
+// `hits` is a count, a word for hog_merge.cl, and a list of hit_t. It has room for every window, in no order.
+#define HITS_HEADER 2
+
 INLINE void report(float score, layer_t layer, int column, int row, HIT_ARGUMENTS)
 {
     if (!(score >= threshold))
@@ -73,11 +79,6 @@ INLINE void report(float score, layer_t layer, int column, int row, HIT_ARGUMENT
     const int x = places[layer.places_x + column], y = places[layer.places_y + row];
     if (x < 0 || y < 0)
         return;
-    __global float *hit = (__global float *)hits + 1 + 6 * (size_t)atomic_inc(hits);
-    hit[0] = x;
-    hit[1] = y;
-    hit[2] = layer.box_width;
-    hit[3] = layer.box_height;
-    hit[4] = score;
-    hit[5] = class_index;
+    const hit_t hit = {x, y, layer.box_width, layer.box_height, score, class_index};
+    ((__global hit_t *)(hits + HITS_HEADER))[atomic_inc(hits)] = hit;
 }

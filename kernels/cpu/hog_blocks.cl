@@ -1,51 +1,37 @@
 // HOG blocks for 8-pixel cells and 9 bins: gradients, votes and normalisation in one kernel.
 //
-// Each of a vector's 8 lanes is one column of cells. For that, the resize stored every 64 pixels of a row with
-// those at the same place in their cell (the same phase) side by side, so nothing here gathers or scatters:
+// Each lane of a vector is one column of cells. For that, the resize stored each group of LANES cells with the pixels
+// at the same place in their cell (the same phase) side by side, so nothing here gathers or scatters. With 8 lanes:
 //
 //     phase 0              phase 1              ...  phase 7
 //     0 8 16 24 ... 56  |  1 9 17 25 ... 57  |  ...  |  7 15 23 31 ... 63
 //
-// An item takes a strip of block rows. It walks down each group of 8 columns, 8 pixel rows at a time. The groups go
+// An item takes a strip of block rows. It walks down each group of columns, 8 pixel rows at a time. The groups go
 // from right to left, because a block's right half lies in the next lane, which for the last lane is the next group.
 // The cells' weights are separable: votes are summed down each column of pixels first, and then across.
 #include "common.h"
 #include "hog.h"
-#include "vectors.h"
+#include "lanes.h"
 
-#define LANES 8
 #define TILE_ROWS 24
 
-DEFINE_BIN_POSITION(float8)
-
-// Each lane takes the value of the lane to its right.
-INLINE float8 from_the_right(float8 values, float beyond)
-{
-    return (float8)(values.s1234, values.s567, beyond);
-}
-
-INLINE float8 where(int8 mask, float8 values)
-{
-    return as_float8(mask & as_int8(values));
-}
-
-INLINE float8 magnitude_of(float8 values)
-{
-    return where((int8)INT_MAX, values);
-}
+DEFINE_BIN_POSITION(floats_t)
 
 // Computing beats looking up, but only an exact root will do: in a nearly flat block, normalising magnifies its error.
-INLINE float8 tones_of(__global const uchar *bytes, __global const float *tones)
+INLINE floats_t tones_of(__global const uchar *bytes, __global const float *tones)
 {
-    if (!SQUARE_ROOT_IS_EXACT)
-        return (float8)(tones[bytes[0]], tones[bytes[1]], tones[bytes[2]], tones[bytes[3]],
-                        tones[bytes[4]], tones[bytes[5]], tones[bytes[6]], tones[bytes[7]]);
-    const float8 values = CONVERT(float8, CONVERT(int8, LOAD(__global, uchar, 8, bytes)));
+    if (!SQUARE_ROOT_IS_EXACT) {
+        float found[LANES];
+        for (int lane = 0; lane < LANES; lane++)
+            found[lane] = tones[bytes[lane]];
+        return LOAD(__private, float, LANES, found);
+    }
+    const floats_t values = TO_FLOATS(TO_INTS(LOAD(__global, uchar, LANES, bytes)));
     return GAMMA ? square_root(values) : values;
 }
 
 // One row of a group as 10 phases: a cell's 8 pixels and the margin on either side.
-INLINE void load_row(__global const uchar *row, bool is_last_group, __global const float *tones, float8 *grey)
+INLINE void load_row(__global const uchar *row, bool is_last_group, __global const float *tones, floats_t *grey)
 {
     UNROLL for (int phase = 0; phase < 8; phase++)
         grey[phase] = tones_of(row + LANES * phase, tones);
@@ -55,14 +41,14 @@ INLINE void load_row(__global const uchar *row, bool is_last_group, __global con
 }
 
 // The gradients of a run, as [phase][row]. Two short loops overlap in the processor far better than one long one.
-INLINE void find_gradients(float8 (*grey)[10], float8 *magnitudes, float8 *positions)
+INLINE void find_gradients(floats_t (*grey)[10], floats_t *magnitudes, floats_t *positions)
 {
-    float8 flatness[64], slant[64];
+    floats_t flatness[64], slant[64];
     NO_UNROLL for (int phase = 0; phase < 8; phase++) {
         UNROLL for (int i = 0; i < 8; i++) {
-            const float8 dx = grey[i + 1][phase + 2] - grey[i + 1][phase];
-            const float8 dy = grey[i + 2][phase + 1] - grey[i][phase + 1];
-            const float8 ax = magnitude_of(dx), ay = magnitude_of(dy);
+            const floats_t dx = grey[i + 1][phase + 2] - grey[i + 1][phase];
+            const floats_t dy = grey[i + 2][phase + 1] - grey[i][phase + 1];
+            const floats_t ax = magnitude_of(dx), ay = magnitude_of(dy);
             magnitudes[8 * phase + i] = square_root(dx * dx + dy * dy);
             positions[8 * phase + i] = MIN(ax, ay) / (MAX(ax, ay) + 1e-20f);
             flatness[8 * phase + i] = ax - ay;
@@ -75,12 +61,12 @@ INLINE void find_gradients(float8 (*grey)[10], float8 *magnitudes, float8 *posit
 
 // A gradient's vote for each bin. Of the two bins that get any, one is even and one odd,
 // so each bin needs just one comparison.
-INLINE void vote(float8 magnitude, float8 position, float8 *votes)
+INLINE void vote(floats_t magnitude, floats_t position, floats_t *votes)
 {
-    const int8 odd_pair = CONVERT(int8, MIN(position, (float8)8.5f)) >> 1;  // bin 2 * odd_pair + 1 gets a vote
-    const float8 past_odd = position - CONVERT(float8, 2 * odd_pair + 1);   // from -1 to 1
-    const int8 even_pair = odd_pair - (past_odd > 0.f);
-    const float8 even_vote = magnitude * magnitude_of(past_odd), odd_vote = magnitude - even_vote;
+    const ints_t odd_pair = TO_INTS(MIN(position, (floats_t)8.5f)) >> 1;  // bin 2 * odd_pair + 1 gets a vote
+    const floats_t past_odd = position - TO_FLOATS(2 * odd_pair + 1);   // from -1 to 1
+    const ints_t even_pair = odd_pair - (past_odd > 0.f);
+    const floats_t even_vote = magnitude * magnitude_of(past_odd), odd_vote = magnitude - even_vote;
     UNROLL for (int bin = 0; bin < 9; bin++)
         votes[bin] = bin & 1 ? where(odd_pair == bin / 2, odd_vote) : where(even_pair == bin / 2, even_vote);
     votes[0] += where(odd_pair == 4, odd_vote);  // bin 9 is bin 0
@@ -88,14 +74,14 @@ INLINE void vote(float8 magnitude, float8 position, float8 *votes)
 
 // The weighted sums of a run of 8 values, `step` apart, for the cells of the block it opens and the one it closes.
 typedef struct {
-    float8 opens_first, opens_second, closes_first, closes_second;
+    floats_t opens_first, opens_second, closes_first, closes_second;
 } run_t;
 
-INLINE run_t sum_run(const float8 *values, int step, const float8 *weights)
+INLINE run_t sum_run(const floats_t *values, int step, const floats_t *weights)
 {
     run_t run = {0, 0, 0, 0};
     UNROLL for (int i = 0; i < 8; i++) {
-        const float8 value = values[i * step];
+        const floats_t value = values[i * step];
         run.opens_first += value * FIRST_CELL(i);
         if (i < 4)
             run.closes_first += value * FIRST_CELL(8 + i);
@@ -106,20 +92,20 @@ INLINE run_t sum_run(const float8 *values, int step, const float8 *weights)
     return run;
 }
 
-INLINE void normalise_into(__global float *target, float8 *block, float clip)
+INLINE void normalise_into(__global float *target, floats_t *block, float clip)
 {
-    float8 squares[4] = {0, 0, 0, 0};  // four sums, so that none waits for the last
+    floats_t squares[4] = {0, 0, 0, 0};  // four sums, so that none waits for the last
     UNROLL for (int i = 0; i < 36; i++)
         squares[i & 3] += block[i] * block[i];
-    float8 scale = 1.f / (square_root(squares[0] + squares[1] + squares[2] + squares[3]) + FIRST_DAMPING(36));
+    floats_t scale = 1.f / (square_root(squares[0] + squares[1] + squares[2] + squares[3]) + FIRST_DAMPING(36));
     squares[0] = squares[1] = squares[2] = squares[3] = 0;
     UNROLL for (int i = 0; i < 36; i++) {
-        block[i] = MIN(block[i] * scale, (float8)clip);
+        block[i] = MIN(block[i] * scale, (floats_t)clip);
         squares[i & 3] += block[i] * block[i];
     }
     scale = 1.f / (square_root(squares[0] + squares[1] + squares[2] + squares[3]) + SECOND_DAMPING);
     UNROLL for (int i = 0; i < 36; i++)
-        STORE(__global, float, 8, target + i * LANES, block[i] * scale);
+        STORE(__global, float, LANES, target + i * LANES, block[i] * scale);
 }
 
 // `tones` maps a byte to its square root if GAMMA is set, else to itself.
@@ -130,7 +116,7 @@ SINGLE_KERNEL void blocks(TILES, __global const uchar *restrict atlas, __global 
     const layer_t layer = layers[tile.layer];
     const int rows = MIN(TILE_ROWS, layer.rows - tile.y);
 
-    float8 weights[32];
+    floats_t weights[32];
     for (int i = 0; i < 32; i++)
         weights[i] = cell_weights[i];
     float right_halves[TILE_ROWS][36];  // lane 0 of the group to the right
@@ -141,7 +127,7 @@ SINGLE_KERNEL void blocks(TILES, __global const uchar *restrict atlas, __global 
     for (int group = layer.columns / LANES; group >= 0; group--) {
         __global const uchar *pixels = atlas + layer.atlas + 8 * tile.y * layer.pitch + group * 8 * LANES;
         const bool is_last_group = (group + 1) * 8 * LANES == layer.pitch;
-        float8 grey[10][10], opened[8][18], column_sums[8][18];  // the sums are [phase][cell y][bin]
+        floats_t grey[10][10], opened[8][18], column_sums[8][18];  // the sums are [phase][cell y][bin]
         for (int phase = 0; phase < 8; phase++)
             for (int i = 0; i < 18; i++)
                 opened[phase][i] = 0;
@@ -156,13 +142,14 @@ SINGLE_KERNEL void blocks(TILES, __global const uchar *restrict atlas, __global 
             }
             for (int i = 2; i < 10; i++) {
                 load_row(pixels + i * layer.pitch, is_last_group, tones, grey[i]);
-                PREFETCH(pixels + i * layer.pitch - 8 * LANES);
+                UNROLL for (int line = 0; line < 8 * LANES; line += 64)
+                    PREFETCH(pixels + i * layer.pitch - 8 * LANES + line);  // for the next group
             }
 
-            float8 magnitudes[64], positions[64];
+            floats_t magnitudes[64], positions[64];
             find_gradients(grey, magnitudes, positions);
             for (int phase = 0; phase < 8; phase++) {
-                float8 votes[8][9];
+                floats_t votes[8][9];
                 NO_UNROLL for (int i = 0; i < 8; i++)
                     vote(magnitudes[8 * phase + i], positions[8 * phase + i], votes[i]);
                 NO_UNROLL for (int bin = 0; bin < 9; bin++) {
@@ -176,7 +163,7 @@ SINGLE_KERNEL void blocks(TILES, __global const uchar *restrict atlas, __global 
             if (run == 0)
                 continue;
 
-            float8 block[36];
+            floats_t block[36];
             float *beyond = right_halves[run - 1];
             for (int i = 0; i < 18; i++) {
                 const run_t across = sum_run(&column_sums[0][i], 18, weights);

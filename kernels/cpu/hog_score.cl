@@ -10,18 +10,17 @@
 // `weights` is [chunk][window row][feature][CHUNK].
 #include "common.h"
 #include "hog.h"
-#include "vectors.h"
+#include "lanes.h"
 
-#define LANES 8
 #define TILE_COLUMNS 256
 #define TILE_ROWS 8
 
-INLINE void multiply_group(__global const float *values, __global const float *weights, int count, float8 *sums)
+INLINE void multiply_group(__global const float *values, __global const float *weights, int count, floats_t *sums)
 {
     UNROLL for (int dx = 0; dx < CHUNK; dx++)
         sums[dx] = 0;
     for (int i = 0; i < count; i++) {
-        const float8 value = LOAD(__global, float, 8, values + i * LANES);
+        const floats_t value = LOAD(__global, float, LANES, values + i * LANES);
         UNROLL for (int dx = 0; dx < CHUNK; dx++)
             sums[dx] += value * weights[i * CHUNK + dx];
     }
@@ -44,11 +43,11 @@ SINGLE_KERNEL void score(TILES, __global const float *restrict features, __globa
             const int used = MIN(CHUNK, WINDOW_COLUMNS - chunk * CHUNK);
             const int first = tile.x + chunk * CHUNK, skipped = first % LANES;
             for (int x = 0; x < skipped + windows + used - 1; x += LANES) {
-                float8 sums[CHUNK];
+                floats_t sums[CHUNK];
                 multiply_group(features + block_index(layer, first - skipped + x, row, FEATURES, LANES),
                                weights + chunk * count * CHUNK, count, sums);
                 UNROLL for (int dx = 0; dx < CHUNK; dx++)
-                    STORE(__private, float, 8, products[dx] + x, sums[dx]);
+                    STORE(__private, float, LANES, products[dx] + x, sums[dx]);
             }
             for (int dx = 0; dx < used; dx++)
                 for (int x = 0; x < windows; x++)

@@ -25,12 +25,31 @@ INLINE uint load_pair(const ushort *pointer)
 }
 
 #define SQUARE_ROOT_IS_EXACT 1
-INLINE float8 square_root(float8 value)
+#if __has_builtin(__builtin_elementwise_sqrt)
+#define square_root_8 __builtin_elementwise_sqrt
+#define square_root_16 __builtin_elementwise_sqrt
+#else
+// Before Clang 18, the instruction must be named: PoCL 5 takes a loop's roots one by one, in three times the time.
+INLINE float8 square_root_8(float8 values)
 {
+#ifdef __AVX__
+    return __builtin_ia32_sqrtps256(values);
+#else
     UNROLL for (int lane = 0; lane < 8; lane++)
-        value[lane] = __builtin_sqrtf(value[lane]);
-    return value;
+        values[lane] = __builtin_sqrtf(values[lane]);
+    return values;
+#endif
 }
+
+INLINE float16 square_root_16(float16 values)
+{
+#ifdef __AVX512F__
+    return __builtin_ia32_sqrtps512(values, 4);  // 4: round as usual
+#else
+    return (float16)(square_root_8(values.lo), square_root_8(values.hi));
+#endif
+}
+#endif
 
 // As many bytes as a register holds. OpenCL's own vectors stop at 16.
 #define BYTE_LANES 32
@@ -59,10 +78,8 @@ INLINE uint load_pair(const ushort *pointer)
 }
 
 #define SQUARE_ROOT_IS_EXACT 0
-INLINE float8 square_root(float8 value)
-{
-    return sqrt(value);
-}
+#define square_root_8 sqrt
+#define square_root_16 sqrt
 
 #define BYTE_LANES 16
 typedef uchar16 bytes_t;

@@ -6,7 +6,6 @@
 #include "common.h"
 #include "hog.h"
 
-#define LANES 32
 #define TILE_COLUMNS 30
 #define TILE_ROWS 8
 #define HELPERS 6  // the items that share a block; each takes 3 of a column's 18 sums

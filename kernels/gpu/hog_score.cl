@@ -8,7 +8,6 @@
 #include "common.h"
 #include "hog.h"
 
-#define LANES 32
 #define TILE_ROWS 16
 #define SHARERS 4
 #define ROW_PITCH (FEATURES * LANES)

@@ -48,6 +48,7 @@ class Function(ABC, Generic[S, R]):
     name: ClassVar[str]
     Settings: type[S]
     Result: type[R]
+    is_slow: ClassVar[bool] = False  # such a function starts first, so that the device works while the rest is enqueued
 
     @abstractmethod
     def __init__(self, settings: S, plan: "Plan") -> None:

@@ -34,13 +34,15 @@ def device_errors(name: str) -> Iterator[None]:
 class Device:
     """Queues of its own, on a context and programs that it may share with others."""
 
-    def __init__(self, programs: Programs, style: Style | None = None) -> None:
+    def __init__(self, programs: Programs, style: Style | None = None, float_lanes: int | None = None) -> None:
         self._programs = programs
         self._context = programs.context
         hardware = self._context.devices[0]
         self.name: str = hardware.name.strip()
         self.is_cpu = bool(hardware.type & cl.device_type.CPU)
         self.style: Style = style or ("cpu" if self.is_cpu else "gpu")
+        # The floats in a vector of the CPU style.
+        self.float_lanes = float_lanes or (16 if hardware.native_vector_width_float >= 16 else 8)
         self.compute_units: int = hardware.max_compute_units
         self.largest_buffer: int = hardware.max_mem_alloc_size
         profiled = cl.command_queue_properties.PROFILING_ENABLE
@@ -51,9 +53,9 @@ class Device:
         self._mapping = cl.CommandQueue(self._context)
         self._last_wait = 0.0
 
-    def with_style(self, style: Style | None) -> Self:
-        """The same hardware with new queues. Tests force a kernel style this way."""
-        return type(self)(self._programs, style)
+    def with_style(self, style: Style | None, float_lanes: int | None = None) -> Self:
+        """The same hardware with new queues. Tests force a kernel style, or a width of vector, this way."""
+        return type(self)(self._programs, style, float_lanes or self.float_lanes)
 
     def program(self, name: str, folder: Path | None, defines: Mapping[str, int | str]) -> cl.Program:
         return self._programs.get(name, self.style, folder, defines)

@@ -96,6 +96,15 @@ def test_equal_windows_get_equal_scores(device):
     assert len(set(inner[:, 4])) == 1
 
 
+@pytest.mark.parametrize("size", [(1100, 140), (136, 300), (64, 128)])
+def test_the_width_of_the_vectors_changes_no_bit(opencl, size):
+    """A processor picks one width for itself, so the other tests see only that."""
+    narrow, wide = (opencl.with_style("cpu", lanes) for lanes in (8, 16))
+    image = picture(*size)
+    assert_array_equal(*(fs.hog_blocks(image, PEOPLE, device=each) for each in (narrow, wide)))
+    assert_array_equal(*(fs.hog(image, **EVERY_WINDOW, device=each).hits for each in (narrow, wide)))
+
+
 def test_the_detector_over_a_block_grid(device):
     image, other = picture(150, 170), random_model(PEOPLE.geometry)
     blocks = fs.hog_blocks(image, PEOPLE, device=device)

@@ -12,7 +12,7 @@ from framescope.functions.base import Function, HostFrame
 from framescope.functions.hog import launches
 from framescope.functions.hog.hits import COLUMNS, SCORE_TOLERANCE, in_order, match, reference_hits
 from framescope.functions.hog.layout import Layer, layers_of, sheets_of
-from framescope.functions.hog.merge import detections_from
+from framescope.functions.hog.merge import common_share, detections_from, trimmed
 from framescope.functions.hog.pyramid import levels
 from framescope.functions.hog.settings import HogSettings
 from framescope.limits import MAX_SIDE
@@ -45,14 +45,16 @@ class Hog(Function[HogSettings, HogResult]):
     name = "hog"
     Settings = HogSettings
     Result = HogResult
+    is_slow = True
 
     def __init__(self, settings: HogSettings, plan: Plan) -> None:
         view = plan.pixels8(settings)
         self._settings, self._region = settings, (view.x, view.y, view.width, view.height)
         searches = _searches(settings, self._region)
         windows = sum(layer.windows * len(search.classes) for search in searches for layer in search.layers)
+        work = [(sheet, s.classes) for s in searches for sheet in sheets_of(s.layers, s.geometry, plan.device)]
         self._hits = launches.hits_output(plan, windows)
-        work = [(sheet, s.classes) for s in searches for sheet in sheets_of(s.layers, s.geometry, plan.style)]
+        self._share: tuple[float, float] | None = None  # set if the device merges
         if not work:
             return  # the picture is smaller than a window
         workspace = launches.Workspace(plan, [sheet for sheet, _ in work])
@@ -61,9 +63,17 @@ class Hog(Function[HogSettings, HogResult]):
             for index in classes:
                 model = settings.models[index]
                 launches.launch_score(plan, sheet, workspace.features, model, settings.threshold, index, self._hits)
+        # Merging on the host takes half as long as a GPU needs for the whole search. On a CPU it hardly counts.
+        if plan.style == "gpu" and settings.merge == "overlap":
+            self._share = common_share(settings)
+        if self._share is not None:
+            launches.launch_merge(plan, self._share, settings.max_overlap, self._hits)
 
     def collect(self, slot: int, previous: HogResult | None) -> HogResult:
-        return _result(launches.read_hits(self._hits, slot), self._settings, self._region)
+        if self._share is None or (merged := launches.read_merged(self._hits, slot)) is None:
+            return _result(launches.read_hits(self._hits, slot), self._settings, self._region)
+        hits, kept = merged
+        return HogResult(len(kept), trimmed(kept[: self._settings.capacity].astype(np.float64), self._share), hits)
 
     @staticmethod
     def reference(settings: HogSettings, frame: HostFrame, previous: HogResult | None) -> HogResult:

@@ -7,10 +7,13 @@ from numpy.typing import NDArray
 from framescope.functions.hog.layout import Placed, Sheet, is_tuned
 from framescope.functions.hog.model import HogModel
 from framescope.opencl.memory import Output
-from framescope.opencl.plan import Argument, Groups, Plan, View, divide_up
+from framescope.opencl.plan import GROUP_SIZE, Argument, Groups, Plan, View, divide_up
 from framescope.reference.geometry import Pair
 
+Floats = NDArray[np.float32]
+
 _WHOLE_ROW = 1 << 20
+_MOST_MERGED = 1024  # hits; they fill 27 of the 32 KiB of local memory that every device has
 
 # For each kernel and style: the tile that a work-group covers, and its items. These match the kernels' own numbers.
 _RESIZE = {"gpu": ((128, 32), 256), "cpu": ((_WHOLE_ROW, 32), 1)}
@@ -31,12 +34,21 @@ class Workspace:
 
 
 def hits_output(plan: Plan, windows: int) -> Output:
-    return plan.output(np.float32, 1, zeroed=True, rows=windows, columns=6)
+    return plan.output(np.int32, 2, zeroed=True, rows=windows + min(windows, _MOST_MERGED), columns=6)
 
 
-def read_hits(output: Output, slot: int) -> NDArray[np.float32]:
+def read_hits(output: Output, slot: int) -> Floats:
     """In whatever order the work-groups finished."""
-    return output.rows(slot, int(output.header(slot).view(np.int32)[0]))
+    return output.rows(slot, int(output.header(slot)[0])).view(np.float32)
+
+
+def read_merged(output: Output, slot: int) -> tuple[Floats, Floats] | None:
+    """After `launch_merge`: the hits, and those of them that remain, both in order. None if it declined."""
+    count, kept = output.header(slot).tolist()
+    if kept < 0:
+        return None
+    rows = output.rows(slot, count + kept).view(np.float32)
+    return rows[:count], rows[count:]
 
 
 def launch_blocks(plan: Plan, view: View, sheet: Sheet, workspace: Workspace, features: Argument) -> None:
@@ -52,7 +64,7 @@ def launch_blocks(plan: Plan, view: View, sheet: Sheet, workspace: Workspace, fe
     result = (float(geometry.clip), features)
     if is_tuned(geometry):
         tiles = _tiles(plan, sheet, "blocks", _BLOCKS[plan.style])
-        program = plan.program("hog_blocks", GAMMA=int(geometry.gamma))
+        program = plan.program("hog_blocks", LANES=sheet.lanes, GAMMA=int(geometry.gamma))
         plan.launch(program, "blocks", *tiles, workspace.atlas, tones, weights_x, *result)
         return
     program = plan.program("hog_general", LANES=sheet.lanes, BINS=geometry.bins)
@@ -69,13 +81,20 @@ def launch_score(
     """Features to hits."""
     weights, chunks, chunk = _arranged_weights(model, plan.style)
     columns, rows = model.geometry.window_blocks
+    shape = {"LANES": sheet.lanes, "FEATURES": model.geometry.features, "WINDOW_COLUMNS": columns, "CHUNK": chunk}
     plan.launch(
-        plan.program("hog_score", FEATURES=model.geometry.features, WINDOW_COLUMNS=columns, CHUNK=chunk),
+        plan.program("hog_score", None, **shape),
         "score",
         *_tiles(plan, sheet, "windows", _SCORE[plan.style]),
         *(features, plan.constant(weights), float(model.bias), rows, chunks),
         *(plan.constant(sheet.places()), _float32_at_least(threshold), class_index, hits),
     )
+
+
+def launch_merge(plan: Plan, share: tuple[float, float], max_overlap: float, hits: Output) -> None:
+    """Orders the hits and merges them by the overlap of their middle `share`, unless it declines."""
+    program = plan.program("hog_merge", MOST_HITS=_MOST_MERGED)
+    plan.launch(program, "merge", Groups((1,), GROUP_SIZE), *map(float, (*share, max_overlap)), hits)
 
 
 def _tiles(plan: Plan, sheet: Sheet, over: str, shape: tuple[Pair, int]) -> tuple[Groups, cl.Buffer, cl.Buffer]:

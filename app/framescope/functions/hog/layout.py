@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from framescope.errors import SettingsError
 from framescope.functions.hog.pyramid import Level
+from framescope.opencl.device import Device
 from framescope.opencl.plan import divide_up, round_up
 from framescope.reference.geometry import HogGeometry, Pair, resize_taps
 
 Ints = NDArray[np.int32]
 
-# The block columns that are stored side by side; LANES in the kernels.
-LANES = {"gpu": 32, "cpu": 8}
+_GPU_LANES = 32
 
 # Layers go through the kernels in sheets of about this much memory, so a large search needs no more than a small one.
 SHEET_BYTES = 256 << 20
@@ -95,8 +95,10 @@ class Placed(NamedTuple):
 class Sheet:
     """Layers that are in device memory together."""
 
-    def __init__(self, geometry: HogGeometry, style: str) -> None:
-        self.geometry, self.style, self.lanes = geometry, style, LANES[style]
+    def __init__(self, geometry: HogGeometry, device: Device) -> None:
+        self.geometry, self.style = geometry, device.style
+        # The block columns that are stored side by side; LANES in the kernels.
+        self.lanes = device.float_lanes if device.style == "cpu" else _GPU_LANES
         self.layers: list[Layer] = []
         self.placed: list[Placed] = []
         self.atlas_pixels = self._features = self._taps = self._places = 0
@@ -114,7 +116,7 @@ class Sheet:
     def add(self, layer: Layer) -> None:
         block, stride = self.geometry.block, self.geometry.block_stride
         # Rounded up to what the resize kernels write at once.
-        pitch = round_up((layer.columns - 1) * stride[0] + block[0] + 2, 64 if self.style == "cpu" else 128)
+        pitch = round_up((layer.columns - 1) * stride[0] + block[0] + 2, 8 * self.lanes if self.style == "cpu" else 128)
         lines = round_up((layer.rows - 1) * stride[1] + block[1] + 2, 1 if self.style == "cpu" else 16)
         taps = (self._taps, self._taps + pitch)
         places = (self._places, self._places + len(layer.places_x))
@@ -141,21 +143,24 @@ class Sheet:
         for layer, placed in zip(self.layers, self.placed, strict=True):
             across = _taps_with_margin(width, layer.level.width, layer.offset[0], placed.pitch)
             if self.style == "cpu" and is_tuned(self.geometry):
-                across = across.reshape(2, -1, 8, 8).swapaxes(2, 3).reshape(2, -1)  # see cpu/hog_blocks.cl
+                across = across.reshape(2, -1, self.lanes, 8).swapaxes(2, 3).reshape(2, -1)  # see cpu/hog_blocks.cl
             tables += [across, _taps_with_margin(height, layer.level.height, layer.offset[1], placed.lines)]
         return np.concatenate(tables, axis=1)
 
     def tiles(self, extent: Callable[[Placed], Pair], size: Pair) -> Ints:
         """tile_t rows that cover each layer's extent."""
-        rows = []
+        rows, areas = [], []
         for index, placed in enumerate(self.placed):
             across, down = extent(placed)
             y, x = np.mgrid[0 : down : size[1], 0 : across : size[0]].reshape(2, -1)
             rows.append(np.column_stack([np.full(len(x), index), x, y]))
+            areas.append(np.minimum(across - x, size[0]) * np.minimum(down - y, size[1]))
         tiles = np.concatenate(rows).astype(np.int32)
         if self.style == "cpu":
-            # A runtime hands each core a run of tiles, so mix the wide levels' with the narrow ones'.
-            tiles = tiles[np.argsort(np.arange(len(tiles)) * 0.618034 % 1)]
+            # PoCL hands the cores long runs of tiles at first, and ever shorter ones. They finish together if the
+            # long runs hold the small tiles, and the large ones follow from the largest down.
+            small, large = np.array_split(np.argsort(np.concatenate(areas), kind="stable"), 2)
+            tiles = tiles[np.concatenate([small, large[::-1]])]
         return tiles
 
     def pack(self, blocks: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -172,12 +177,12 @@ class Sheet:
         return np.ascontiguousarray(grouped.transpose(1, 0, 3, 2).reshape(layer.rows, -1, features)[:, : layer.columns])
 
 
-def sheets_of(layers: Iterable[Layer], geometry: HogGeometry, style: str) -> Iterator[Sheet]:
-    sheet = Sheet(geometry, style)
+def sheets_of(layers: Iterable[Layer], geometry: HogGeometry, device: Device) -> Iterator[Sheet]:
+    sheet = Sheet(geometry, device)
     for layer in layers:
         if sheet.nbytes > SHEET_BYTES:
             yield sheet
-            sheet = Sheet(geometry, style)
+            sheet = Sheet(geometry, device)
         sheet.add(layer)
     if sheet.layers:
         yield sheet

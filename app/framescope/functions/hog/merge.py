@@ -26,18 +26,30 @@ def detections_from(hits: NDArray[np.float32], settings: HogSettings, region: tu
     for index, model in enumerate(settings.models):
         boxes = rows if len(settings.models) == 1 else rows[rows[:, 5] == index]
         if settings.box == "object" and model.object_share != (1, 1):
-            boxes = _trimmed(boxes, model.object_share)
+            boxes = _trimmed_in_order(boxes, model.object_share)
         merged.append(_merge(boxes, settings, region) if len(boxes) else boxes)
     return merged[0] if len(merged) == 1 else in_order(np.concatenate(merged))
 
 
-def _trimmed(boxes: Rows, share: tuple[float, float]) -> Rows:
-    x, y, width, height, score, _ = boxes.T
+def common_share(settings: HogSettings) -> tuple[float, float] | None:
+    """The part of a window that is reported, if it is the same for every model."""
+    shares = {model.object_share for model in settings.models} if settings.box == "object" else {(1.0, 1.0)}
+    return shares.pop() if len(shares) == 1 else None
+
+
+def trimmed(boxes: Rows, share: tuple[float, float]) -> Rows:
+    """Cuts each box down to its middle part, in place."""
+    for axis, part in enumerate(share):
+        start, size = boxes[:, axis], boxes[:, 2 + axis]
+        start += size * ((1 - part) / 2)
+        size *= part
+    return boxes
+
+
+def _trimmed_in_order(boxes: Rows, share: tuple[float, float]) -> Rows:
+    _, _, width, height, score, _ = boxes.T
     reorders = np.count_nonzero((score[1:] == score[:-1]) & (width[1:] + height[1:] != width[:-1] + height[:-1]))
-    x += width * ((1 - share[0]) / 2)
-    y += height * ((1 - share[1]) / 2)
-    width *= share[0]
-    height *= share[1]
+    boxes = trimmed(boxes, share)
     return in_order(boxes) if reorders else boxes  # equal scores of different sizes move by different margins
 
 

@@ -24,7 +24,7 @@ def blocks_of(image: NDArray[np.uint8], geometry: HogGeometry, device: Device | 
     layer = layer_of(Level(1, width, height), geometry, geometry.block_stride)
     if device is None or not layer.columns * layer.rows:
         return reference.hog_blocks(image, geometry)
-    sheet = Sheet(geometry, device.style)
+    sheet = Sheet(geometry, device)
     sheet.add(layer)
     with device_errors(device.name):
         plan = _plan_over(image, device)
@@ -45,7 +45,7 @@ def hits_in(
     layer = layer_of(Level(1, width, height), geometry, stride)
     if device is None or not layer.windows:
         return reference_hits(blocks, layer, model, threshold, class_index)
-    sheet = Sheet(geometry, device.style)
+    sheet = Sheet(geometry, device)
     sheet.add(layer)
     with device_errors(device.name):
         plan = _plan_over(np.zeros((1, 1), np.uint8), device)  # no pixels are read
