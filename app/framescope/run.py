@@ -40,6 +40,7 @@ class Run:
         self._settings_id = 0
         self._analyser: Analyser | None = None
         self._waiting: deque[_Waiting] = deque()
+        self._done: _Waiting | None = None  # freeing a job's events takes time, so it waits until the result is out
         self._latest: Frame | None = None  # held so that `again` can analyse it once more
         self._latest_parts: Parts = {}
         self._parts_before: Parts = {}
@@ -102,7 +103,7 @@ class Run:
             with contextlib.suppress(DeviceError):  # a broken device must not keep the source open
                 self._abandon_jobs()
             self._waiting.clear()
-            self._latest = None
+            self._latest = self._done = None
             self._capture.close()
             if self._analyser is not None:
                 self._analyser.finish()
@@ -117,8 +118,9 @@ class Run:
             self._capture.update(config.source, config.camera)
 
     def _advance(self) -> Result | None:
+        self._done = None
         if not self._waiting:
-            frame = self._capture.get(block=True)
+            frame = self._capture.get(block=True, meanwhile=self._stage.prepare)
             if frame is None:
                 return None
             self._waiting.append(_Waiting(frame))
@@ -131,7 +133,7 @@ class Run:
             self._start_next(config)
 
         parts = first.job.collect(self._latest_parts)
-        self._waiting.popleft()
+        self._done = self._waiting.popleft()
         if self._latest is not None:
             self._latest.release()
         self._latest, self._parts_before, self._latest_parts = first.frame, self._latest_parts, parts

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from framescope.errors import SettingsError
 from framescope.functions import registry
 from framescope.functions.base import Function, HostFrame
+from framescope.opencl.chain import Chain
 from framescope.opencl.device import Device, device_errors
 from framescope.opencl.devices import DeviceChoice, choose_device
 from framescope.opencl.memory import SLACK, SLOTS, PerSlot
@@ -28,7 +29,8 @@ from framescope.settings import FunctionSettings
 Functions = Mapping[str, FunctionSettings]
 Parts = dict[str, Any]
 
-_TIMING_INTERVAL = 0.1  # seconds between the frames whose steps are timed
+# Seconds between the frames whose steps are timed. Timing delays a frame, so the gap doubles while nothing changes.
+_SHORTEST_TIMING_GAP, _LONGEST_TIMING_GAP = 0.02, 1.0
 
 
 class Job(Protocol):
@@ -52,6 +54,12 @@ class Stage(Protocol):
 
     def time_next_frame(self) -> None:
         """Make sure that the next job has `seconds`."""
+
+    def prepare(self) -> None:
+        """Optional, and only when no job is in the stage: do what needs no pixels for a frame that is on its way.
+
+        The first calls into a driver after a pause take several times as long, and this gets them over with.
+        """
 
     def submit(self, image: NDArray[Any], bits: int, functions: Functions, keep: frozenset[str]) -> Job:
         """Start on a C-contiguous image. Functions named in `keep` also return whole planes."""
@@ -84,53 +92,75 @@ class OpenCLStage:
         self._format: FrameFormat | None = None
         self._frames = PerSlot(())
         self._configured: dict[str, _Configured] = {}
+        self._slow_first: list[tuple[str, Plan]] = []
         self._request: tuple[Functions, frozenset[str]] | None = None
         self._next_slot = 0
-        self._last_event: list[cl.Event] = []
-        self._next_timing = 0.0
+        self._last_events: list[cl.Event] = []  # of the compute queues
+        self._clears: list[cl.Event] | None = None  # the next frame's, once they are enqueued
+        self.time_next_frame()
 
     def allocate(self, nbytes: int) -> NDArray[np.uint8]:
         with device_errors(self.device_name):
             return self.device.pinned(nbytes)
 
     def time_next_frame(self) -> None:
-        self._next_timing = 0.0
+        self._next_timing, self._timing_gap = 0.0, _SHORTEST_TIMING_GAP
+
+    def prepare(self) -> None:
+        with device_errors(self.device_name):
+            self._clear(self.device.compute)
+            self.device.compute.flush()
 
     def submit(self, image: NDArray[Any], bits: int, functions: Functions, keep: frozenset[str]) -> "OpenCLJob":
         device, slot = self.device, self._next_slot
-        timed = time.perf_counter() >= self._next_timing or (functions, keep) != self._request
-        if timed:
-            self._next_timing = time.perf_counter() + _TIMING_INTERVAL
-        transfer = device.timed_transfer if timed else device.transfer
-        compute = device.timed_compute if timed else device.compute
         with device_errors(self.device_name):
             self._configure(FrameFormat(image.shape[1], image.shape[0], image.dtype, bits), functions, keep)
+            timed = self._is_timing_due()
+            transfer = device.timed_transfer if timed else device.transfer
+            compute = device.timed_compute if timed else device.compute
             upload = cl.enqueue_copy(transfer, self._frames.buffers[slot], image, dst_offset=SLACK, is_blocking=False)
             transfer.flush()
 
-            # The last frame may be on the other compute queue, and it shares scratch memory with this one.
-            last = cl.enqueue_barrier(compute, wait_for=[upload, *self._last_event])
+            self._clear(compute)
+            others, self._clears = self._clears or [], None
+            kernels = Chain(compute, [upload, *self._last_events])
             events = {"upload": [upload]}
-            for name, configured in self._configured.items():
-                events[name] = configured.plan.enqueue_kernels(slot, compute)
-                last = events[name][-1] if events[name] else last
+            for name, plan in self._slow_first:
+                events[name] = plan.enqueue_kernels(slot, kernels)
             compute.flush()
+            self._next_slot, self._last_events = (slot + 1) % SLOTS, kernels.ends
 
             # A GPU that several processes share goes over to the next whenever a copy interrupts the kernels.
             # With the downloads among them, four processes got a third as much done.
-            downloads = [cl.enqueue_barrier(device.download, wait_for=[last])]
-            for configured in self._configured.values():
-                downloads += configured.plan.enqueue_downloads(slot, device.download)
+            downloads = Chain(device.download, kernels.ends)
+            for _, plan in self._slow_first:
+                others += plan.enqueue_downloads(slot, downloads)
             device.download.flush()
-        self._next_slot, self._last_event = (slot + 1) % SLOTS, [last]
-        return OpenCLJob(device, slot, self._configured, events, downloads, timed)
+        return OpenCLJob(device, slot, self._configured, events, others, timed)
+
+    def _clear(self, queue: cl.CommandQueue) -> None:
+        """Zero what the next frame's kernels count in, unless that is done."""
+        if self._clears is None:
+            # The last frame may be on the other compute queue, and it shares scratch memory with this one.
+            chain, slot = Chain(queue, self._last_events), self._next_slot
+            self._clears = [event for _, plan in self._slow_first for event in plan.enqueue_clears(slot, chain)]
+            self._last_events = chain.ends
+
+    def _is_timing_due(self) -> bool:
+        now = time.perf_counter()
+        if now < self._next_timing:
+            return False
+        self._next_timing = now + self._timing_gap
+        self._timing_gap = min(2 * self._timing_gap, _LONGEST_TIMING_GAP)
+        return True
 
     def _configure(self, format: FrameFormat, functions: Functions, keep: frozenset[str]) -> None:
         """Plan again only the functions whose settings changed. A frame in flight keeps its own plans alive."""
         if format == self._format and (functions, keep) == self._request:
             return
         _check_regions(functions, format.width, format.height)
-        self._request = None
+        self._request, self._slow_first, self._clears = None, [], None
+        self.time_next_frame()
         if format != self._format:
             self._format, self._configured = None, {}
             size = format.width * format.height * format.dtype.itemsize + 2 * SLACK
@@ -147,6 +177,8 @@ class OpenCLStage:
             return _Configured(functions[name], plan, registry()[name](functions[name], plan))
 
         self._configured = {name: self._configured.get(name) or configure(name) for name in functions}
+        names = sorted(functions, key=lambda name: not registry()[name].is_slow)
+        self._slow_first = [(name, self._configured[name].plan) for name in names]
         self._request = (functions, keep)
 
 
@@ -156,7 +188,7 @@ class OpenCLJob:
     slot: int
     configured: dict[str, _Configured]
     events: dict[str, list[cl.Event]]
-    downloads: list[cl.Event]
+    others: list[cl.Event]  # the clears, then the downloads
     timed: bool
 
     def collect(self, previous: Parts) -> Parts:
@@ -170,17 +202,16 @@ class OpenCLJob:
 
     def spans(self) -> dict[str, tuple[int, int]]:
         """When each step started and ended, in nanoseconds of the device's clock."""
-        return {
-            name: (events[0].profile.start, events[-1].profile.end)
-            for name, events in self.events.items()
-            if events and self.timed
-        }
+        if not self.timed:
+            return {}
+        steps = {name: self.events[name] for name in ("upload", *self.configured)}
+        return {name: (events[0].profile.start, events[-1].profile.end) for name, events in steps.items() if events}
 
     def seconds(self) -> dict[str, float]:
         return {name: (end - start) * 1e-9 for name, (start, end) in self.spans().items()}
 
     def _wait(self) -> None:
-        self.device.wait([event for events in self.events.values() for event in events] + self.downloads)
+        self.device.wait([event for events in self.events.values() for event in events] + self.others)
 
 
 class ReferenceStage:
@@ -193,6 +224,9 @@ class ReferenceStage:
 
     def time_next_frame(self) -> None:
         pass  # every frame is timed
+
+    def prepare(self) -> None:
+        pass
 
     def submit(self, image: NDArray[Any], bits: int, functions: Functions, keep: frozenset[str]) -> "ReferenceJob":
         _check_regions(functions, image.shape[1], image.shape[0])

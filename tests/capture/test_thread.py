@@ -1,5 +1,6 @@
 """The capture thread, fed with arrays and with a source of the test's own."""
 
+import contextlib
 import itertools
 import signal
 import subprocess
@@ -294,3 +295,41 @@ def test_large_frames_arrive_finished_and_in_order(eager):
         frame.release()
     capture.close()
     assert set(threading.enumerate()) <= before
+
+
+def one_reused_array(count):
+    array = np.empty((512, 512), np.uint8)
+    for value in range(count):
+        array[:] = value
+        yield array
+
+
+@pytest.mark.parametrize("digest", [False, True], ids=["filled by the capture thread", "finished by a helper"])
+def test_a_frame_that_is_handed_over_early_is_whole_and_its_array_may_be_reused(monkeypatch, digest):
+    monkeypatch.setattr("framescope.capture.thread.IDLE_SECONDS", -1)
+    capture = start(one_reused_array(40), digest=digest)
+    for value in range(40):
+        frame = capture.get(block=True)
+        assert (frame.image == value).all()
+        assert frame.digest == (xxhash.xxh3_64_intdigest(bytes([value]) * 512 * 512) if digest else None)
+        frame.release()
+    assert capture.get(block=True) is None
+    capture.close()
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_after_a_pause_the_consumer_gets_ready_while_the_frame_is_copied(monkeypatch, fails):
+    ready = threading.Event()
+
+    def copy_once_ready(pixels, out):
+        assert ready.wait(30)
+        if fails:
+            raise MemoryError("mine")
+        out[:] = 7
+
+    monkeypatch.setattr("framescope.capture.thread.IDLE_SECONDS", -1)
+    monkeypatch.setattr("framescope.capture.frame.copy_grey", copy_once_ready)
+    capture = start(one_reused_array(1))
+    with pytest.raises(MemoryError, match="mine") if fails else contextlib.nullcontext():
+        assert (capture.get(block=True, meanwhile=ready.set).image == 7).all()
+    capture.close()

@@ -4,7 +4,8 @@ import contextlib
 import dataclasses
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from queue import Empty, SimpleQueue
 
 from framescope.capture.frame import Allocate, Frame, Pool
@@ -19,10 +20,14 @@ from framescope.limits import check_frame_size
 SLICE_SECONDS = 0.1
 JOIN_SECONDS = 1.5
 
-# Stretching a large frame can take longer than decoding or analysing it, and a decoder's threads stand idle
+# Stretching or hashing a large frame can take as long as analysing it, and a decoder's threads stand idle
 # while their caller is elsewhere. So the capture thread passes that work to helpers, and goes on reading.
 FINISHERS = 2
 LARGE_PIXELS = 1 << 18
+
+# After a wait this long, the consumer's core needs about as long to get going as the frame's copy takes.
+# So the consumer is woken first.
+IDLE_SECONDS = 0.005
 
 
 class Capture:
@@ -61,10 +66,11 @@ class Capture:
         info, stretched = self._info, self._limited and self._settings.levels == "full"
         return info if info.stretched == stretched else dataclasses.replace(info, stretched=stretched)
 
-    def get(self, block: bool) -> Frame | None:
+    def get(self, block: bool, meanwhile: Callable[[], None] | None = None) -> Frame | None:
         """The next frame; None at the end, once stopped or, without `block`, when none is ready.
 
         An error is raised only with `block`, after every frame that was read before it.
+        `meanwhile` is called if the frame has come, but is still being filled.
         """
         frame, self._put_back = self._put_back or self._next(block), None
         if self._link.stopped:
@@ -77,6 +83,8 @@ class Capture:
         if not block and not (frame.is_finished() and frame.settings is not None):
             self._put_back = frame
             return None
+        if meanwhile is not None and not frame.is_finished():
+            meanwhile()
         frame.wait_until_finished()
         if frame.settings is None:
             # The frame contradicted the settings when it was read ahead. What counts is whether it still does.
@@ -164,36 +172,46 @@ class Capture:
             if not live and (_is_past(picture.time - first_time, duration) or (stop and picture.number >= stop)):
                 return
             self._info, self._limited = reader.info, picture.limited
-            frame = self._make_frame(picture, pool, time.perf_counter() - asked)
-            if frame is None:
-                return
-            if frame.bits > 8 and self._settings.bits is None and self._info.kind != "recording":
-                unused_bits.see(frame.image, frame.bits, picture.limited)
-            if live:
-                self._drop_waiting_frame(frame)
-            self._ready.put(frame)
+            self._pass_on(picture, time.perf_counter() - asked, pool, unused_bits)
             if link.stopped or (not live and count == stop):
                 return
             asked = time.perf_counter()
         if first_time is None and start > 0 and not link.stopped:
             raise past_the_end(start, self._info.name, count)
 
-    def _make_frame(self, picture: Picture, pool: Pool, seconds: float) -> Frame | None:
+    def _pass_on(self, picture: Picture, seconds: float, pool: Pool, unused_bits: UnusedBits) -> None:
+        """Make a frame of a picture that took `seconds` to come, and hand it over as early as is of use."""
         height, width = picture.pixels.shape[:2]
         check_frame_size(width, height, f"frame {picture.number} of {self._info.name}")
-        buffer = pool.take(width * height * picture.pixels.itemsize)
+        # A deep frame's pixels are looked at below, and a live frame may be dropped at any moment.
+        may_go_early = picture.pixels.itemsize == 1 and width * height >= LARGE_PIXELS
+        has_helper = may_go_early and not self._info.live and (picture.limited or self._options.digest)
+        buffer = pool.take(width * height * picture.pixels.itemsize, more_ahead=has_helper)
         if buffer is None:
-            return None
-        started = time.perf_counter()
+            return
         frame = Frame(picture, buffer, pool, self._options)
-        frame.read_seconds = seconds + time.perf_counter() - started
-        is_slow = picture.limited and width * height >= LARGE_PIXELS
-        # A live frame may be dropped at any moment, and `_read` looks at a deep one's pixels next.
-        if is_slow and not self._info.live and frame.bits == 8:
+        frame.read_seconds = seconds
+
+        if has_helper:
+            frame.fill()
             frame.finishing = self._finishers.submit(self._finish, frame, beside_reading=True)
+            self._hand_over(frame)
+        elif may_go_early and seconds > IDLE_SECONDS:
+            finishing = frame.finishing = Future[None]()
+            self._hand_over(frame)
+            try:
+                frame.fill()
+                self._finish(frame, beside_reading=False)
+            except BaseException as error:
+                finishing.set_exception(error)
+                raise
+            finishing.set_result(None)
         else:
+            frame.fill()
             self._finish(frame, beside_reading=False)
-        return frame
+            if frame.bits > 8 and self._settings.bits is None and self._info.kind != "recording":
+                unused_bits.see(frame.image, frame.bits, picture.limited)
+            self._hand_over(frame)
 
     def _finish(self, frame: Frame, beside_reading: bool) -> None:
         started = time.perf_counter()
@@ -203,11 +221,14 @@ class Capture:
         read = frame.read_seconds
         frame.read_seconds = max(read, seconds / FINISHERS) if beside_reading else read + seconds
 
-    def _drop_waiting_frame(self, newer: Frame) -> None:
-        with contextlib.suppress(Empty):
-            if (older := self._ready.get_nowait()) is not None:
-                newer.dropped += older.dropped + 1
-                older.release()
+    def _hand_over(self, frame: Frame) -> None:
+        """A live frame takes the place of one that is still waiting."""
+        if self._info.live:
+            with contextlib.suppress(Empty):
+                if (older := self._ready.get_nowait()) is not None:
+                    frame.dropped += older.dropped + 1
+                    older.release()
+        self._ready.put(frame)
 
 
 class _LiveDelivery:

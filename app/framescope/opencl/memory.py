@@ -41,9 +41,9 @@ class Output:
         self._pinned = [self._pin(self._expected_rows) for _ in range(SLOTS)]
         self._downloaded = list(self._pinned)
 
-    def download(self, queue: cl.CommandQueue, slot: int) -> cl.Event:
+    def download(self, queue: cl.CommandQueue, slot: int, wait_for: list[cl.Event] | None) -> cl.Event:
         target = self._downloaded[slot] = self._pinned[slot][: self._header + self._expected_rows * self._columns]
-        return cl.enqueue_copy(queue, target, self.storage.buffers[slot], is_blocking=False)
+        return cl.enqueue_copy(queue, target, self.storage.buffers[slot], is_blocking=False, wait_for=wait_for)
 
     def header(self, slot: int) -> NDArray[Any]:
         """A copy of the header."""

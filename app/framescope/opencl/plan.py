@@ -4,7 +4,6 @@ All building, allocating and setting of arguments happens while it is declared, 
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +12,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
 
+from framescope.opencl.chain import Chain
 from framescope.opencl.memory import SLACK, SLOTS, Output, PerSlot
 from framescope.settings import FunctionSettings
 
@@ -27,8 +27,7 @@ STRIP_ROWS = 32
 _TYPE_NAMES = {"uint8": "uchar", "uint16": "ushort", "int16": "short", "float32": "float"}
 _ZERO = np.zeros(1, np.uint32)
 
-# An enqueueing function of pyopencl, and its arguments after the queue.
-Command = tuple[Callable[..., cl.Event], tuple[Any, ...]]
+Launch = tuple[cl.Kernel, tuple[int, ...], tuple[int, ...]]  # with its global and local size
 Argument = cl.Buffer | PerSlot | Output | int | float | np.generic | None
 
 
@@ -80,7 +79,7 @@ class View:
 
 
 class Plan:
-    """Kernels run in the order they are declared, then the outputs are downloaded."""
+    """What is `zeroed` is cleared, the kernels run in the order they are declared, and the outputs are downloaded."""
 
     def __init__(self, device: "Device", format: FrameFormat, frames: PerSlot, keep_planes: bool = False) -> None:
         self.device = device
@@ -90,7 +89,8 @@ class Plan:
         self._format = format
         self._frames = frames
         self._narrowed: cl.Buffer | None = None
-        self._commands: list[list[Command]] = [[] for _ in range(SLOTS)]
+        self._clears: list[list[tuple[cl.Buffer, int]]] = [[] for _ in range(SLOTS)]
+        self._launches: list[list[Launch]] = [[] for _ in range(SLOTS)]
         self._outputs: list[Output] = []
         self._arguments: list[Argument] = []  # a kernel does not keep its buffers alive
 
@@ -166,30 +166,33 @@ class Plan:
         self._arguments += arguments
         size = (groups.shape[0] * groups.items, *groups.shape[1:])
         local_size = (groups.items, *(1 for _ in groups.shape[1:]))
-        for slot, commands in enumerate(self._commands):
+        for slot, launches in enumerate(self._launches):
             kernel = cl.Kernel(program, name)
             if kernel.num_args != len(arguments):
                 raise TypeError(f"kernel {name} takes {kernel.num_args} arguments, not {len(arguments)}")
             for index, argument in enumerate(arguments):
                 kernel.set_arg(index, _resolve(argument, slot))
-            commands.append((cl.enqueue_nd_range_kernel, (kernel, size, local_size)))
+            launches.append((kernel, size, local_size))
 
-    def enqueue_kernels(self, slot: int, queue: cl.CommandQueue) -> list[cl.Event]:
-        return [enqueue(queue, *arguments) for enqueue, arguments in self._commands[slot]]
+    def enqueue_clears(self, slot: int, chain: Chain) -> list[cl.Event]:
+        return [chain.add(cl.enqueue_fill_buffer, buffer, _ZERO, 0, nbytes) for buffer, nbytes in self._clears[slot]]
 
-    def enqueue_downloads(self, slot: int, queue: cl.CommandQueue) -> list[cl.Event]:
+    def enqueue_kernels(self, slot: int, chain: Chain) -> list[cl.Event]:
+        return [chain.add(cl.enqueue_nd_range_kernel, *launch) for launch in self._launches[slot]]
+
+    def enqueue_downloads(self, slot: int, chain: Chain) -> list[cl.Event]:
         """Keep these events until they are done: dropping one blocks, holding the GIL."""
-        return [output.download(queue, slot) for output in self._outputs]
+        return [chain.add(output.download, slot) for output in self._outputs]
 
     def run_once(self) -> None:
         """On slot 0, for work outside the stage."""
-        queue = self.device.compute
-        self.device.wait(self.enqueue_kernels(0, queue) + self.enqueue_downloads(0, queue))
+        chain = Chain(self.device.compute)
+        steps = (self.enqueue_clears, self.enqueue_kernels, self.enqueue_downloads)
+        self.device.wait([event for enqueue in steps for event in enqueue(0, chain)])
 
     def _clear(self, target: cl.Buffer | Output, nbytes: int) -> None:
-        for slot, commands in enumerate(self._commands):
-            buffer = _resolve(target, slot)
-            commands.append((cl.enqueue_fill_buffer, (buffer, _ZERO, 0, nbytes)))
+        for slot, clears in enumerate(self._clears):
+            clears.append((_resolve(target, slot), nbytes))
 
     def _view(self, storage: PerSlot | cl.Buffer, dtype: np.dtype[Any], settings: FunctionSettings) -> View:
         pitch = self._format.width
