@@ -13,7 +13,7 @@ import framescope as fs
 from framescope import conformance
 from framescope.functions.base import compare_fields
 from framescope.functions.sobel import SobelResult
-from framescope.stage import OpenCLStage, ReferenceStage
+from framescope.stage import OpenCLStage
 from tests.images import picture
 
 LIGHT = fs.Config.from_dict({"histogram": {}, "minmax": {}, "sobel": {}, "fast": {}})
@@ -142,28 +142,16 @@ def test_the_second_slot_is_filled_before_the_first_is_collected(opencl, monkeyp
     assert order == ["in", "in", "out", "out"]
 
 
-def test_preparing_for_a_frame_changes_no_result(device):
-    """Whether or not the frame then comes with the size and settings of the last."""
-    stages, keep = (OpenCLStage(device), ReferenceStage()), frozenset()
-    steps = [(LIGHT, 90), (LIGHT, 90), (LIGHT, 90), (fast(30), 90), (LIGHT, 90), (LIGHT, 70), (LIGHT, 70), (LIGHT, 70)]
-    for seed, (config, width) in enumerate(steps):
-        for _ in range(1 + seed % 2):
-            stages[0].prepare()
-        image = picture(width, 40, seed)
-        found, expected = (stage.submit(image, 8, config.functions, keep).collect({}) for stage in stages)
-        assert {name: compare_fields(found[name], part) for name, part in expected.items()} == dict.fromkeys(found)
-
-
 def test_frames_are_timed_ever_less_often_until_the_settings_change(opencl, monkeypatch):
     stage, image, now = OpenCLStage(opencl), picture(50, 40), [0.0]
     monkeypatch.setattr("framescope.stage.time", SimpleNamespace(perf_counter=lambda: now[0]))
     timed = []
-    for frame in range(104):
+    for frame in range(205):
         now[0] = frame / 32
-        job = stage.submit(image, 8, fast(20 if frame < 100 else 30).functions, frozenset())
+        job = stage.submit(image, 8, fast(20 if frame < 200 else 30).functions, frozenset())
         job.abandon()
         timed += [frame] * bool(job.seconds())
-    assert timed == [0, 1, 3, 6, 12, 23, 44, 76, 100, 101, 103]
+    assert timed == [0, 1, 4, 15, 56, 120, 184, 200, 201, 204]
 
 
 def test_a_full_list_is_reported_once():

@@ -74,6 +74,8 @@ def cases(*, small: bool = False) -> Iterator[Case]:
     for label, geometry, stride in (("small window, stride 4×8", tuned, (4, 8)), ("general geometry", general, None)):
         settings = every | {"models": (random_model(geometry),), "window_stride": stride}
         yield Case("hog", (29, 19) if small else (300, 100), settings, label=label)
+    merged = every | {"models": (random_model(tuned),), "merge": "overlap"}
+    yield Case("hog", (49, 25) if small else (200, 100), merged, label="small window, merged by overlap")
 
 
 def random_model(geometry: HogGeometry, seed: int = 0) -> HogModel:

@@ -120,7 +120,7 @@ class Run:
     def _advance(self) -> Result | None:
         self._done = None
         if not self._waiting:
-            frame = self._capture.get(block=True, meanwhile=self._stage.prepare)
+            frame = self._capture.get(block=True, alert=self._stage.is_gpu)
             if frame is None:
                 return None
             self._waiting.append(_Waiting(frame))

@@ -29,8 +29,8 @@ from framescope.settings import FunctionSettings
 Functions = Mapping[str, FunctionSettings]
 Parts = dict[str, Any]
 
-# Seconds between the frames whose steps are timed. Timing delays a frame, so the gap doubles while nothing changes.
-_SHORTEST_TIMING_GAP, _LONGEST_TIMING_GAP = 0.02, 1.0
+# Seconds between the frames whose steps are timed. Timing delays a frame, so the gap grows while nothing changes.
+_SHORTEST_TIMING_GAP, _LONGEST_TIMING_GAP = 0.02, 2.0
 
 
 class Job(Protocol):
@@ -48,18 +48,13 @@ class Job(Protocol):
 
 class Stage(Protocol):
     device_name: str
+    is_gpu: bool
 
     def allocate(self, nbytes: int) -> NDArray[np.uint8]:
         """Memory that this stage uploads from fastest. Any thread may call it."""
 
     def time_next_frame(self) -> None:
         """Make sure that the next job has `seconds`."""
-
-    def prepare(self) -> None:
-        """Optional, and only when no job is in the stage: do what needs no pixels for a frame that is on its way.
-
-        The first calls into a driver after a pause take several times as long, and this gets them over with.
-        """
 
     def submit(self, image: NDArray[Any], bits: int, functions: Functions, keep: frozenset[str]) -> Job:
         """Start on a C-contiguous image. Functions named in `keep` also return whole planes."""
@@ -89,6 +84,7 @@ class OpenCLStage:
     def __init__(self, device: Device) -> None:
         self.device = device
         self.device_name = device.name
+        self.is_gpu = not device.is_cpu
         self._format: FrameFormat | None = None
         self._frames = PerSlot(())
         self._configured: dict[str, _Configured] = {}
@@ -96,7 +92,6 @@ class OpenCLStage:
         self._request: tuple[Functions, frozenset[str]] | None = None
         self._next_slot = 0
         self._last_events: list[cl.Event] = []  # of the compute queues
-        self._clears: list[cl.Event] | None = None  # the next frame's, once they are enqueued
         self.time_next_frame()
 
     def allocate(self, nbytes: int) -> NDArray[np.uint8]:
@@ -105,11 +100,6 @@ class OpenCLStage:
 
     def time_next_frame(self) -> None:
         self._next_timing, self._timing_gap = 0.0, _SHORTEST_TIMING_GAP
-
-    def prepare(self) -> None:
-        with device_errors(self.device_name):
-            self._clear(self.device.compute)
-            self.device.compute.flush()
 
     def submit(self, image: NDArray[Any], bits: int, functions: Functions, keep: frozenset[str]) -> "OpenCLJob":
         device, slot = self.device, self._next_slot
@@ -121,9 +111,10 @@ class OpenCLStage:
             upload = cl.enqueue_copy(transfer, self._frames.buffers[slot], image, dst_offset=SLACK, is_blocking=False)
             transfer.flush()
 
-            self._clear(compute)
-            others, self._clears = self._clears or [], None
-            kernels = Chain(compute, [upload, *self._last_events])
+            # The last frame may be on the other compute queue, and it shares scratch memory with this one.
+            clears = Chain(compute, self._last_events)
+            others = [event for _, plan in self._slow_first for event in plan.enqueue_clears(slot, clears)]
+            kernels = Chain(compute, [upload, *clears.ends])
             events = {"upload": [upload]}
             for name, plan in self._slow_first:
                 events[name] = plan.enqueue_kernels(slot, kernels)
@@ -138,20 +129,12 @@ class OpenCLStage:
             device.download.flush()
         return OpenCLJob(device, slot, self._configured, events, others, timed)
 
-    def _clear(self, queue: cl.CommandQueue) -> None:
-        """Zero what the next frame's kernels count in, unless that is done."""
-        if self._clears is None:
-            # The last frame may be on the other compute queue, and it shares scratch memory with this one.
-            chain, slot = Chain(queue, self._last_events), self._next_slot
-            self._clears = [event for _, plan in self._slow_first for event in plan.enqueue_clears(slot, chain)]
-            self._last_events = chain.ends
-
     def _is_timing_due(self) -> bool:
         now = time.perf_counter()
         if now < self._next_timing:
             return False
         self._next_timing = now + self._timing_gap
-        self._timing_gap = min(2 * self._timing_gap, _LONGEST_TIMING_GAP)
+        self._timing_gap = min(4 * self._timing_gap, _LONGEST_TIMING_GAP)
         return True
 
     def _configure(self, format: FrameFormat, functions: Functions, keep: frozenset[str]) -> None:
@@ -159,7 +142,7 @@ class OpenCLStage:
         if format == self._format and (functions, keep) == self._request:
             return
         _check_regions(functions, format.width, format.height)
-        self._request, self._slow_first, self._clears = None, [], None
+        self._request, self._slow_first = None, []
         self.time_next_frame()
         if format != self._format:
             self._format, self._configured = None, {}
@@ -218,15 +201,13 @@ class ReferenceStage:
     """The same interface on plain NumPy."""
 
     device_name = "reference"
+    is_gpu = False
 
     def allocate(self, nbytes: int) -> NDArray[np.uint8]:
         return np.empty(nbytes, np.uint8)
 
     def time_next_frame(self) -> None:
         pass  # every frame is timed
-
-    def prepare(self) -> None:
-        pass
 
     def submit(self, image: NDArray[Any], bits: int, functions: Functions, keep: frozenset[str]) -> "ReferenceJob":
         _check_regions(functions, image.shape[1], image.shape[0])

@@ -1,12 +1,12 @@
 """The capture thread, fed with arrays and with a source of the test's own."""
 
-import contextlib
 import itertools
 import signal
 import subprocess
 import sys
 import threading
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -297,39 +297,48 @@ def test_large_frames_arrive_finished_and_in_order(eager):
     assert set(threading.enumerate()) <= before
 
 
-def one_reused_array(count):
-    array = np.empty((512, 512), np.uint8)
-    for value in range(count):
-        array[:] = value
-        yield array
+def test_a_large_array_may_be_reused_while_a_helper_hashes_its_frame():
+    def one_array():
+        array = np.empty((512, 512), np.uint8)
+        for value in range(40):
+            array[:] = value
+            yield array
 
-
-@pytest.mark.parametrize("digest", [False, True], ids=["filled by the capture thread", "finished by a helper"])
-def test_a_frame_that_is_handed_over_early_is_whole_and_its_array_may_be_reused(monkeypatch, digest):
-    monkeypatch.setattr("framescope.capture.thread.IDLE_SECONDS", -1)
-    capture = start(one_reused_array(40), digest=digest)
+    sizes = []
+    capture = Capture(one_array(), ReadOptions(digest=True), lambda nbytes: sizes.append(nbytes) or allocate(nbytes))
     for value in range(40):
         frame = capture.get(block=True)
         assert (frame.image == value).all()
-        assert frame.digest == (xxhash.xxh3_64_intdigest(bytes([value]) * 512 * 512) if digest else None)
+        assert frame.digest == xxhash.xxh3_64_intdigest(bytes([value]) * 512 * 512)
         frame.release()
     assert capture.get(block=True) is None
+    assert len(sizes) <= 10
     capture.close()
 
 
-@pytest.mark.parametrize("fails", [False, True])
-def test_after_a_pause_the_consumer_gets_ready_while_the_frame_is_copied(monkeypatch, fails):
-    ready = threading.Event()
+@pytest.mark.parametrize(("source", "alert", "naps"), [([], True, True), ([], False, False), ("demo", True, False)])
+def test_only_an_alert_wait_for_a_quick_source_is_cut_into_naps(monkeypatch, source, alert, naps):
+    class Clockwork:
+        """A queue on a clock of its own, on which a frame comes after each of the given waits."""
 
-    def copy_once_ready(pixels, out):
-        assert ready.wait(30)
-        if fails:
-            raise MemoryError("mine")
-        out[:] = 7
+        now = due = sleeps = 0
 
-    monkeypatch.setattr("framescope.capture.thread.IDLE_SECONDS", -1)
-    monkeypatch.setattr("framescope.capture.frame.copy_grey", copy_once_ready)
-    capture = start(one_reused_array(1))
-    with pytest.raises(MemoryError, match="mine") if fails else contextlib.nullcontext():
-        assert (capture.get(block=True, meanwhile=ready.set).image == 7).all()
-    capture.close()
+        def get(self, block, timeout):
+            self.sleeps += 1
+            self.now = min(self.now + timeout, self.due)
+            if self.now < self.due:
+                raise Empty
+            return "frame"
+
+        def sleeps_in(self, seconds):
+            self.due, self.sleeps = self.now + seconds, 0
+            assert capture._next(True, alert) == "frame"
+            return self.sleeps
+
+    capture = start(source, frames=(0, 1))
+    capture._thread.join()
+    queue = capture._ready = Clockwork()
+    monkeypatch.setattr("framescope.capture.thread.time", SimpleNamespace(perf_counter=lambda: queue.now))
+    # Naps end when the source stalls, and come back only once it has been quick again.
+    expected = [330, 1100, 1, 330] if naps else [1, 101, 1, 1]
+    assert [queue.sleeps_in(seconds) for seconds in (0.033, 10.05, 0.033, 0.033)] == pytest.approx(expected, abs=2)

@@ -172,4 +172,11 @@ def test_counting_people_says_who_is_too_small(framescope, tmp_path):
     write_clip(tmp_path / "street.mkv", noise(1))
     command = ("record", "street.mkv", "--preset", "people", "--device", "reference")
     assert "anyone under 96 pixels tall; set hog.height" in framescope(*command).stdout
-    assert "hog.height" not in framescope(*command, "--set", "hog.height=[90,100]").stdout
+    assert "anyone under" not in framescope(*command, "--set", "hog.height=[90,100]").stdout
+
+
+def test_the_summary_says_when_no_hog_window_fits(framescope):
+    command = ["record", "demo", "--frames", "0:1", "--only", "hog", "--device", "reference"]
+    command += ["--set", "hog.region=[0, 0, 60, 100]"]
+    assert "not searched: a HOG window does not fit into 60×100 pixels" in framescope(*command).stdout
+    assert "not searched" not in framescope(*command, "--set", "hog.height=[60, 70]").stdout

@@ -1,6 +1,5 @@
 """A grey frame in pinned memory, and the bounded pool that the memory comes from."""
 
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from queue import SimpleQueue
@@ -45,10 +44,11 @@ class Pool:
                 return buffer
             del buffer
             self._count -= 1
-        if self._is_new:
+        if self._is_new and nbytes <= HUGE_BYTES:
             # Pinning takes a millisecond, and even a consumer that keeps up holds one frame while the next is filled.
-            self._is_new, self._count = False, 1
+            self._count += 1
             self._free.put(self._allocate(nbytes)[:nbytes])
+        self._is_new = False
         self._count += 1
         return self._allocate(nbytes)[:nbytes]
 
@@ -71,29 +71,22 @@ class Frame:
     bits: int
 
     def __init__(self, picture: Picture, buffer: Buffer, pool: Pool, options: ReadOptions) -> None:
-        """Takes over the picture's pixels. The frame is ready after `fill` and the first `apply`."""
+        """Takes over the picture's pixels. The frame is ready after the first `apply`."""
         self.number, self.time = picture.number, picture.time
         self.dropped, self.captured = picture.dropped, picture.captured
         self.digest: int | None = None  # xxh3-64 of the image's bytes
         self.colour = _colour_of(picture) if options.colour else None
         self.read_seconds = 0.0
         self.settings: SourceSettings | None = None  # what `image` was made under
-        self.finishing: Future[None] | None = None  # set if it is handed over before it is ready
+        self.finishing: Future[None] | None = None  # the first `apply`, when another thread makes it
         pixels = picture.pixels
         self._buffer, self._pool = buffer, [pool]
         self._hashed = options.digest
         self._stored_bits = self.bits = picture.bits or 8 * pixels.itemsize
         self._luma = pixels if picture.limited else None  # stretching cannot be undone, so the original is kept
-        self._uncopied = None if picture.limited else pixels
         self.image = buffer.view(pixels.dtype).reshape(pixels.shape[:2])
-
-    def fill(self) -> None:
-        """Call it before the reader goes on, which may reuse the picture's memory unless that is limited range."""
-        if self._uncopied is not None:
-            started = time.perf_counter()
-            copy_grey(self._uncopied, self.image)
-            self._uncopied = None
-            self.read_seconds += time.perf_counter() - started
+        if self._luma is None:
+            copy_grey(pixels, self.image)
 
     def is_finished(self) -> bool:
         return self.finishing is None or self.finishing.done()
@@ -104,7 +97,7 @@ class Frame:
 
     def apply(self, settings: SourceSettings) -> None:
         """Make `image`, `bits` and `digest` what these settings give. A refusal leaves the frame as it was."""
-        if self.settings is not None and (settings is self.settings or settings == self.settings):
+        if settings is self.settings or (self.settings is not None and settings == self.settings):
             return
         if not self._pool:
             raise ValueError(f"frame {self.number} was released, so its settings cannot change")

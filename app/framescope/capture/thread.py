@@ -4,8 +4,7 @@ import contextlib
 import dataclasses
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from queue import Empty, SimpleQueue
 
 from framescope.capture.frame import Allocate, Frame, Pool
@@ -25,9 +24,10 @@ JOIN_SECONDS = 1.5
 FINISHERS = 2
 LARGE_PIXELS = 1 << 18
 
-# After a wait this long, the consumer's core needs about as long to get going as the frame's copy takes.
-# So the consumer is woken first.
-IDLE_SECONDS = 0.005
+# A core that sleeps from one camera frame to the next slows down and loses its caches, and then needs half as long
+# again for its work. Waking this often prevents that, for about 3% of a core. Slower sources are not worth it.
+NAP_SECONDS = 0.0001
+LONGEST_ALERT_WAIT = 0.1
 
 
 class Capture:
@@ -50,6 +50,7 @@ class Capture:
         self._finishers = ThreadPoolExecutor(FINISHERS, "framescope-finish")  # starts no thread until it is used
         # The rest belongs to the consumer.
         self._ended = False
+        self._last_wait = 0.0
         self._put_back: Frame | None = None
         self._live = _LiveDelivery(options)
         # A daemon, so that an iterable or a camera driver that never returns cannot keep the process alive.
@@ -66,13 +67,13 @@ class Capture:
         info, stretched = self._info, self._limited and self._settings.levels == "full"
         return info if info.stretched == stretched else dataclasses.replace(info, stretched=stretched)
 
-    def get(self, block: bool, meanwhile: Callable[[], None] | None = None) -> Frame | None:
+    def get(self, block: bool, alert: bool = False) -> Frame | None:
         """The next frame; None at the end, once stopped or, without `block`, when none is ready.
 
         An error is raised only with `block`, after every frame that was read before it.
-        `meanwhile` is called if the frame has come, but is still being filled.
+        `alert` is for a consumer so fast that waking up is much of its latency.
         """
-        frame, self._put_back = self._put_back or self._next(block), None
+        frame, self._put_back = self._put_back or self._next(block, alert), None
         if self._link.stopped:
             return None
         if frame is None:
@@ -83,8 +84,6 @@ class Capture:
         if not block and not (frame.is_finished() and frame.settings is not None):
             self._put_back = frame
             return None
-        if meanwhile is not None and not frame.is_finished():
-            meanwhile()
         frame.wait_until_finished()
         if frame.settings is None:
             # The frame contradicted the settings when it was read ahead. What counts is whether it still does.
@@ -116,18 +115,22 @@ class Capture:
             while True:
                 self._ready.get_nowait()
 
-    def _next(self, block: bool) -> Frame | None:
+    def _next(self, block: bool, alert: bool) -> Frame | None:
+        # Only a source that sets its own pace has a latency.
+        alert = alert and (self._info.live or self._info.kind == "arrays") and self._last_wait < LONGEST_ALERT_WAIT
+        started = time.perf_counter()
         while not (self._ended or self._link.stopped):
             if self._info.live and self._live.is_over():
                 self.stop()
                 break
+            alert = alert and time.perf_counter() - started < LONGEST_ALERT_WAIT
             try:
-                frame = self._ready.get(block, SLICE_SECONDS)
+                frame = self._ready.get(block, NAP_SECONDS if alert else SLICE_SECONDS)
             except Empty:
                 if block:
                     continue
                 break
-            self._ended = frame is None
+            self._ended, self._last_wait = frame is None, time.perf_counter() - started
             return frame
         return None
 
@@ -172,46 +175,37 @@ class Capture:
             if not live and (_is_past(picture.time - first_time, duration) or (stop and picture.number >= stop)):
                 return
             self._info, self._limited = reader.info, picture.limited
-            self._pass_on(picture, time.perf_counter() - asked, pool, unused_bits)
+            frame = self._make_frame(picture, pool, time.perf_counter() - asked)
+            if frame is None:
+                return
+            if frame.bits > 8 and self._settings.bits is None and self._info.kind != "recording":
+                unused_bits.see(frame.image, frame.bits, picture.limited)
+            if live:
+                self._drop_waiting_frame(frame)
+            self._ready.put(frame)
             if link.stopped or (not live and count == stop):
                 return
             asked = time.perf_counter()
         if first_time is None and start > 0 and not link.stopped:
             raise past_the_end(start, self._info.name, count)
 
-    def _pass_on(self, picture: Picture, seconds: float, pool: Pool, unused_bits: UnusedBits) -> None:
-        """Make a frame of a picture that took `seconds` to come, and hand it over as early as is of use."""
+    def _make_frame(self, picture: Picture, pool: Pool, seconds: float) -> Frame | None:
         height, width = picture.pixels.shape[:2]
         check_frame_size(width, height, f"frame {picture.number} of {self._info.name}")
-        # A deep frame's pixels are looked at below, and a live frame may be dropped at any moment.
-        may_go_early = picture.pixels.itemsize == 1 and width * height >= LARGE_PIXELS
-        has_helper = may_go_early and not self._info.live and (picture.limited or self._options.digest)
+        is_slow = (picture.limited or self._options.digest) and width * height >= LARGE_PIXELS
+        # A live frame may be dropped at any moment, and `_read` looks at a deep one's pixels next.
+        has_helper = is_slow and not self._info.live and picture.pixels.itemsize == 1
         buffer = pool.take(width * height * picture.pixels.itemsize, more_ahead=has_helper)
         if buffer is None:
-            return
+            return None
+        started = time.perf_counter()
         frame = Frame(picture, buffer, pool, self._options)
-        frame.read_seconds = seconds
-
+        frame.read_seconds = seconds + time.perf_counter() - started
         if has_helper:
-            frame.fill()
             frame.finishing = self._finishers.submit(self._finish, frame, beside_reading=True)
-            self._hand_over(frame)
-        elif may_go_early and seconds > IDLE_SECONDS:
-            finishing = frame.finishing = Future[None]()
-            self._hand_over(frame)
-            try:
-                frame.fill()
-                self._finish(frame, beside_reading=False)
-            except BaseException as error:
-                finishing.set_exception(error)
-                raise
-            finishing.set_result(None)
         else:
-            frame.fill()
             self._finish(frame, beside_reading=False)
-            if frame.bits > 8 and self._settings.bits is None and self._info.kind != "recording":
-                unused_bits.see(frame.image, frame.bits, picture.limited)
-            self._hand_over(frame)
+        return frame
 
     def _finish(self, frame: Frame, beside_reading: bool) -> None:
         started = time.perf_counter()
@@ -221,14 +215,11 @@ class Capture:
         read = frame.read_seconds
         frame.read_seconds = max(read, seconds / FINISHERS) if beside_reading else read + seconds
 
-    def _hand_over(self, frame: Frame) -> None:
-        """A live frame takes the place of one that is still waiting."""
-        if self._info.live:
-            with contextlib.suppress(Empty):
-                if (older := self._ready.get_nowait()) is not None:
-                    frame.dropped += older.dropped + 1
-                    older.release()
-        self._ready.put(frame)
+    def _drop_waiting_frame(self, newer: Frame) -> None:
+        with contextlib.suppress(Empty):
+            if (older := self._ready.get_nowait()) is not None:
+                newer.dropped += older.dropped + 1
+                older.release()
 
 
 class _LiveDelivery:

@@ -138,9 +138,23 @@ def _summary(outcome: "Outcome", device_name: str, output: Path | None, printing
         "ms a frame: " + ", ".join(f"{step} {seconds * 1000:.2f}" for step, seconds in steps.items()),
         f"limited by: {_limit(steps, outcome)}",
         *outcome.run.analysis.summary(),
+        *_too_small_to_search(outcome),
         *_too_small_to_count(outcome.run.config),
     ]
     return lines if output is None else [*lines, f"recording: {output}"]
+
+
+def _too_small_to_search(outcome: "Outcome") -> list[str]:
+    """HOG then finds nothing, which looks like an empty scene."""
+    from framescope.functions.hog.pyramid import levels
+
+    hog = outcome.run.config.hog
+    if hog is None:
+        return []
+    for width, height in sorted(hog.region_in(*size)[2:] for size in outcome.sizes):
+        if not all(levels(width, height, model, hog) for model in hog.models):
+            return [f"not searched: a HOG window does not fit into {width}×{height} pixels; hog.height can enlarge them"]
+    return []
 
 
 def _too_small_to_count(config: "Config") -> list[str]:
