@@ -6,6 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pyopencl as cl
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -152,6 +153,46 @@ def test_frames_are_timed_ever_less_often_until_the_settings_change(opencl, monk
         job.abandon()
         timed += [frame] * bool(job.seconds())
     assert timed == [0, 1, 4, 15, 56, 120, 184, 200, 201, 204]
+
+
+def test_each_command_waits_for_what_it_needs_on_whichever_queue(opencl, monkeypatch):
+    """Results would rarely show a missing wait. Timed frames have queues of their own, and one frame has no kernel."""
+    follows, latest = {}, {}  # all that an event comes after; the last event of each queue
+
+    def watch(name):
+        real = getattr(cl, name)
+
+        def enqueue(queue, *arguments, wait_for=None, **options):
+            event = real(queue, *arguments, wait_for=wait_for, **options)
+            before = [*(wait_for or []), *latest.get(queue, [])]
+            follows[event], latest[queue] = set(before).union(*(follows[each] for each in before)), [event]
+            return event
+
+        monkeypatch.setattr(cl, name, enqueue)
+
+    for name in ("enqueue_copy", "enqueue_fill_buffer", "enqueue_nd_range_kernel"):
+        watch(name)
+    stage, image, earlier = OpenCLStage(opencl), picture(50, 40), set()
+    for timed, functions in zip(
+        [1, 0, 1, 1, 0, 0, 1], [LIGHT.functions] * 4 + [{}] + [LIGHT.functions] * 2, strict=True
+    ):
+        monkeypatch.setattr(stage, "_is_timing_due", lambda timed=timed: timed)
+        job = stage.submit(image, 8, functions, frozenset())
+        job.abandon()
+        kernels = {event for name in functions for event in job.events[name]}
+        clears = {event for event in job.others if event.command_type == cl.command_type.FILL_BUFFER}
+        assert all(earlier <= follows[clear] for clear in clears)
+        assert all({*job.events["upload"], *clears, *earlier} <= follows[kernel] for kernel in kernels)
+        assert all(kernels <= follows[download] for download in set(job.others) - clears)
+        assert bool(clears) == bool(functions)
+        earlier |= kernels
+
+
+def test_with_no_function_no_events_pile_up(opencl):
+    stage = OpenCLStage(opencl)
+    for functions in [LIGHT.functions] + [{}] * 5:
+        stage.submit(picture(9, 9), 8, functions, frozenset()).abandon()
+    assert len(stage._last_events) == 1
 
 
 def test_a_full_list_is_reported_once():

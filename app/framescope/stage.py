@@ -88,7 +88,7 @@ class OpenCLStage:
         self._format: FrameFormat | None = None
         self._frames = PerSlot(())
         self._configured: dict[str, _Configured] = {}
-        self._slow_first: list[tuple[str, Plan]] = []
+        self._in_start_order: list[tuple[str, Plan]] = []
         self._request: tuple[Functions, frozenset[str]] | None = None
         self._next_slot = 0
         self._last_events: list[cl.Event] = []  # of the compute queues
@@ -113,18 +113,19 @@ class OpenCLStage:
 
             # The last frame may be on the other compute queue, and it shares scratch memory with this one.
             clears = Chain(compute, self._last_events)
-            others = [event for _, plan in self._slow_first for event in plan.enqueue_clears(slot, clears)]
+            others = [event for _, plan in self._in_start_order for event in plan.enqueue_clears(slot, clears)]
             kernels = Chain(compute, [upload, *clears.ends])
             events = {"upload": [upload]}
-            for name, plan in self._slow_first:
+            for name, plan in self._in_start_order:
                 events[name] = plan.enqueue_kernels(slot, kernels)
             compute.flush()
-            self._next_slot, self._last_events = (slot + 1) % SLOTS, kernels.ends
+            self._next_slot = (slot + 1) % SLOTS
+            self._last_events = clears.ends if upload in kernels.ends else kernels.ends  # there may be no kernel
 
             # A GPU that several processes share goes over to the next whenever a copy interrupts the kernels.
             # With the downloads among them, four processes got a third as much done.
             downloads = Chain(device.download, kernels.ends)
-            for _, plan in self._slow_first:
+            for _, plan in self._in_start_order:
                 others += plan.enqueue_downloads(slot, downloads)
             device.download.flush()
         return OpenCLJob(device, slot, self._configured, events, others, timed)
@@ -142,7 +143,7 @@ class OpenCLStage:
         if format == self._format and (functions, keep) == self._request:
             return
         _check_regions(functions, format.width, format.height)
-        self._request, self._slow_first = None, []
+        self._request, self._in_start_order = None, []
         self.time_next_frame()
         if format != self._format:
             self._format, self._configured = None, {}
@@ -160,8 +161,8 @@ class OpenCLStage:
             return _Configured(functions[name], plan, registry()[name](functions[name], plan))
 
         self._configured = {name: self._configured.get(name) or configure(name) for name in functions}
-        names = sorted(functions, key=lambda name: not registry()[name].is_slow)
-        self._slow_first = [(name, self._configured[name].plan) for name in names]
+        names = sorted(functions, key=lambda name: not registry()[name].starts_first)
+        self._in_start_order = [(name, self._configured[name].plan) for name in names]
         self._request = (functions, keep)
 
 

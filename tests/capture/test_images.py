@@ -163,3 +163,10 @@ def test_gaps_are_found_when_another_number_follows_the_frames(tmp_path):
     got = read(tmp_path, fps=1)
     assert got.times == [0, 1, 2, 5]
     assert "11 to 12 missing" in got.warnings[0]
+
+
+def test_the_end_of_a_month_is_no_gap(tmp_path):
+    for date in (20240129, 20240130, 20240131, 20240201):
+        save(tmp_path / f"{date}_cam1.png", picture(1))
+    got = read(tmp_path, fps=1)
+    assert (got.times, got.warnings) == ([0, 1, 2, 3], [])

@@ -4,6 +4,7 @@ import socket
 import threading
 import time
 
+import av
 import numpy as np
 import psutil
 import pytest
@@ -181,4 +182,21 @@ def test_opencv_times_a_file_behind_a_url_and_says_when_it_falls_short(tmp_path)
         server.limit = clips.packet_spans(path)[17][0]
         partial = read(f"{server.url}/a.mkv", reader="opencv")
     assert (whole.times, whole.warnings) == (pytest.approx(np.arange(30) / 25), [])
-    assert "may be damaged: OpenCV stopped at 0.6 s of 1.2 s" in partial.warnings[0]
+    assert "at 0.6 s of a stated 1.2 s; --reader native can tell" in partial.warnings[0]
+
+
+def test_a_subtitle_that_outlasts_the_video_behind_a_url_is_no_damage(tmp_path):
+    cues = "1\n00:00:00,100 --> 00:00:06,000\nlong\n\n2\n00:00:01,000 --> 00:00:01,100\nshort\n"
+    (tmp_path / "a.srt").write_text(cues)
+    with av.open(str(tmp_path / "a.mkv"), "w") as target:
+        sources = [av.open(str(path)) for path in (clips.write(tmp_path / "video.mkv"), tmp_path / "a.srt")]
+        streams = [target.add_stream_from_template(source.streams[0]) for source in sources]
+        for source, copy in zip(sources, streams, strict=True):
+            for packet in source.demux():
+                if packet.size:
+                    packet.stream = copy
+                    target.mux(packet)
+            source.close()
+    with FileServer(tmp_path) as server:
+        got = read(f"{server.url}/a.mkv")
+    assert (len(got.frames), got.warnings) == (30, [])

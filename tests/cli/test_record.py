@@ -178,5 +178,6 @@ def test_counting_people_says_who_is_too_small(framescope, tmp_path):
 def test_the_summary_says_when_no_hog_window_fits(framescope):
     command = ["record", "demo", "--frames", "0:1", "--only", "hog", "--device", "reference"]
     command += ["--set", "hog.region=[0, 0, 60, 100]"]
-    assert "not searched: a HOG window does not fit into 60×100 pixels" in framescope(*command).stdout
+    assert "not searched: the window of 'people' does not fit into 60×100 pixels" in framescope(*command).stdout
+    assert "lower the least hog.height" in framescope(*command, "--set", "hog.height=[200, 300]").stdout
     assert "not searched" not in framescope(*command, "--set", "hog.height=[60, 70]").stdout

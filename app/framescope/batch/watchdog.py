@@ -40,12 +40,14 @@ class Watchdog:
     def _watch(self) -> None:
         started = time.monotonic()
         frames, silent, told = 0, 0.0, False
-        limit = GIVE_UP_SECONDS + _SKIP_SECONDS * self._task.job.frames[0]
+        skipping = _SKIP_SECONDS * self._task.job.frames[0]
+        limit = GIVE_UP_SECONDS + skipping
         while not self._ended.wait(_TICK_SECONDS):
             silent += _TICK_SECONDS  # not by the clock, so that the time a batch is suspended does not count
             if self.frames != frames:
-                # After its last frame, a long file is searched for damage. That is no slower than reading it was.
-                frames, silent, limit = self.frames, 0.0, max(GIVE_UP_SECONDS, time.monotonic() - started)
+                # After its last frame, a file is searched for damage. That is no slower than reading all of it.
+                frames, silent = self.frames, 0.0
+                limit = max(GIVE_UP_SECONDS, time.monotonic() - started) + skipping
             if silent >= NOTE_SECONDS and not told:
                 told = True
                 self._tell(f"no frame for {silent:.0f} s; it is given up after {limit:,.0f} s without one")

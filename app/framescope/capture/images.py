@@ -14,6 +14,7 @@ from framescope.errors import SourceError
 SUFFIXES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".pnm", ".pbm"}
 NEAR_BYTES = 20_000_000  # of skipped images that are decoded in full; after that a look at each file must do
 _NUMBER = re.compile(r"%0?(\d{0,2})d")
+_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?")  # its jump at a month's end is no gap
 
 
 def is_still(name: str) -> bool:
@@ -117,7 +118,8 @@ def _counter(paths: list[Path]) -> list[int]:
     if len(set(map(len, names))) > 1:
         return []
     varying = [place for place, parts in enumerate(zip(*names, strict=True)) if len(set(parts)) > 1]
-    return [int(name[varying[0]]) for name in names] if len(varying) == 1 and varying[0] % 2 else []
+    numbers = [name[varying[0]] for name in names] if len(varying) == 1 and varying[0] % 2 else []
+    return [] if all(map(_DATE.fullmatch, numbers)) else list(map(int, numbers))
 
 
 def _slots(paths: list[Path], name: str, link: Link) -> range | list[int]:

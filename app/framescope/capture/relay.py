@@ -46,8 +46,8 @@ def with_pyav(url: str) -> Iterator[Message]:
         codec = stream.codec_context
         live = kind == "mpjpeg" or not (container.duration or (kind != "hls" and (container.size or 0) > 0))
         has_times = kind != "mpjpeg" and not container.format.flags & cast(int, av.format.Flags.no_timestamps.value)
-        latest: dict[int, Any] = {}
-        packets = _packets_of(container, stream.index, latest)
+        ends: dict[int, float] = {}
+        packets = _packets_of(container, stream.index, ends)
         matrix = None
         if not live:
             # The container's rotation shows only on a picture from the container's own decoder.
@@ -82,21 +82,20 @@ def with_pyav(url: str) -> Iterator[Message]:
         for packet in packets:
             ticks = (packet.dts if kind == "avi" else packet.pts) if has_times else None
             yield "packet", bytes(packet), ticks, packet.is_keyframe, packet.is_discard, packet.is_corrupt
-        if container.duration and latest and kind in ("matroska,webm", "flv"):
+        if container.duration and ends and kind in ("matroska,webm", "flv"):
             # Over all streams, since the sound may outlast the picture.
-            end = max(((p.pts or 0) + (p.duration or 0)) * p.time_base for p in latest.values())
-            yield "reach", float(end), container.duration / av.time_base
+            yield "reach", max(ends.values()), container.duration / av.time_base
     except av.FFmpegError as error:
         yield "error", error.strerror  # the full message has the URL in it
 
 
-def _packets_of(container: Any, index: int, latest: dict[int, Any]) -> Iterator[Any]:
-    """One stream's packets. `latest` gets the furthest packet of every stream."""
+def _packets_of(container: Any, index: int, ends: dict[int, float]) -> Iterator[Any]:
+    """One stream's packets. `ends` gets the seconds that every stream has reached."""
     with contextlib.suppress(IndexError):  # PyAV, after the last packet, if a stream began midway
         for packet in container.demux():
             if packet.size:
-                other = latest.get(packet.stream_index, packet)
-                latest[packet.stream_index] = packet if (packet.pts or 0) >= (other.pts or 0) else other
+                end = ((packet.pts or 0) + (packet.duration or 0)) * float(packet.time_base or 0)
+                ends[packet.stream_index] = max(end, ends.get(packet.stream_index, end))
                 if packet.stream_index == index:
                     yield packet
 

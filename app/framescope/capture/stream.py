@@ -73,8 +73,8 @@ class StreamReader:
             self._link.warn(f"{name} is damaged: it ends early ({error})", once="damage")
         elif self.info.reader == "opencv" and falls_short(last.time, stated, fps):
             # OpenCV reports a lost connection, a bad picture and the end alike, and its length may be the sound's.
-            stopped = f"OpenCV stopped at {last.time:.1f} s of {stated:.1f} s"
-            self._link.warn(f"{name} may be damaged: {stopped}; --reader native can tell")
+            stopped = f"OpenCV stopped reading {name} at {last.time:.1f} s of a stated {stated:.1f} s"
+            self._link.warn(f"{stopped}; --reader native can tell whether video is missing")
 
     def _live_pictures(self) -> Iterator[Picture]:
         link, name = self._link, self.info.name

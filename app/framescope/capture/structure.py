@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Container
 from typing import BinaryIO
 
 from framescope.capture.reader import Link
@@ -15,6 +16,8 @@ HOLE = "part of it is unreadable"
 _SEGMENT, _CLUSTER = 0x18538067, 0x1F43B675
 _PADDING = {0xEC, 0xBF}
 _IN_CLUSTER = {0xE7, 0x5854, 0xA7, 0xAB, 0xA3, 0xA0, 0xAF} | _PADDING
+# A transport packet that starts a payload: its PID, its flags, and the length of its adaptation field if it has one.
+_UNIT_START = re.compile(rb"\x47(?=([\x40-\x7f].)(.)(.))", re.DOTALL)
 
 
 def find_fault(name: str, link: Link, skipped: bool = True, until: float = math.inf) -> str | None:
@@ -48,10 +51,16 @@ def find_fault(name: str, link: Link, skipped: bool = True, until: float = math.
     return None
 
 
-def holds_transport_video(name: str, start: int, stop: int) -> bool:
-    """Whether these bytes of a transport stream begin several pictures, and so are more than padding or one's tail."""
+def holds_other_video(name: str, start: int, stop: int, known: Container[int]) -> bool:
+    """Whether these bytes of a transport stream begin several pictures in streams whose PIDs are not `known`."""
     with open(name, "rb") as file:
-        return _read(file, start, min(max(stop - start, 0), 8 << 20)).count(b"\0\0\1\xe0") >= 10
+        data = _read(file, start, min(max(stop - start, 0), 8 << 20))
+    count = 0
+    for header in _UNIT_START.finditer(data):
+        pid, flags, adaptation_length = int.from_bytes(header[1]) & 0x1FFF, header[2][0], header[3][0]
+        payload = header.start() + 4 + (1 + adaptation_length if flags & 0x20 else 0)
+        count += pid not in known and data.startswith(b"\0\0\1\xe0", payload)
+    return count >= 10
 
 
 def _read(file: BinaryIO, position: int, count: int) -> bytes:

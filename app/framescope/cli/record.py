@@ -152,8 +152,11 @@ def _too_small_to_search(outcome: "Outcome") -> list[str]:
     if hog is None:
         return []
     for width, height in sorted(hog.region_in(*size)[2:] for size in outcome.sizes):
-        if not all(levels(width, height, model, hog) for model in hog.models):
-            return [f"not searched: a HOG window does not fit into {width}×{height} pixels; hog.height can enlarge them"]
+        for model in hog.models:
+            if not levels(width, height, model, hog):
+                advice = "a low hog.height enlarges them" if hog.height is None else "lower the least hog.height"
+                name = Path(model.source).name
+                return [f"not searched: the window of {name!r} does not fit into {width}×{height} pixels; {advice}"]
     return []
 
 

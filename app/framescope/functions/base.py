@@ -48,7 +48,7 @@ class Function(ABC, Generic[S, R]):
     name: ClassVar[str]
     Settings: type[S]
     Result: type[R]
-    is_slow: ClassVar[bool] = False  # such a function starts first, so that the device works while the rest is enqueued
+    starts_first: ClassVar[bool] = False  # for slow kernels: the device works on them while the host enqueues the rest
 
     @abstractmethod
     def __init__(self, settings: S, plan: "Plan") -> None:

@@ -275,3 +275,18 @@ def test_pyavs_error_after_a_stream_began_midway_is_the_end(tmp_path, monkeypatc
     monkeypatch.setattr(av, "open", lambda *names, **options: Container(real_open(*names, **options)))
     got = read(path)
     assert (numbers_in(got.images), got.warnings) == (ALL, [])
+
+
+def test_other_programmes_in_a_transport_stream_are_no_damage(tmp_path):
+    """The demuxer gives a packet of sound while it still holds back a picture of each, as if it had missed them."""
+    with av.open(str(tmp_path / "a.ts"), "w", options={"muxrate": "20000000"}) as container:
+        streams = [container.add_stream("mpeg2video", 25, width=64, height=48) for _ in range(14)]
+        sound = container.add_stream("mp2", 16000, layout="mono")
+        container.mux(sound.encode(clips.silence(1)) + sound.encode())
+        for _ in range(25):
+            for stream in streams:
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(np.zeros((48, 64), np.uint8), "gray")))
+        for stream in streams:
+            container.mux(stream.encode())
+    got = read(tmp_path / "a.ts")
+    assert (len(got.frames), got.damaged) == (25, False)

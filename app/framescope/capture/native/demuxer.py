@@ -15,7 +15,7 @@ from framescope.capture.native.clock import Stamper, falls_short
 from framescope.capture.native.container import open_video
 from framescope.capture.native.decoder import Coded
 from framescope.capture.reader import DEFAULT_FPS, Link
-from framescope.capture.structure import CUT, HOLE, holds_transport_video
+from framescope.capture.structure import CUT, HOLE, holds_other_video
 
 # Formats whose duration is stated, not estimated, and whose framing does not show every cut.
 _STATED_DURATION = {"asf", "ivf", "hls", "flv", "concat", "rm"}
@@ -103,19 +103,20 @@ class Demuxer:
         self, packets: Iterator["av.Packet[Any]"], link: Link, on_damage: Callable[[str], None]
     ) -> Iterator["av.Packet[Any]"]:
         """PyAV passes over a stream that begins after the file was opened, without a sign."""
-        covered = None
+        known, covered = {stream.id for stream in self.container.streams}, 0
+
+        def look_until(position: int) -> None:
+            if covered and holds_other_video(self._name, covered, position, known):
+                on_damage(UNREAD)
+
         for packet in packets:
             if (position := packet.pos) is not None:
-                if (
-                    covered
-                    and position > covered + _UNREAD_BYTES
-                    and holds_transport_video(self._name, covered, position)
-                ):
-                    on_damage(UNREAD)
-                covered = max(covered or 0, position + packet.size)
+                if position > covered + _UNREAD_BYTES:
+                    look_until(position)
+                covered = max(covered, position + packet.size)
             yield packet
-        if covered and not link.stopped and holds_transport_video(self._name, covered, os.path.getsize(self._name)):
-            on_damage(UNREAD)
+        if not link.stopped:
+            look_until(os.path.getsize(self._name))
 
     def _ends_early(self, last_packets: dict[int, "av.Packet[Any]"]) -> bool:
         last = last_packets.get(self.stream.index)

@@ -54,18 +54,11 @@ class Converter:
         # Reading side data ties the frame into a reference cycle, so it is done only when something changed.
         if (seen := (frame.rotation, frame.width, frame.height)) != self._seen:
             self._seen, self.orientation = seen, self._orientation_of(frame)
-        pixel_format = frame.format
-        name, components = pixel_format.name, pixel_format.components
-        bits = max(8, components[0].bits)
-        if bits > 16 or re.search(r"f(16|32)|xyz", name):
+        name = frame.format.name
+        bits, rgb, grey = _kind_of(name)
+        if bits is None:
             raise SourceError(f"{self._name} has pixel format {name}; only integers of up to 16 bits can be read")
-        rgb = pixel_format.is_rgb or pixel_format.has_palette or pixel_format.is_bayer
-        grey = not rgb and len(components) < 3
-        if rgb:
-            bits = 16 if pixel_format.is_bayer and "16" in name else bits
-            pixels = self._bgr(frame, bits)
-        else:
-            pixels = self._luma(frame, name, bits, grey)
+        pixels = self._bgr(frame, bits) if rgb else self._luma(frame, name, bits, grey)
         limited = not (rgb or grey or name.startswith("yuvj") or frame.color_range == ColorRange.JPEG)
         colour = None
         if self._colour is not None and not (rgb or grey):
@@ -126,6 +119,16 @@ class _ColourConverter:
                     frame, format="bgr24", src_colorspace=matrix, dst_colorspace=matrix, threads=1
                 )
         return np.ascontiguousarray(orientation.apply(converted.to_ndarray()))
+
+
+@functools.cache
+def _kind_of(name: str) -> tuple[int | None, bool, bool]:
+    """A pixel format's depth, or None if it cannot be read; whether it is RGB; whether it is grey."""
+    pixel_format = av.VideoFormat(name)
+    components = pixel_format.components
+    bits = 16 if pixel_format.is_bayer and "16" in name else max(8, components[0].bits)
+    rgb = pixel_format.is_rgb or pixel_format.has_palette or pixel_format.is_bayer
+    return None if bits > 16 or re.search(r"f(16|32)|xyz", name) else bits, rgb, not rgb and len(components) < 3
 
 
 def _samples(frame: av.VideoFrame, index: int, bits: int, first: int = 0, step: int = 1) -> NDArray[Any]:

@@ -45,7 +45,7 @@ class Hog(Function[HogSettings, HogResult]):
     name = "hog"
     Settings = HogSettings
     Result = HogResult
-    is_slow = True
+    starts_first = True
 
     def __init__(self, settings: HogSettings, plan: Plan) -> None:
         view = plan.pixels8(settings)
@@ -64,7 +64,7 @@ class Hog(Function[HogSettings, HogResult]):
                 model = settings.models[index]
                 launches.launch_score(plan, sheet, workspace.features, model, settings.threshold, index, self._hits)
         # Merging on the host takes half as long as a GPU needs for the whole search. On a CPU it hardly counts.
-        if plan.style == "gpu" and settings.merge == "overlap":
+        if plan.style == "gpu" and settings.merge == "overlap" and settings.max_overlap > 0:
             self._share = common_share(settings)
         if self._share is not None:
             launches.launch_merge(plan, self._share, settings.max_overlap, self._hits)
