@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from queue import Empty, SimpleQueue
 from types import SimpleNamespace
 
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 import xxhash
 
-from framescope.capture import Capture, Picture, ReadOptions, SourceInfo, classify
+from framescope.capture import Capture, Picture, ReadOptions, SourceInfo, classify, grey
 from framescope.capture.settings import CameraSettings, SourceSettings
 from framescope.errors import SettingsError, SourceError
 from tests.capture import clips
@@ -342,3 +343,27 @@ def test_only_an_alert_wait_for_a_quick_source_is_cut_into_naps(monkeypatch, sou
     # Naps end when the source stalls, and come back only once it has been quick again.
     expected = [330, 1100, 1, 330] if naps else [1, 101, 1, 1]
     assert [queue.sleeps_in(seconds) for seconds in (0.033, 10.05, 0.033, 0.033)] == pytest.approx(expected, abs=2)
+
+
+@pytest.mark.parametrize("busy", [False, True], ids=["with helpers", "while they are busy"])
+@pytest.mark.parametrize("shape", [(1, 9), (2, 9), (100, 31)])
+def test_a_shared_copy_is_whole(monkeypatch, shape, busy):
+    monkeypatch.setattr(grey, "SHARED_COPY_BYTES", 0)
+    pixels = np.random.default_rng(0).integers(1, 256, shape[::-1], np.uint8).T
+    out, done = np.zeros(shape, np.uint8), threading.Event()
+    with ThreadPoolExecutor(2) as helpers:
+        waits = [helpers.submit(done.wait, 30) for _ in range(2 * busy)]
+        grey.copy_grey_with_help(pixels, out, helpers, 2)
+        assert (out == pixels).all()
+        done.set()
+    assert all(wait.result() for wait in waits)
+
+
+def test_one_4k_array_may_be_reused():
+    array = np.empty((2160, 3840), np.uint8)
+    capture = start(array.fill(value) or array for value in range(12))
+    for value in range(12):
+        frame = capture.get(block=True)
+        assert (frame.image == value).all()
+        frame.release()
+    capture.close()

@@ -15,6 +15,7 @@ from framescope.capture.settings import SourceSettings
 
 Buffer = NDArray[np.uint8]
 Allocate = Callable[[int], Buffer]
+Copy = Callable[[NDArray[Any], NDArray[Any]], None]  # like `copy_grey`
 
 HELD_BY_CONSUMER = 3
 HUGE_BYTES = 30 << 20  # an 8K frame is huge
@@ -70,7 +71,7 @@ class Frame:
     image: NDArray[Any]  # C-contiguous; uint8 when `bits` is 8, else uint16
     bits: int
 
-    def __init__(self, picture: Picture, buffer: Buffer, pool: Pool, options: ReadOptions) -> None:
+    def __init__(self, picture: Picture, buffer: Buffer, pool: Pool, options: ReadOptions, copy: Copy) -> None:
         """Takes over the picture's pixels. The frame is ready after the first `apply`."""
         self.number, self.time = picture.number, picture.time
         self.dropped, self.captured = picture.dropped, picture.captured
@@ -86,7 +87,7 @@ class Frame:
         self._luma = pixels if picture.limited else None  # stretching cannot be undone, so the original is kept
         self.image = buffer.view(pixels.dtype).reshape(pixels.shape[:2])
         if self._luma is None:
-            copy_grey(pixels, self.image)
+            copy(pixels, self.image)
 
     def is_finished(self) -> bool:
         return self.finishing is None or self.finishing.done()

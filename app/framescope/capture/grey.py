@@ -1,6 +1,7 @@
 """From stored pixel values to the grey that is analysed."""
 
 import functools
+from concurrent.futures import Executor
 from typing import Any
 
 import cv2
@@ -10,6 +11,9 @@ from numpy.typing import NDArray
 from framescope.capture.reader import Link
 from framescope.errors import SourceError
 
+# One core copies a 4K frame more slowly than a GPU analyses it. For 1080p, waking helpers costs what they save.
+SHARED_COPY_BYTES = 4_000_000
+
 
 def copy_grey(pixels: NDArray[Any], out: NDArray[Any]) -> None:
     """Grey pixels as they are, BGR pixels exactly as cv2.cvtColor makes them grey."""
@@ -17,6 +21,21 @@ def copy_grey(pixels: NDArray[Any], out: NDArray[Any]) -> None:
         np.copyto(out, pixels, casting="unsafe")
     else:
         cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY, dst=out)
+
+
+def copy_grey_with_help(pixels: NDArray[Any], out: NDArray[Any], helpers: Executor, count: int) -> None:
+    """The same, sharing a very large copy with `count` threads. OpenCV shares out BGR by itself."""
+    if pixels.ndim == 3 or out.nbytes < SHARED_COPY_BYTES:
+        copy_grey(pixels, out)
+        return
+    own, *others = zip(np.array_split(pixels, count + 1), np.array_split(out, count + 1), strict=True)
+    copies = [helpers.submit(copy_grey, *band) for band in others]
+    copy_grey(*own)
+    for band, copy in zip(others, copies, strict=True):
+        if copy.cancel():  # no helper was free
+            copy_grey(*band)
+        else:
+            copy.result()
 
 
 def stretch(luma: NDArray[Any], bits: int, out: NDArray[Any]) -> None:

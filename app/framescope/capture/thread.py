@@ -6,9 +6,12 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from queue import Empty, SimpleQueue
+from typing import Any
+
+from numpy.typing import NDArray
 
 from framescope.capture.frame import Allocate, Frame, Pool
-from framescope.capture.grey import UnusedBits
+from framescope.capture.grey import UnusedBits, copy_grey_with_help
 from framescope.capture.reader import Link, Picture, Reader, ReadOptions, SourceInfo, past_the_end
 from framescope.capture.settings import CameraSettings, SourceSettings
 from framescope.capture.sources import AnySource, describe, open_reader
@@ -199,13 +202,16 @@ class Capture:
         if buffer is None:
             return None
         started = time.perf_counter()
-        frame = Frame(picture, buffer, pool, self._options)
+        frame = Frame(picture, buffer, pool, self._options, self._copy)
         frame.read_seconds = seconds + time.perf_counter() - started
         if has_helper:
             frame.finishing = self._finishers.submit(self._finish, frame, beside_reading=True)
         else:
             self._finish(frame, beside_reading=False)
         return frame
+
+    def _copy(self, pixels: NDArray[Any], out: NDArray[Any]) -> None:
+        copy_grey_with_help(pixels, out, self._finishers, FINISHERS)
 
     def _finish(self, frame: Frame, beside_reading: bool) -> None:
         started = time.perf_counter()
