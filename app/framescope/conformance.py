@@ -71,10 +71,11 @@ def cases(*, small: bool = False) -> Iterator[Case]:
     yield Case("hog", (66, 129) if small else (333, 250), every)
     tuned = HogGeometry((24, 16), (16, 16), (8, 8), (8, 8), 9, False, False, 0.2, 4.0)
     general = HogGeometry((15, 12), (10, 6), (5, 3), (5, 3), 7, True, True, 0.3, 2.5)
-    merged = every | {"models": (random_model(tuned),), "window_stride": (4, 8), "merge": "overlap"}
-    yield Case("hog", (45, 25) if small else (150, 90), merged, label="small window, stride 4×8, merged")
-    unmerged = every | {"models": (random_model(general),)}
-    yield Case("hog", (29, 19) if small else (300, 100), unmerged, label="general geometry")
+    for label, geometry, stride in (("small window, stride 4×8", tuned, (4, 8)), ("general geometry", general, None)):
+        settings = every | {"models": (random_model(geometry),), "window_stride": stride}
+        yield Case("hog", (29, 19) if small else (300, 100), settings, label=label)
+    merged = every | {"models": (random_model(tuned),), "merge": "overlap"}
+    yield Case("hog", (49, 25) if small else (200, 100), merged, label="small window, merged by overlap")
 
 
 def random_model(geometry: HogGeometry, seed: int = 0) -> HogModel:
