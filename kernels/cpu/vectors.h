@@ -29,7 +29,7 @@ INLINE uint load_pair(const ushort *pointer)
 #define square_root_8 __builtin_elementwise_sqrt
 #define square_root_16 __builtin_elementwise_sqrt
 #else
-// Before Clang 18, the instruction must be named: PoCL 5 takes a loop's roots one by one, in three times the time.
+// Before Clang 18, the instruction must be named: PoCL 5 takes a loop's roots one by one, which doubles the time.
 INLINE float8 square_root_8(float8 values)
 {
 #ifdef __AVX__

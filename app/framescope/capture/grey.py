@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from framescope.capture.reader import Link
 from framescope.errors import SourceError
 
-# One core copies a 4K frame more slowly than a GPU analyses it. For 1080p, waking helpers costs what they save.
+# One core copies a 4K frame more slowly than a GPU analyses it. For 1080p, waking helpers costs more than they save.
 SHARED_COPY_BYTES = 4_000_000
 
 
