@@ -123,6 +123,9 @@ class Link:
         if once is not None:
             self._topics.add(once)
 
+    def warn_of_restart(self, name: str, time: float) -> None:
+        self.warn(f"the clock of {name} restarts at {time:.3f} s; times go on from there", once="clock")
+
     def take_warnings(self) -> list[str]:
         taken = []
         while self._warnings:

@@ -59,7 +59,7 @@ class FileReader:
             return
         origin, number = self._first[1], 0
         fps, time_base = self.info.fps or 1, self._demuxer.time_base
-        clock = Clock(time_base, fps, self._on_restart)
+        clock = Clock(time_base, fps, lambda time: self._link.warn_of_restart(self._name, time))
         decoded: Iterator[Decoded] = itertools.chain([self._first], self._decoded)
         self._first = None
         if plan := plan_seek(self._name, self._demuxer, origin, self._start, self._link):
@@ -146,9 +146,6 @@ class FileReader:
         self._damaged = True
         if not self._link.stopped:  # stopping cuts the packets short
             self._link.warn(f"{self._name} is damaged: {fault}; what can be decoded is used", once="damage")
-
-    def _on_restart(self, time: float) -> None:
-        self._link.warn(f"the clock of {self._name} restarts at {time:.3f} s; times go on from there", once="clock")
 
 
 def _with_following(decoded: Iterator[Decoded]) -> Iterator[tuple[av.VideoFrame, Stamp | None, Stamp | None]]:

@@ -82,7 +82,7 @@ class RemoteVideo:
 
     def _on_restart(self, time: float) -> None:
         if not self._header["live"]:
-            self._link.warn(f"the clock of {self._name} restarts at {time:.3f} s; times go on from there", once="clock")
+            self._link.warn_of_restart(self._name, time)
 
     def _warn(self) -> None:
         self._link.warn(f"{self._name} is damaged: some pictures arrived broken, or not at all", once="damage")

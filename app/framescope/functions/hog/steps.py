@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from framescope.functions.hog import launches
 from framescope.functions.hog.hits import reference_hits
+from framescope.functions.hog.launches import Floats
 from framescope.functions.hog.layout import Sheet, layer_of
 from framescope.functions.hog.model import HogModel
 from framescope.functions.hog.pyramid import Level
@@ -15,8 +16,6 @@ from framescope.opencl.plan import FrameFormat, Plan
 from framescope.reference import hog as reference
 from framescope.reference.geometry import HogGeometry, Pair
 from framescope.settings import FunctionSettings
-
-Floats = NDArray[np.float32]
 
 
 def blocks_of(image: NDArray[np.uint8], geometry: HogGeometry, device: Device | None) -> Floats:
