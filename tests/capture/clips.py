@@ -54,10 +54,11 @@ def write(
         frames = [av.VideoFrame.from_ndarray(np.dstack([image] * 3), format="bgr24") for image in images]
     with av.open(str(path), "w", options=muxer or {}) as container:
         stream = container.add_stream(codec, fps, options={"g": "10", **QUICK.get(codec, {}), **(options or {})})
-        stream.width, stream.height, stream.pix_fmt = frames[0].width, frames[0].height, pix_fmt
-        stream.thread_count = 1
+        context = stream.codec_context
+        context.width, context.height, context.pix_fmt = frames[0].width, frames[0].height, pix_fmt
+        context.thread_count = 1
         time_base = Fraction(1, 1000) if milliseconds else 1 / Fraction(fps)
-        stream.codec_context.time_base = time_base
+        context.time_base = time_base
         if prepare:
             prepare(stream)
         sound = container.add_stream("pcm_s16le", 8000, layout="mono") if audio_seconds else None

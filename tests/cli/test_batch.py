@@ -92,7 +92,7 @@ def start(tmp_path):
 def write_damaged_clip(path):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", 25)
-        stream.width, stream.height = 96, 64
+        stream.codec_context.width, stream.codec_context.height = 96, 64
         for image in noise(20, (64, 96)):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="gray")))
         container.mux(stream.encode())

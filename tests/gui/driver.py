@@ -34,7 +34,7 @@ def frame_image(number):
 def write_clip(path, fps=25, pixel_aspect=1):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("ffv1", rate=fps)
-        stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "gray"
+        stream.codec_context.width, stream.codec_context.height, stream.codec_context.pix_fmt = WIDTH, HEIGHT, "gray"
         stream.codec_context.sample_aspect_ratio = Fraction(pixel_aspect)
         for number in range(FRAMES):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame_image(number), "gray")))

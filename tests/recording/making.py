@@ -43,8 +43,8 @@ def write_clip(path, images, milliseconds=None, format="gray"):
     """Lossless grey video, at 25 frames a second unless times are given."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream("ffv1", 25)
-        stream.height, stream.width = images[0].shape
-        stream.pix_fmt = format
+        stream.codec_context.height, stream.codec_context.width = images[0].shape
+        stream.codec_context.pix_fmt = format
         stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
         for number, image in enumerate(images):
             frame = av.VideoFrame.from_ndarray(image, format=format)

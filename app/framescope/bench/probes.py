@@ -71,12 +71,12 @@ def overlap(device: DeviceChoice, frames: Frames, count: int) -> Figures:
 
 def decoding(pipeline: Pipeline, path: str) -> Figures:
     """Frames a second through a whole file: PyAV decoding it and nothing more, then all five."""
-    import av
+    from framescope.capture.native.container import open_input
 
     def bare() -> int:
-        with av.open(str(Path(path).resolve()), metadata_errors="ignore") as container:
+        with open_input(str(Path(path).resolve())) as container:
             stream = container.streams.video[0]
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             return sum(1 for _ in container.decode(stream))
 
     pipeline.update(config_of("all five"))

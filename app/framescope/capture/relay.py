@@ -36,8 +36,10 @@ def with_pyav(url: str) -> Iterator[Message]:
     options = {"protocol_whitelist": PROTOCOLS, "rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
     # Frames are held back while FFmpeg studies them, which would spoil the times of a stream timed by arrival.
     options |= {"analyzeduration": "500000", "fpsprobesize": "3" if url.startswith("rtsp") else "0"}
+    # As in open_input of container.py, which this script does not import.
+    lenient: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
-        container = av.open(url, container_options=options, metadata_errors="replace")
+        container = av.open(url, "r", container_options=options, **lenient)
         streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
         if not streams or streams[0].codec_context is None or container.format.name == "tty":
             yield "error", "it has no video that can be decoded"

@@ -16,6 +16,7 @@ import av
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from framescope.capture.native.container import open_input
 from framescope.errors import RecordingError
 from framescope.recording import folder as layout
 from framescope.results import Result
@@ -44,9 +45,10 @@ class KeptWriter:
         rate = Fraction(min(max(fps, 0.01), 100_000)).limit_denominator(1001)
         stream = self._container.add_stream(_CODEC, rate, options=options)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = self._format
-        stream.time_base = stream.codec_context.time_base = _NANOSECOND
-        stream.codec_context.thread_count = 1  # more threads would hold frames back
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = self._format
+        stream.time_base = codec.time_base = _NANOSECOND
+        codec.thread_count = 1  # more threads would hold frames back
         self._stream = stream
 
     def fits(self, result: Result) -> bool:
@@ -107,7 +109,7 @@ class KeptReader:
         self._limits = {"codec_whitelist": _CODEC, "max_pixels": str((result.width + 128) * (result.height + 128))}
         options = self._limits | {"protocol_whitelist": "file", "max_streams": "1", "analyzeduration": "1"}
         self._container = self._opened.enter_context(
-            av.open(f"file:{path.absolute()}", format="nut", options=options, metadata_errors="ignore")
+            open_input(f"file:{path.absolute()}", format="nut", options=options)
         )
         streams = self._container.streams.video
         if not streams or streams[0].codec_context is None or streams[0].codec_context.name != _CODEC:

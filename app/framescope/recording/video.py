@@ -31,10 +31,11 @@ class VideoWriter:
         preset = "ultrafast" if live else "superfast"  # a larger file is better than dropped frames
         rate = Fraction(min(max(fps, 0.01), 1000)).limit_denominator(1001)
         stream = self._stream = self._container.add_stream("libx264", rate, options=_ENCODER | {"preset": preset})
-        stream.width, stream.height = first.width + first.width % 2, first.height + first.height % 2
-        stream.pix_fmt = "yuv420p"
-        stream.time_base = stream.codec_context.time_base = Fraction(1, _TICKS)
-        stream.codec_context.sample_aspect_ratio = Fraction(aspect).limit_denominator(1000)
+        codec = stream.codec_context
+        codec.width, codec.height = first.width + first.width % 2, first.height + first.height % 2
+        codec.pix_fmt = "yuv420p"
+        stream.time_base = codec.time_base = Fraction(1, _TICKS)
+        codec.sample_aspect_ratio = Fraction(aspect).limit_denominator(1000)
 
     def write(self, result: Result, shapes: Iterable[Shape]) -> None:
         if result.colour is not None:
@@ -66,7 +67,8 @@ class VideoWriter:
             scale = min(width / picture.shape[1], height / picture.shape[0])
             size = (max(1, round(picture.shape[1] * scale)), max(1, round(picture.shape[0] * scale)))
             picture = np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
-        spare_x, spare_y = self._stream.width - picture.shape[1], self._stream.height - picture.shape[0]
+        codec = self._stream.codec_context
+        spare_x, spare_y = codec.width - picture.shape[1], codec.height - picture.shape[0]
         if not (spare_x or spare_y):
             return picture
         return np.pad(picture, ((spare_y // 2, spare_y - spare_y // 2), (spare_x // 2, spare_x - spare_x // 2), (0, 0)))

@@ -13,6 +13,7 @@ from framescope.errors import SourceError
 from tests.capture import clips
 from tests.capture.clips import numbers_in, write
 from tests.capture.reading import read
+from tests.capture.servers import FileServer
 
 ALL = list(range(30))
 STEADY = pytest.approx(np.arange(30) / 25, abs=0.002)
@@ -61,6 +62,16 @@ def test_a_cut_file_gives_what_it_has_and_is_called_damaged(tmp_path, suffix, co
     assert len(got.warnings) == 1
     assert len(got.frames) >= 21
     assert numbers_in(got.images[:17]) == ALL[:17]
+
+
+@pytest.mark.filterwarnings("error")
+def test_tags_that_are_not_utf8(tmp_path):
+    path = write(tmp_path / "a.mkv", prepare=lambda stream: stream.metadata.update(title="cafe"))
+    path.write_bytes(path.read_bytes().replace(b"cafe", "café".encode("latin-1")))
+    with FileServer(tmp_path) as server:
+        for source in (path, f"{server.url}/a.mkv"):
+            got = read(source)
+            assert (numbers_in(got.images), got.warnings) == (ALL, [])
 
 
 def test_a_cut_ogg_file_is_damaged(tmp_path):

@@ -1,6 +1,8 @@
 """Opens a video file, or says why it is none."""
 
 import os
+import warnings
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -19,10 +21,19 @@ _OPTIONS = {
 }
 
 
+def open_input(url: str, **arguments: Any) -> InputContainer:
+    """`av.open`, accepting tags that are not UTF-8. PyAV 18 must be told to; 19 does so, and has no such argument."""
+    if int(av.__version__.split(".")[0]) < 19:
+        arguments["metadata_errors"] = "replace"
+    # The format is not known yet, so options for several are given. PyAV 19 warns of those that are left over.
+    warnings.filterwarnings("ignore", "The demuxer did not use these options", module=__name__)
+    return av.open(url, "r", **arguments)
+
+
 def open_video(name: str) -> tuple[InputContainer, VideoStream]:
     try:
         # The prefix keeps a colon in the name from being taken for a protocol.
-        container = av.open("file:" + os.path.abspath(name), container_options=_OPTIONS, metadata_errors="replace")
+        container = open_input("file:" + os.path.abspath(name), container_options=_OPTIONS)
     except av.FFmpegError as error:
         raise SourceError(f"cannot read {name}: {_cause(name) or f'it is not a video ({error.strerror})'}") from None
     try:
