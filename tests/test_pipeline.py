@@ -1,7 +1,9 @@
+import functools
 import gc
 import itertools
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -122,9 +124,50 @@ def test_stopping_early_leaks_no_thread(device, how):
     else:
         run = pipeline.run(endless)
         next(run)
-        pipeline.close() if how == "close" else list(pipeline.run([picture(9, 9)]))
-        assert list(run) == []
+        if how == "close":
+            pipeline.close()
+            with pytest.raises(fs.FramescopeError, match="closed before the run had ended; take its results inside"):
+                next(run)
+        else:
+            list(pipeline.run([picture(9, 9)]))
+            with pytest.warns(fs.FramescopeWarning, match="ended by a later one"):
+                assert list(run) == []
     assert set(threading.enumerate()) <= before
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_run_that_had_ended_or_was_stopped_stays_quiet_once_its_pipeline_closes():
+    for end in (list, lambda run: run.stop()):
+        with fs.Pipeline(LIGHT, "reference") as pipeline:
+            run = pipeline.run([picture(9, 9)] * 3)
+            end(run)
+        assert list(run) == []
+
+
+def test_threads_that_share_a_pipeline_get_all_their_own_results_or_an_error(opencl):
+    def work(pipeline, gate, value):
+        gate.wait()
+        try:
+            return [result.minmax.max for result in pipeline.run([np.full((40, 56), value, np.uint8)] * 20)]
+        except fs.FramescopeError as error:
+            return str(error)
+
+    for _ in range(5):
+        with fs.Pipeline(LIGHT, opencl) as pipeline, ThreadPoolExecutor(4) as threads:
+            outcomes = list(threads.map(functools.partial(work, pipeline, threading.Barrier(4)), range(4)))
+        whole = [outcome == [value] * 20 for value, outcome in enumerate(outcomes)]
+        refused = ["give each thread a Pipeline of its own" in outcome for outcome in outcomes]
+        assert any(whole)
+        assert [a or b for a, b in zip(whole, refused, strict=True)] == [True] * 4
+
+
+@pytest.mark.parametrize("span", [(0, 0), (2, 3), (9, 5), (0, 10**12)])
+def test_a_broken_device_clock_gives_way_to_the_hosts(opencl, monkeypatch, span):
+    job = OpenCLStage(opencl).submit(picture(50, 40), 8, fast(20).functions, frozenset())
+    job.collect({})
+    monkeypatch.setattr(job, "spans", lambda: {"upload": span, "fast": span})
+    assert job.seconds() == {"device": job.waited}
+    assert job.waited > 0
 
 
 def test_the_second_slot_is_filled_before_the_first_is_collected(opencl, monkeypatch):
@@ -203,7 +246,7 @@ def test_a_full_list_is_reported_once():
 
 def test_a_frame_that_the_device_cannot_hold_is_refused(opencl):
     with fs.Pipeline(LIGHT, opencl) as pipeline:
-        pipeline._stage.device.largest_buffer = 100_000
+        pipeline._stage.worker.device.largest_buffer = 100_000
         with pytest.raises(fs.FramescopeError, match="cannot hold"):
             list(pipeline.run([picture(400, 300)]))
 

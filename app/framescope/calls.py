@@ -1,7 +1,7 @@
 """The functions as single calls on one image. For a sequence of frames, a Pipeline is faster."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +21,8 @@ from framescope.functions.hog.model_file import MAX_WEIGHT
 from framescope.functions.hog.settings import HogSettings
 from framescope.functions.minmax import MinMaxResult
 from framescope.limits import check_frame_size
-from framescope.opencl.devices import DeviceChoice, choose_device
+from framescope.opencl.device import Device
+from framescope.opencl.devices import DeviceChoice, DeviceUser
 from framescope.settings import Settings
 from framescope.stage import open_stage
 
@@ -105,7 +106,7 @@ def hog_blocks(
     pixels = _checked(image, ("uint8",))
     x, y, width, height = settings.region_in(pixels.shape[1], pixels.shape[0])
     crop = np.ascontiguousarray(pixels[y : y + height, x : x + width])
-    return steps.blocks_of(crop, settings.models[0].geometry, choose_device(device))
+    return _on_device(device, lambda chosen: steps.blocks_of(crop, settings.models[0].geometry, chosen))
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,7 +149,9 @@ def hog_detect(
         raise ValueError(f"blocks holds NaN, or a number beyond ±{MAX_WEIGHT:g}")
     grid = blocks.astype(np.float32, copy=False)
 
-    hits = steps.hits_in(grid, model, stride, settings.threshold, class_index, choose_device(device))
+    hits = _on_device(
+        device, lambda chosen: steps.hits_in(grid, model, stride, settings.threshold, class_index, chosen)
+    )
     earlier = append_to or HogHits(0, np.empty((0, 6)))
     joined = in_order(np.concatenate([earlier.detections, hits]))
     return HogHits(earlier.count + len(hits), joined[: settings.capacity])
@@ -157,8 +160,14 @@ def hog_detect(
 def _run(name: str, image: Any, device: DeviceChoice, types: tuple[str, ...] = ("uint8",), **keywords: Any) -> Any:
     settings = registry()[name].Settings.parse(keywords)
     pixels = _checked(image, types)
-    job = open_stage(device).submit(pixels, 8 * pixels.itemsize, {name: settings}, frozenset([name]))
+    job = open_stage(device).do(
+        lambda stage: stage.submit(pixels, 8 * pixels.itemsize, {name: settings}, frozenset([name]))
+    )
     return job.collect({})[name]
+
+
+def _on_device(device: DeviceChoice, work: Callable[[Device | None], NDArray[np.float32]]) -> NDArray[np.float32]:
+    return DeviceUser(device, lambda chosen: chosen).do(work)
 
 
 def _checked(image: Any, types: tuple[str, ...]) -> NDArray[Any]:

@@ -17,6 +17,14 @@ class DeviceError(FramescopeError, ValueError):
     """The device that was asked for is missing, failed its self-test, or cannot hold the work."""
 
 
+class KernelError(DeviceError):
+    """The device works, but cannot build or launch one of the kernels. Another device may."""
+
+
+class UsageError(FramescopeError, ValueError):
+    """A program used a pipeline or a run in a way that cannot work; the message says what to do instead."""
+
+
 class RecordingError(FramescopeError, ValueError):
     """A recording cannot be written, opened or replayed."""
 

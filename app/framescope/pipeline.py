@@ -11,9 +11,9 @@ import numpy as np
 
 from framescope.capture import Capture, ReadOptions, classify
 from framescope.config import Config
-from framescope.errors import SettingsError
+from framescope.errors import SettingsError, UsageError
 from framescope.functions import registry
-from framescope.opencl.devices import DeviceChoice
+from framescope.opencl.devices import DeviceChoice, DeviceUser
 from framescope.run import Run
 from framescope.settings import nearest
 from framescope.stage import Stage, open_stage
@@ -24,9 +24,10 @@ class Pipeline:
 
     def __init__(self, config: Config | None = None, device: DeviceChoice = "auto") -> None:
         self._config = _checked(Config() if config is None else config)
-        self._stage: Stage | None = open_stage(device)
-        self._device_name = self._stage.device_name
-        self._lock = threading.Lock()
+        self._stage: DeviceUser[Stage] | None = open_stage(device)
+        self._device_name = self._stage.worker.device_name
+        self._lock = threading.Lock()  # guards the settings
+        self._changing_runs = threading.RLock()
         self._run: weakref.ref[Run] | None = None  # weak, so that leaving a `for` loop early ends the run
 
     @property
@@ -35,7 +36,8 @@ class Pipeline:
 
     @property
     def device_name(self) -> str:
-        return self._device_name
+        stage = self._stage
+        return self._device_name if stage is None else stage.worker.device_name
 
     def run(
         self,
@@ -53,31 +55,33 @@ class Pipeline:
         `keep` names what else each result carries: "image", "colour", "digest", or a function for its whole planes.
         A run that is still going ends first.
         """
-        if self._stage is None:
-            raise ValueError("this pipeline is closed")
         if not isinstance(keep, Iterable):
             raise TypeError(f"keep must be names such as ('image', 'sobel'), not {keep!r}")
         kept = frozenset([keep] if isinstance(keep, str) else keep)
         choices = ["image", "colour", "digest", *registry()]
         for name in kept.difference(choices):
             raise ValueError(f"keep has an unknown name '{name}'; {nearest(str(name), choices)}")
-        self._end_run()
-        if classify(source) in ("camera", "stream"):
-            _load_kernels(self._stage, self._config)
-        with self._lock:
-            options = ReadOptions(
-                reader=reader,
-                frames=frames or (0, None),
-                fps=fps,
-                duration=duration,
-                decoder_threads=decoder_threads,
-                source=self._config.source,
-                camera=self._config.camera,
-                digest="digest" in kept,
-                colour="colour" in kept,
-            )
-            run = Run(Capture(source, options, self._stage.allocate), self._stage, self._config, kept)
-            self._run = weakref.ref(run)
+        with self._changing_runs:
+            if self._stage is None:
+                raise UsageError("this pipeline is closed; make a new one")
+            if earlier := self._current_run():
+                earlier._give_way()
+            if classify(source) in ("camera", "stream"):
+                _load_kernels(self._stage, self._config)
+            with self._lock:
+                options = ReadOptions(
+                    reader=reader,
+                    frames=frames or (0, None),
+                    fps=fps,
+                    duration=duration,
+                    decoder_threads=decoder_threads,
+                    source=self._config.source,
+                    camera=self._config.camera,
+                    digest="digest" in kept,
+                    colour="colour" in kept,
+                )
+                run = Run(Capture(source, options, self._stage.worker.allocate), self._stage, self._config, kept)
+                self._run = weakref.ref(run)
         return run
 
     def update(self, config: Config) -> None:
@@ -89,8 +93,11 @@ class Pipeline:
 
     def close(self) -> None:
         """End the run, if one is going, and free the device's memory."""
-        self._end_run()
-        self._stage = None
+        with self._changing_runs:
+            if run := self._current_run():
+                advice = "take its results inside the `with` block, or call its stop() first"
+                run._end_early(UsageError(f"the pipeline of this run was closed before the run had ended; {advice}"))
+            self._device_name, self._stage = self.device_name, None
 
     def __enter__(self) -> Self:
         return self
@@ -101,16 +108,12 @@ class Pipeline:
     def _current_run(self) -> Run | None:
         return self._run() if self._run else None
 
-    def _end_run(self) -> None:
-        if run := self._current_run():
-            run.close()
 
-
-def _load_kernels(stage: Stage, config: Config) -> None:
+def _load_kernels(stage: DeviceUser[Stage], config: Config) -> None:
     """On a blank frame. A live source would go on meanwhile, and lose its first frames."""
     everywhere = {name: settings.model_copy(update={"region": None}) for name, settings in config.functions.items()}
     with contextlib.suppress(SettingsError):  # what this frame is too small or shallow for says nothing of the source
-        stage.submit(np.zeros((256, 256), np.uint8), 8, everywhere, frozenset()).abandon()
+        stage.do(lambda each: each.submit(np.zeros((256, 256), np.uint8), 8, everywhere, frozenset())).abandon()
 
 
 def _checked(config: Config) -> Config:

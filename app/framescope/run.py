@@ -11,8 +11,9 @@ from typing import Self
 from framescope.analysis.analyser import Analyser
 from framescope.capture import Capture, Frame, SourceInfo
 from framescope.config import Config
-from framescope.errors import DeviceError, FramescopeWarning
+from framescope.errors import DeviceError, FramescopeWarning, UsageError
 from framescope.functions import registry
+from framescope.opencl.devices import DeviceUser
 from framescope.results import Result
 from framescope.stage import Job, Parts, Stage
 from framescope.timings import Timings
@@ -31,7 +32,7 @@ class Run:
     An error ends the run, after every result that came before it. So does dropping the last reference.
     """
 
-    def __init__(self, capture: Capture, stage: Stage, config: Config, keep: frozenset[str]) -> None:
+    def __init__(self, capture: Capture, stage: DeviceUser[Stage], config: Config, keep: frozenset[str]) -> None:
         self.config = config  # the settings that made the latest result
         self.warnings: list[str] = []
         self.timings = Timings()
@@ -47,7 +48,9 @@ class Run:
         self._reported_caps: set[str] = set()
         self._stopped = self._closed = False
         self._driving = threading.RLock()
-        stage.time_next_frame()
+        self._thread = threading.get_ident()  # that made the run, or last asked for a result
+        self._cut_short: Warning | UsageError | None = None  # what to tell whoever asks for more results
+        stage.worker.time_next_frame()
 
     @property
     def info(self) -> SourceInfo:
@@ -66,6 +69,7 @@ class Run:
 
     def __next__(self) -> Result:
         with self._driving:
+            self._thread = threading.get_ident()
             try:
                 result = None if self._stopped else self._advance()
                 self._pass_on_warnings()
@@ -74,6 +78,10 @@ class Run:
                 raise
             if result is None:
                 self.close()
+                if isinstance(self._cut_short, Warning):
+                    warnings.warn(self._cut_short, stacklevel=2)
+                elif self._cut_short is not None:
+                    raise self._cut_short
                 raise StopIteration
             return result
 
@@ -112,6 +120,20 @@ class Run:
     def __del__(self) -> None:
         self.close()
 
+    def _give_way(self) -> None:
+        """End the run because its pipeline starts another."""
+        cause = "this run was ended by a later one, since a Pipeline has one run at a time"
+        if threading.get_ident() == self._thread:
+            self._end_early(FramescopeWarning(f"{cause}; for two at once, use two Pipelines"))
+        else:
+            self._end_early(UsageError(f"{cause}; give each thread a Pipeline of its own"))
+
+    def _end_early(self, reason: Warning | UsageError) -> None:
+        """Close the run. Its results must not pass for all that the source has, so asking for more gives `reason`."""
+        if not self._stopped:
+            self._cut_short = reason
+        self.close()
+
     def _update(self, config: Config) -> None:
         if config != self._wanted:
             self._wanted = config
@@ -120,7 +142,7 @@ class Run:
     def _advance(self) -> Result | None:
         self._done = None
         if not self._waiting:
-            frame = self._capture.get(block=True, alert=self._stage.is_gpu)
+            frame = self._capture.get(block=True, alert=self._stage.worker.is_gpu)
             if frame is None:
                 return None
             self._waiting.append(_Waiting(frame))
@@ -156,7 +178,7 @@ class Run:
 
     def _submit(self, frame: Frame, config: Config) -> Job:
         frame.apply(config.source)
-        return self._stage.submit(frame.image, frame.bits, config.functions, self._keep)
+        return self._stage.do(lambda stage: stage.submit(frame.image, frame.bits, config.functions, self._keep))
 
     def _abandon_jobs(self) -> None:
         for waiting in self._waiting:

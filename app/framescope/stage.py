@@ -21,7 +21,7 @@ from framescope.functions import registry
 from framescope.functions.base import Function, HostFrame
 from framescope.opencl.chain import Chain
 from framescope.opencl.device import Device, device_errors
-from framescope.opencl.devices import DeviceChoice, choose_device
+from framescope.opencl.devices import DeviceChoice, DeviceUser
 from framescope.opencl.memory import SLACK, SLOTS, PerSlot
 from framescope.opencl.plan import FrameFormat, Plan
 from framescope.settings import FunctionSettings
@@ -31,6 +31,9 @@ Parts = dict[str, Any]
 
 # Seconds between the frames whose steps are timed. Timing delays a frame, so the gap grows while nothing changes.
 _SHORTEST_TIMING_GAP, _LONGEST_TIMING_GAP = 0.02, 2.0
+
+# A device's times are believed only between these bounds: seconds, and a multiple of the frame's time on the host.
+_SHORTEST_KERNEL, _CLOCK_MARGIN = 2e-7, 1.5
 
 
 class Job(Protocol):
@@ -60,9 +63,12 @@ class Stage(Protocol):
         """Start on a C-contiguous image. Functions named in `keep` also return whole planes."""
 
 
-def open_stage(device: DeviceChoice) -> Stage:
-    chosen = choose_device(device)
-    return ReferenceStage() if chosen is None else OpenCLStage(chosen)
+def stage_on(device: Device | None) -> Stage:
+    return ReferenceStage() if device is None else OpenCLStage(device)
+
+
+def open_stage(device: DeviceChoice) -> DeviceUser[Stage]:
+    return DeviceUser(device, stage_on)
 
 
 def _check_regions(functions: Functions, width: int, height: int) -> None:
@@ -102,7 +108,7 @@ class OpenCLStage:
         self._next_timing, self._timing_gap = 0.0, _SHORTEST_TIMING_GAP
 
     def submit(self, image: NDArray[Any], bits: int, functions: Functions, keep: frozenset[str]) -> "OpenCLJob":
-        device, slot = self.device, self._next_slot
+        device, slot, submitted = self.device, self._next_slot, time.perf_counter()
         with device_errors(self.device_name):
             self._configure(FrameFormat(image.shape[1], image.shape[0], image.dtype, bits), functions, keep)
             timed = self._is_timing_due()
@@ -128,7 +134,7 @@ class OpenCLStage:
             for _, plan in self._in_start_order:
                 others += plan.enqueue_downloads(slot, downloads)
             device.download.flush()
-        return OpenCLJob(device, slot, self._configured, events, others, timed)
+        return OpenCLJob(device, slot, self._configured, events, others, timed, submitted)
 
     def _is_timing_due(self) -> bool:
         now = time.perf_counter()
@@ -174,6 +180,9 @@ class OpenCLJob:
     events: dict[str, list[cl.Event]]
     others: list[cl.Event]  # the clears, then the downloads
     timed: bool
+    submitted: float  # by the host's clock, as are the two below
+    waited: float = 0.0
+    done: float = 0.0
 
     def collect(self, previous: Parts) -> Parts:
         with device_errors(self.device.name):
@@ -192,10 +201,21 @@ class OpenCLJob:
         return {name: (events[0].profile.start, events[-1].profile.end) for name, events in steps.items() if events}
 
     def seconds(self) -> dict[str, float]:
-        return {name: (end - start) * 1e-9 for name, (start, end) in self.spans().items()}
+        """Some drivers have no working clock. Then the one step "device" is how long the host waited."""
+        seconds = {name: (end - start) * 1e-9 for name, (start, end) in self.spans().items()}
+        kernels = sum(value for name, value in seconds.items() if name != "upload")
+        too_short = len(seconds) > 1 and kernels < _SHORTEST_KERNEL
+        if too_short or not all(
+            0 <= value <= _CLOCK_MARGIN * (self.done - self.submitted) for value in seconds.values()
+        ):
+            return {"device": self.waited}
+        return seconds
 
     def _wait(self) -> None:
+        started = time.perf_counter()
         self.device.wait([event for events in self.events.values() for event in events] + self.others)
+        self.done = time.perf_counter()
+        self.waited += self.done - started
 
 
 class ReferenceStage:

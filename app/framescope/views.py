@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from framescope.functions.measures import CLIPPED_WITHIN
 from framescope.opencl.device import Device, device_errors
-from framescope.opencl.devices import DeviceChoice, choose_device
+from framescope.opencl.devices import DeviceChoice, DeviceUser
 from framescope.opencl.memory import SLACK, SLOTS, Output, PerSlot
 from framescope.opencl.plan import GROUP_SIZE, FrameFormat, Groups, Plan, divide_up
 from framescope.reference import views as reference
@@ -60,11 +60,19 @@ class Viewer:
     """One thread uses a viewer."""
 
     def __init__(self, device: DeviceChoice) -> None:
-        self._device = choose_device(device)
-        self._planned: _Planned | None = None
+        self._user = DeviceUser(device, _ViewerOnDevice)
 
     def render(self, image: NDArray[Any], bits: int, colour: Colour, view: View) -> Rendered:
         """`colour` is the same frame in 8-bit BGR, if the source has colour."""
+        return self._user.do(lambda viewer: viewer.render(image, bits, colour, view))
+
+
+class _ViewerOnDevice:
+    def __init__(self, device: Device | None) -> None:
+        self._device = device
+        self._planned: _Planned | None = None
+
+    def render(self, image: NDArray[Any], bits: int, colour: Colour, view: View) -> Rendered:
         top, (height, width) = (1 << bits) - 1, image.shape
         in_colour = view.in_colour and colour is not None
         low, high = view.levels or (0, top)

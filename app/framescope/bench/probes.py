@@ -44,7 +44,7 @@ def overlap(device: DeviceChoice, frames: Frames, count: int) -> Figures:
 
     The results are not read. Reading them, on top of timing every frame, would let a fast GPU run out of work.
     """
-    stage = open_stage(device)
+    stage = open_stage(device).worker
     if not isinstance(stage, OpenCLStage):
         return {}
     pinned = [stage.allocate(frame.nbytes).reshape(frame.shape) for frame in frames[:2]]
@@ -60,6 +60,8 @@ def overlap(device: DeviceChoice, frames: Frames, count: int) -> Figures:
         if index:
             job = jobs.popleft()
             job.abandon()
+            if "device" in job.seconds():  # its clock does not work
+                return {}
             spans.append(job.spans())
     ends = [max(end for name, (_, end) in each.items() if name != "upload") for each in spans]
     uploads = [each["upload"] for each in spans[1:]]

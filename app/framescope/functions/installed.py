@@ -21,7 +21,7 @@ _TAKEN_NAMES = frozenset(
         *("functions", "lines", "zones", "rules", "analysis", "load", "combine", "from_dict"),
         *("frame", "time", "width", "height", "bits", "dropped", "settings_id", "captured"),
         *("parts", "image", "digest", "colour", "measure", "to_dict"),
-        *("read", "upload", "views"),
+        *("read", "upload", "device", "views"),
     ]
 )
 _TAKEN_TABLES = ("frames", "tracks", "crossings", "visits", "events")

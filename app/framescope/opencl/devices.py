@@ -2,17 +2,21 @@
 
 import functools
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import pyopencl as cl
 
-from framescope.errors import DeviceError, FramescopeWarning
+from framescope.errors import DeviceError, FramescopeWarning, KernelError
 from framescope.opencl.device import Device, device_errors
 from framescope.opencl.programs import Programs
 from framescope.opencl.runtimes import all_hardware, remedy
 from framescope.opencl.selftest import problem_with
 
 DeviceChoice = str | int | Device
+W = TypeVar("W")
+R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,47 @@ def choose_index(choice: str | int, *, fall_back: bool = True) -> int | None:
         raise DeviceError(f"{reason}. To mend that, run: {remedy()}")
     _warn(f"{reason}. Running on the NumPy reference, which is far slower. To mend that, run: {remedy()}")
     return None
+
+
+class DeviceUser(Generic[W]):
+    """Does work on the chosen device. With "auto", it moves on to the next if that one cannot run a kernel.
+
+    The self-test cannot foresee this, since which kernels are needed depends on the settings and the frames.
+    `open` makes the `worker` for a device, or for None, the reference.
+    """
+
+    def __init__(self, choice: DeviceChoice, open: Callable[[Device | None], W]) -> None:
+        self._open = open
+        self._left: list[int] | None = None  # the devices to try next; None if the user named one
+        if isinstance(choice, str) and choice.strip().lower() == "auto":
+            index, ranked = choose_index(choice), _candidates("auto")
+            self._left = [] if index is None else ranked[ranked.index(index) + 1 :]
+            choice = "reference" if index is None else index
+        self._use(choose_device(choice))
+
+    def do(self, work: Callable[[W], R]) -> R:
+        """Return `work(worker)`, from the first device that can do it."""
+        while True:
+            try:
+                return work(self.worker)
+            except KernelError as error:
+                assert self._device is not None
+                self._move_on(f"{self._device.name} cannot be used: {error}")
+
+    def _move_on(self, problem: str) -> None:
+        if self._left is None:
+            raise KernelError(f"{problem}. Choose another device, or auto") from None
+        while self._left:
+            index = self._left.pop(0)
+            if problem_with(index) is None:
+                _warn(f"{problem}; running on {all_hardware()[index].name.strip()} instead")
+                self._use(choose_device(index))
+                return
+        _warn(f"{problem}. Running on the NumPy reference, which is far slower")
+        self._use(None)
+
+    def _use(self, device: Device | None) -> None:
+        self._device, self.worker = device, self._open(device)
 
 
 def _candidates(wanted: str) -> list[int]:

@@ -13,6 +13,7 @@ import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
 
 from framescope.opencl.chain import Chain
+from framescope.opencl.launch import check_limits, enqueue_kernel
 from framescope.opencl.memory import SLACK, SLOTS, Output, PerSlot
 from framescope.settings import FunctionSettings
 
@@ -170,6 +171,7 @@ class Plan:
             kernel = cl.Kernel(program, name)
             if kernel.num_args != len(arguments):
                 raise TypeError(f"kernel {name} takes {kernel.num_args} arguments, not {len(arguments)}")
+            check_limits(kernel, groups.items, self.device.compute.device)
             for index, argument in enumerate(arguments):
                 kernel.set_arg(index, _resolve(argument, slot))
             launches.append((kernel, size, local_size))
@@ -178,7 +180,7 @@ class Plan:
         return [chain.add(cl.enqueue_fill_buffer, buffer, _ZERO, 0, nbytes) for buffer, nbytes in self._clears[slot]]
 
     def enqueue_kernels(self, slot: int, chain: Chain) -> list[cl.Event]:
-        return [chain.add(cl.enqueue_nd_range_kernel, *launch) for launch in self._launches[slot]]
+        return [chain.add(enqueue_kernel, *launch) for launch in self._launches[slot]]
 
     def enqueue_downloads(self, slot: int, chain: Chain) -> list[cl.Event]:
         """Keep these events until they are done: dropping one blocks, holding the GIL."""

@@ -12,7 +12,7 @@ from pathlib import Path
 import pyopencl as cl
 
 from framescope.data import data_folder
-from framescope.errors import DeviceError
+from framescope.errors import KernelError
 from framescope.opencl import cache
 
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
@@ -50,7 +50,7 @@ class Programs:
             with _quiet_compiler():
                 program: cl.Program = cl.Program(self.context, source).build(["-cl-std=CL1.2", "-w"])
         except cl.Error as error:
-            raise DeviceError(f"{path.name} does not build: {error}") from error
+            raise KernelError(f"{path.name} does not build: {error}") from error
         if is_cold:
             cache.write(mark, "")
         return program
