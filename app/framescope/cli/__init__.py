@@ -9,7 +9,7 @@ import warnings
 import typer
 
 from framescope import __version__
-from framescope.cli.terminal import discard, tell
+from framescope.cli.terminal import discard, tell, uniform
 from framescope.errors import FramescopeError, FramescopeWarning
 
 COMMANDS = ("view", "record", "replay", "diff", "analyse", "export", "report", "batch", "devices", "cameras", "bench")
@@ -67,7 +67,8 @@ def main() -> None:
 
 def _run() -> int:
     try:
-        return build_app()(prog_name="framescope", standalone_mode=False) or 0
+        # On Windows, Typer would expand *, [1], ~, $NAME and %NAME% even in quotes: in patterns, names and passwords.
+        return build_app()(prog_name="framescope", standalone_mode=False, windows_expand_args=False) or 0
     except SystemExit as leaving:
         # Typer turns a broken pipe into status 1, which here would mean that a check failed.
         raise leaving.__context__ if isinstance(leaving.__context__, BrokenPipeError) else leaving from None
@@ -84,9 +85,7 @@ class _Notes(logging.Handler):
 
 
 def _route_messages() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+    sys.stdout, sys.stderr = uniform(sys.stdout), uniform(sys.stderr)
     # OpenCV and its FFmpeg would print their own version of every problem, and a URL's password with it.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from framescope.cli import options
+from framescope.cli.terminal import say
 from framescope.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -37,10 +38,11 @@ def bench(
     from framescope.capture import classify
     from framescope.config import Config
     from framescope.pipeline import Pipeline
+    from framescope.recording.export import replacing
 
-    def say(line: str) -> None:
+    def show(line: str) -> None:
         if not as_json:
-            print(line, flush=True)
+            say(line)
 
     sizes = {text: _parse_size(text) for text in size or SIZES}
     main_size = MAIN_SIZE if MAIN_SIZE in sizes else list(sizes)[-1]
@@ -51,14 +53,14 @@ def bench(
         pictures = [(each.image >> (each.bits - 8)).astype("uint8") for each in first if each.image is not None]
         umat = peer.umat_runs_on(pipeline.device_name)
         machine = f"{pipeline.device_name}; OpenCV {cv2.__version__} on {cv2.getNumThreads()} threads"
-        say(f"{machine}{' and that device' if umat else ''}\n\n{report.HEADER}")
+        show(f"{machine}{' and that device' if umat else ''}\n\n{report.HEADER}")
         rows = {}
         for text, (width, height) in sizes.items():
             for workload in compare.WORKLOADS:
                 row = rows[text, workload] = compare.compare(
                     pipeline, _tiled(pictures, width, height), workload, seconds, umat
                 )
-                say(report.table_row(row))
+                show(report.table_row(row))
 
         frames = _tiled(pictures, *sizes[main_size])
         figures: dict[str, Any] = {
@@ -68,14 +70,15 @@ def bench(
             "painting": _painting(*sizes[main_size]),
             "decoding": probes.decoding(pipeline, source) if decode else {},
         }
-    say(f"\nAt {main_size}:")
+    show(f"\nAt {main_size}:")
     for name, values in figures.items():
         if values:
             pairs = (f"{key} {value if isinstance(value, str) else round(value, 3)}" for key, value in values.items())
-            say(f"  {name}: {', '.join(pairs)}".replace("_", " "))
+            show(f"  {name}: {', '.join(pairs)}".replace("_", " "))
     if chart:
         drawn = [row for (text, _), row in rows.items() if text == main_size]
-        chart.write_text(report.chart(drawn, f"{main_size}: {machine}"), encoding="utf-8")
+        with replacing(chart) as file:
+            file.write(report.chart(drawn, f"{main_size}: {machine}").encode())
     if as_json:
         about = {"version": __version__, "device": pipeline.device_name, "cpus": os.cpu_count()}
         about |= {"opencv": cv2.__version__, "opencv_has_hog": peer.HAS_HOG, "opencv_umat": umat}

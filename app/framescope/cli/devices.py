@@ -40,11 +40,11 @@ def devices(
 
 def _print_devices(reports: list["DeviceReport"], chosen: int | None) -> None:
     for report in reports:
-        print(f"{'*' if report.index == chosen else ' '} {report.index}  {report.name}")
-        print(f"     {report.kind}, {report.compute_units} compute units, {report.memory / 2**30:.1f} GiB")
-        print(f"     {report.platform}, driver {report.driver}")
-        print(f"     {'usable' if report.usable else 'not usable'}: {report.verdict}")
-    print(f"{'*' if chosen is None else ' '} reference\n     usable: plain NumPy, which needs no driver but is slow")
+        say(f"{'*' if report.index == chosen else ' '} {report.index}  {report.name}")
+        say(f"     {report.kind}, {report.compute_units} compute units, {report.memory / 2**30:.1f} GiB")
+        say(f"     {report.platform}, driver {report.driver}")
+        say(f"     {'usable' if report.usable else 'not usable'}: {report.verdict}")
+    say(f"{'*' if chosen is None else ' '} reference\n     usable: plain NumPy, which needs no driver but is slow")
 
 
 def _check(index: int, quiet: bool) -> list[dict[str, Any]]:

@@ -1,7 +1,6 @@
 """`framescope export`."""
 
 import contextlib
-import io
 import re
 import sys
 from collections.abc import Sequence
@@ -96,8 +95,6 @@ def _opened(output: Path | None, binary: bool) -> contextlib.AbstractContextMana
         return replacing(output)
     if binary and sys.stdout.isatty():
         raise SettingsError("this format is not text; give -o PATH, or redirect standard output")
-    if isinstance(sys.stdout.buffer, io.RawIOBase):  # with PYTHONUNBUFFERED, where a write may be partial
-        return open(sys.stdout.fileno(), "wb", closefd=False)
     return contextlib.nullcontext(sys.stdout.buffer)
 
 

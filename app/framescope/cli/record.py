@@ -110,10 +110,7 @@ class _Watcher:
         from framescope.recording.jsonl import json_line
 
         try:
-            # With PYTHONUNBUFFERED this is the bare file, and a signal can cut a write short.
-            rest = memoryview(json_line(result).encode())
-            while rest:
-                rest = rest[sys.stdout.buffer.write(rest) :]
+            sys.stdout.buffer.write(json_line(result).encode())
             sys.stdout.buffer.flush()
         except BrokenPipeError:
             if not self._recording:

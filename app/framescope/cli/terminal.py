@@ -1,11 +1,17 @@
 """What a command does about signals, and about a reader of its output that leaves."""
 
 import contextlib
+import errno
+import io
 import os
 import signal
+import stat
 import sys
 from collections.abc import Callable, Iterator
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 
 @contextlib.contextmanager
@@ -21,6 +27,62 @@ def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
             if number == signal.SIGINT or (number and signal.getsignal(number) != signal.SIG_IGN):
                 restore.callback(signal.signal, number, signal.signal(number, handle))
         yield
+
+
+def uniform(stream: TextIO) -> TextIO:
+    """Standard output or error, made to behave alike on every system, and to escape what it cannot encode."""
+    if not isinstance(stream, io.TextIOWrapper):
+        return stream
+    return io.TextIOWrapper(
+        _UniformBytes(stream),
+        stream.encoding,
+        errors="backslashreplace",
+        line_buffering=stream.line_buffering,
+        write_through=stream.write_through,
+    )
+
+
+class _UniformBytes(io.BufferedIOBase):
+    """Writes all that it is given, and raises BrokenPipeError when the reader has left."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    @property
+    def name(self) -> str:
+        return self._stream.name
+
+    def fileno(self) -> int:
+        return self._stream.fileno()
+
+    def isatty(self) -> bool:
+        return self._stream.isatty()
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: "ReadableBuffer") -> int:
+        whole = rest = memoryview(data).cast("B")
+        with self._noticing_a_closed_pipe():
+            # With PYTHONUNBUFFERED the buffer is the bare file, and a signal can cut a write short.
+            while rest:
+                rest = rest[self._stream.buffer.write(rest) :]
+        return len(whole)
+
+    def flush(self) -> None:
+        if not self._stream.closed:
+            with self._noticing_a_closed_pipe():
+                self._stream.flush()
+
+    @contextlib.contextmanager
+    def _noticing_a_closed_pipe(self) -> Iterator[None]:
+        """Windows says EINVAL where other systems say EPIPE."""
+        try:
+            yield
+        except OSError as error:
+            if error.errno == errno.EINVAL and stat.S_ISFIFO(os.fstat(self.fileno()).st_mode):
+                raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE)) from error
+            raise
 
 
 def say(*lines: str, stream: TextIO | None = None) -> None:
