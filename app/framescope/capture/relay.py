@@ -123,6 +123,9 @@ def main() -> None:
     # A library that prints must not break into the messages.
     output = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    # On Windows, a library that looks at standard input as it loads would wait behind the read of it below.
+    parent = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     sending = threading.Lock()
     patience = open_seconds
     deadline = time.monotonic() + patience
@@ -132,7 +135,7 @@ def main() -> None:
         output.flush()
 
     def end_with_the_parent() -> None:
-        os.read(0, 1)
+        os.read(parent, 1)
         os._exit(0)
 
     def end_on_silence() -> None:
