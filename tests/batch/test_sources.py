@@ -35,6 +35,7 @@ def test_a_folder_is_searched_and_what_is_skipped_is_counted():
     [
         ("in/**/*.mp4", [("in/a.mp4", "a")]),
         ("in/day[1]/*", [("in/day[1]/b.MOV", "b")]),
+        ("*/day[1]/*.MOV", [("in/day[1]/b.MOV", "b")]),
         ("in/*/*.png", [("in/seq/*.png", "seq")]),
         ("in/seq/%02d.png", [("in/seq/%02d.png", "seq")]),
         ("in/seq/", [("in/seq", "seq")]),

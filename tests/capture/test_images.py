@@ -170,3 +170,23 @@ def test_the_end_of_a_month_is_no_gap(tmp_path):
         save(tmp_path / f"{date}_cam1.png", picture(1))
     got = read(tmp_path, fps=1)
     assert (got.times, got.warnings) == ([0, 1, 2, 3], [])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "levels"),
+    [
+        ("day[1]/a/take[1]_*.png", [1, 2]),
+        ("day[1]/*/take[1]_?.png", [1, 2]),
+        ("*[1]/**/take1_*.png", [3]),
+        ("day[1]/a/take[1]_%d.png", [1, 2]),
+        ("day[1]/**/take[0-9]_*.png", [3]),
+        ("day[0-9]/a/*.png", [4]),
+    ],
+)
+def test_brackets_are_a_set_only_where_no_name_has_them(tmp_path, pattern, levels):
+    names = ["day[1]/a/take[1]_1", "day[1]/a/take[1]_2", "day[1]/a/take1_1", "day1/a/take1_1"]
+    for level, name in enumerate(names, 1):
+        path = tmp_path / f"{name}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        save(path, np.full((8, 8), level, np.uint8))
+    assert [image[0, 0] for image in read(tmp_path / pattern).images] == levels

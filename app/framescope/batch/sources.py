@@ -1,6 +1,5 @@
 """Turns the files, folders and globs of a command line into a list of sources."""
 
-import glob
 import os
 import stat
 from collections import Counter
@@ -11,7 +10,7 @@ from xxhash import xxh3_64
 
 from framescope.analysis.summary import counted
 from framescope.capture import classify
-from framescope.capture.images import is_pattern, is_still
+from framescope.capture.images import expand, is_pattern, is_still
 from framescope.capture.urls import redact_url
 from framescope.errors import SourceError
 from framescope.recording.folder import is_recording
@@ -74,7 +73,7 @@ class Search:
             self._walk(name)
         elif os.path.lexists(name) or not is_pattern(name):
             self._add_file(name)
-        elif matches := _expand(name):
+        elif matches := expand(name):
             self._sort_out(matches, os.path.basename(name))
         elif "%" in os.path.basename(name):
             self._add_images(os.path.dirname(name), os.path.basename(name))
@@ -160,14 +159,6 @@ def _absolute(name: str) -> str:
     """As a recording stores it: the name itself may be a link, whose target has another suffix."""
     folder, base = os.path.split(name)
     return os.path.normpath(os.path.join(os.path.realpath(folder), base))
-
-
-def _expand(pattern: str) -> list[str]:
-    # The part that exists is meant literally, even with brackets in it.
-    folder = pattern
-    while folder and not os.path.isdir(folder) and os.path.dirname(folder) != folder:
-        folder = os.path.dirname(folder)
-    return sorted(glob.glob(glob.escape(folder) + pattern[len(folder) :], recursive=True))
 
 
 def _is_special(path: str) -> bool:

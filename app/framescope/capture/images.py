@@ -25,6 +25,16 @@ def is_pattern(name: str) -> bool:
     return bool(_NUMBER.search(os.path.basename(name)) or re.search(r"[*?]|\[.+]", name))
 
 
+def expand(pattern: str) -> list[str]:
+    """The paths that a glob matches. Brackets are a set of characters only where no name has them as written."""
+    folder = pattern
+    while folder and not os.path.isdir(folder) and os.path.dirname(folder) != folder:
+        folder = os.path.dirname(folder)
+    existing, rest = glob.escape(folder), pattern[len(folder) :]
+    as_written = glob.glob(existing + rest.replace("[", "[[]"), recursive=True) if "[" in rest else []
+    return sorted(as_written or glob.glob(existing + rest, recursive=True))
+
+
 class ImageReader:
     def __init__(self, name: str, options: ReadOptions, link: Link) -> None:
         self._link, self._start = link, options.frames[0]
@@ -83,9 +93,7 @@ def _find(name: str, link: Link) -> list[Path]:
         pattern = re.compile(rf"{before}[0-9]{{{int(number[1] or 1)},}}{after}")
         paths = [path for path in _list(folder or ".") if pattern.fullmatch(path.name)]
     else:
-        # A folder that exists is meant literally, even with brackets in its name.
-        expression = os.path.join(glob.escape(folder), base) if os.path.isdir(folder) else name
-        found = [Path(path) for path in glob.glob(expression, recursive=True) if os.path.isfile(path)]
+        found = [Path(path) for path in expand(name) if os.path.isfile(path)]
         paths = [path for path in found if is_still(path.name)]
         if found and not paths:
             raise SourceError(f"{name} matches no images; for several videos, use framescope batch")
