@@ -7,8 +7,8 @@ from framescope.batch.archive import Archive
 from framescope.batch.job import Findings, Job
 from framescope.batch.sources import Search, Source
 from framescope.batch.summary import Item, table, write_csv
-from framescope.errors import RecordingError
-from tests.recording.making import noise, record, write_clip
+from framescope.errors import FramescopeWarning, RecordingError
+from tests.recording.making import hold, noise, record, tree, write_clip
 
 
 def sources_at(root, *names):
@@ -96,3 +96,24 @@ def test_users_text_stays_text(tmp_path):
     assert [row[key] for key in ("recording", "failed_rules", "warning_text")] == ["'-x", "'@rule", 'a,"b"\nc']
     assert row["source"].startswith("'=1+1")
     assert all(line.isprintable() for line in table(items))
+
+
+def test_an_open_file_of_the_users_leaves_the_old_recording_in_place(tmp_path, monkeypatch):
+    run(tmp_path, "a.mkv")
+    for name in ("a.txt", "open.txt", "z.txt"):
+        (tmp_path / "out/a" / name).write_text("mine")
+    before = tree(tmp_path / "out")
+    hold(monkeypatch, tmp_path / "out/a/open.txt")
+    with pytest.raises(RecordingError, match="is open in another program"):
+        run(tmp_path, "a.mkv", job="another")
+    assert tree(tmp_path / "out") == before
+
+
+def test_an_old_file_that_cannot_be_deleted_does_not_fail_its_source(tmp_path, monkeypatch):
+    run(tmp_path, "a.mkv")
+    (tmp_path / "out/a/notes.txt").write_text("mine")
+    hold(monkeypatch, tmp_path / "out/a/recording.json", movable=True)
+    with pytest.warns(FramescopeWarning, match="cannot delete the replaced recording"):
+        run(tmp_path, "a.mkv", job="another")
+    assert run(tmp_path, "a.mkv", job="another") == {"a": True}
+    assert (tmp_path / "out/a/notes.txt").read_text() == "mine"

@@ -1,6 +1,7 @@
 """Small recordings and clips for tests."""
 
 import json
+import os
 from fractions import Fraction
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import av
 import numpy as np
 
 from framescope import Config, Pipeline, Recording
-from framescope.recording import Recorder, names_to_keep
+from framescope.recording import Recorder, moves, names_to_keep
 
 VERSION_1 = Path(__file__).parent / "version-1"
 LIGHT = {"histogram": {"bins": 8}, "minmax": {}, "sobel": {}, "fast": {}, "measures": {}}
@@ -67,3 +68,26 @@ def contents(folder):
 
 def plain(results):
     return [result.to_dict() for result in results]
+
+
+def tree(folder):
+    """Everything below a folder: the bytes of each file, and None for each folder."""
+    paths = folder.rglob("*")
+    return {path.relative_to(folder).as_posix(): path.read_bytes() if path.is_file() else None for path in paths}
+
+
+def hold(monkeypatch, path, movable=False):
+    """Refuse what Windows refuses while another program has the file open. Some programs let it be moved."""
+    held = path.stat()
+
+    def refusing(operation):
+        def attempt(*paths, **options):
+            if any(os.path.exists(each) and os.path.samestat(os.stat(each), held) for each in paths):
+                raise PermissionError(13, "The file is being used by another process")
+            operation(*paths, **options)
+
+        return attempt
+
+    for name in ["unlink"] if movable else ["unlink", "rename", "replace"]:
+        monkeypatch.setattr(os, name, refusing(getattr(os, name)))
+    monkeypatch.setattr(moves, "_PAUSES", (0,))

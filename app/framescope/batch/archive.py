@@ -20,6 +20,7 @@ from framescope.batch.sources import DEMO, Source
 from framescope.errors import RecordingError
 from framescope.recording import folder as layout
 from framescope.recording.manifest import MAX_BYTES, Manifest
+from framescope.recording.moves import aside_in, delete_replaced, move, move_all
 from framescope.recording.origin import relative_to
 
 STAMP = "batch.json"
@@ -112,26 +113,17 @@ class Archive:
             if _is_empty(target):
                 target.rmdir()
             if not os.path.lexists(target):
-                recording.rename(target)
+                move(recording, target)
                 return
             if self._owner(name) != source.path:
                 raise RecordingError(f"{target} appeared during the run and is not this source's recording")
             # Outside the work folder, which is deleted unseen after a crash.
-            old = target.rename(self.folder / f".replaced-{os.urandom(6).hex()}")
-            try:
-                recording.rename(target)
-            except OSError:
-                old.rename(target)
-                raise
-            for path in list(old.iterdir()):
-                if path.name == STAMP or layout.is_our_name(path.name):
-                    path.unlink()
-                else:
-                    path.rename(target / path.name)
-            if old.is_symlink():
-                old.unlink()
-            else:
-                old.rmdir()
+            old = aside_in(self.folder)
+            names = os.listdir(target)
+            ours = [name for name in names if name == STAMP or layout.is_our_name(name)]
+            carried_over = [(old / name, target / name) for name in names if name not in ours]
+            move_all([(target, old), (recording, target), *carried_over])
+            delete_replaced(old, ours)
 
     def _owner(self, name: str) -> str | None:
         stamp = None if name.startswith(".") else self._stamp(name)

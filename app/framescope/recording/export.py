@@ -13,6 +13,7 @@ import pyarrow as pa
 from framescope.errors import RecordingError, SettingsError
 from framescope.recording import folder as layout
 from framescope.recording.jsonl import json_line
+from framescope.recording.moves import move
 from framescope.recording.pictures import images
 from framescope.recording.reader import Recording
 from framescope.recording.tables import Batches, measures, parts_that_ran, read_table
@@ -120,7 +121,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         target.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("xb") as file:
             yield file
-        os.replace(partial, target)
+        move(partial, target)
     except OSError as error:
         raise RecordingError(f"cannot write {path}: {error.strerror or error}") from None
     finally:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from framescope.errors import RecordingError
+from framescope.recording.moves import aside_in, delete_replaced, move, move_all
 
 MANIFEST = "recording.json"
 NEW_MANIFEST = "recording.json.new"
@@ -93,17 +94,13 @@ def take_folder(folder: Path, manifest: bytes, *, force: bool, source: object = 
     """Start a recording, in such an order that the folder opens as one wherever the process is killed."""
     old = check_folder(folder, force=force, source=source)
     if folder.exists():
-        _write_new_manifest(folder, manifest)  # first, so that a disk with no room costs no old recording
-        for path in old:
-            if path.name not in (MANIFEST, NEW_MANIFEST):
-                path.unlink()
-        os.replace(folder / NEW_MANIFEST, folder / MANIFEST)
+        _replace_recording(folder, manifest, [path.name for path in old if path.name not in (MANIFEST, NEW_MANIFEST)])
         return
     starting = folder.parent / f".framescope-{os.urandom(6).hex()}"
     starting.mkdir(parents=True)
     try:
         replace_manifest(starting, manifest)
-        starting.rename(folder)
+        move(starting, folder)
     except OSError:
         (starting / MANIFEST).unlink(missing_ok=True)
         starting.rmdir()
@@ -112,7 +109,23 @@ def take_folder(folder: Path, manifest: bytes, *, force: bool, source: object = 
 
 def replace_manifest(folder: Path, manifest: bytes) -> None:
     _write_new_manifest(folder, manifest)
-    os.replace(folder / NEW_MANIFEST, folder / MANIFEST)
+    move(folder / NEW_MANIFEST, folder / MANIFEST)
+
+
+def _replace_recording(folder: Path, manifest: bytes, old_names: list[str]) -> None:
+    """Nothing is deleted until all has been moved aside, so a file in use or a full disk costs no old recording."""
+    _write_new_manifest(folder, manifest)
+    aside = aside_in(folder)
+    moves = [(folder / name, aside / name) for name in old_names]
+    try:
+        aside.mkdir()
+        move_all([*moves, (folder / NEW_MANIFEST, folder / MANIFEST)])
+    except OSError:
+        with contextlib.suppress(OSError):
+            (folder / NEW_MANIFEST).unlink()
+            aside.rmdir()
+        raise
+    delete_replaced(aside, old_names)
 
 
 def _write_new_manifest(folder: Path, manifest: bytes) -> None:
