@@ -1,8 +1,10 @@
 """Fixtures for every test.
 
-FRAMESCOPE_TEST_DEVICE picks the device (default: auto). With CI=true, missing OpenCL or Qt fails instead of skipping.
+FRAMESCOPE_TEST_DEVICE picks the device (default: auto). Tests skip where there is no OpenCL runtime, and fail
+where one is installed but broken. With CI=true, missing OpenCL or Qt fails too.
 """
 
+import importlib.util
 import os
 import subprocess
 import sys
@@ -12,6 +14,7 @@ from hypothesis import HealthCheck, settings
 
 from framescope.errors import DeviceError
 from framescope.opencl.devices import choose_device
+from framescope.opencl.runtimes import all_hardware
 
 IN_CI = os.environ.get("CI", "").lower() == "true"
 
@@ -48,13 +51,23 @@ def pytest_pycollect_makemodule(module_path, parent):
     return None
 
 
+def has_a_runtime():
+    """The PoCL from PyPI counts even if it offers no device, unless the environment hides it on purpose."""
+    is_hidden = "OCL_ICD_VENDORS" in os.environ or "POCL_DEVICES" in os.environ
+    has_pocl = importlib.util.find_spec("pocl_binary_distribution") is not None and not is_hidden
+    return has_pocl or any("oclgrind" not in hardware.platform.name.lower() for hardware in all_hardware())
+
+
 @pytest.fixture(scope="session")
 def opencl():
     """The OpenCL device under test, in its own kernel style."""
     try:
         return choose_device(os.environ.get("FRAMESCOPE_TEST_DEVICE", "auto"), fall_back=False)
     except DeviceError as error:
-        return missing(str(error))
+        problem = str(error)
+    if has_a_runtime():
+        pytest.fail(f"OpenCL is installed but does not work: {problem}", pytrace=False)
+    return missing(problem)
 
 
 @pytest.fixture(scope="session", params=["gpu", "cpu"], ids=["gpu-style", "cpu-style"])

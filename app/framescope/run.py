@@ -13,6 +13,7 @@ from framescope.capture import Capture, Frame, SourceInfo
 from framescope.config import Config
 from framescope.errors import DeviceError, FramescopeWarning, UsageError
 from framescope.functions import registry
+from framescope.opencl import forks
 from framescope.opencl.devices import DeviceUser
 from framescope.results import Result
 from framescope.stage import Job, Parts, Stage
@@ -48,6 +49,7 @@ class Run:
         self._reported_caps: set[str] = set()
         self._stopped = self._closed = False
         self._driving = threading.RLock()
+        self._owner = forks.Owner("this run")
         self._thread = threading.get_ident()  # that made the run, or last asked for a result
         self._cut_short: Warning | UsageError | None = None  # what to tell whoever asks for more results
         stage.worker.time_next_frame()
@@ -68,6 +70,7 @@ class Run:
         return self
 
     def __next__(self) -> Result:
+        self._owner.refuse_if_forked()
         with self._driving:
             self._thread = threading.get_ident()
             try:
@@ -87,6 +90,7 @@ class Run:
 
     def again(self) -> Result:
         """Analyse the latest frame once more with the current settings. Tracks and rules do not advance."""
+        self._owner.refuse_if_forked()
         with self._driving:
             if self._latest is None:
                 raise ValueError("there is no frame to analyse again: the run has not started, or has ended")
@@ -103,6 +107,9 @@ class Run:
 
     def close(self) -> None:
         """End the run and its capture thread."""
+        if self._owner.is_another_process:
+            forks.never_free(self)
+            return
         self.stop()
         with self._driving:
             if self._closed:

@@ -1,12 +1,18 @@
-"""Small facts about drivers, kept between runs. Losing them costs time and nothing else."""
+"""Built programs and small facts about drivers, kept between runs. Losing them costs time and nothing else."""
 
 import contextlib
+import functools
+import hashlib
 import os
+import stat
+import sys
 import tempfile
 from pathlib import Path
 
 import platformdirs
 import pyopencl as cl
+
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 def driver_key(hardware: cl.Device) -> str:
@@ -15,19 +21,22 @@ def driver_key(hardware: cl.Device) -> str:
     return "|".join([platform.name, platform.version, hardware.name, hardware.version, hardware.driver_version])
 
 
-def read(name: str) -> str | None:
+def read(name: str) -> bytes | None:
+    """None if the entry is missing or damaged."""
     try:
-        return (_folder() / name).read_text(encoding="utf-8")
-    except (OSError, UnicodeDecodeError):
+        stored = (_folder() / name).read_bytes()
+    except OSError:
         return None
+    checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+    return content if hashlib.sha256(content).digest() == checksum else None
 
 
-def write(name: str, text: str) -> None:
+def write(name: str, content: bytes = b"") -> None:
     with contextlib.suppress(OSError):
-        _folder().mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=_folder(), delete=False) as file:
-            file.write(text)
-        os.replace(file.name, _folder() / name)
+        folder = _folder()
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+            file.write(hashlib.sha256(content).digest() + content)
+        os.replace(file.name, folder / name)
 
 
 def forget(name: str) -> None:
@@ -35,5 +44,38 @@ def forget(name: str) -> None:
         (_folder() / name).unlink()
 
 
+def writable_folder(usual: Path, name: str) -> Path:
+    """`usual` if it can be written, else the folder `name` in this user's temporary cache. OSError if neither can."""
+    try:
+        _prepare(usual)
+    except OSError:
+        substitute = _temporary_cache() / name
+        _prepare(substitute)
+        return substitute
+    return usual
+
+
 def _folder() -> Path:
-    return platformdirs.user_cache_path("framescope")
+    return writable_folder(platformdirs.user_cache_path("framescope"), "framescope")
+
+
+def _prepare(folder: Path) -> None:
+    if folder.parts[:1] == ("~",):
+        raise FileNotFoundError("this user has no home folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise PermissionError(f"{folder} cannot be written")
+
+
+@functools.cache
+def _temporary_cache() -> Path:
+    """It has a fixed name, so that later runs find it. It holds code that we run, so nobody else may write there."""
+    if sys.platform == "win32":  # where each user has a temporary folder of their own
+        return Path(tempfile.gettempdir(), "framescope-cache")
+    folder = Path(tempfile.gettempdir(), f"framescope-cache-{os.getuid()}")
+    with contextlib.suppress(FileExistsError):
+        folder.mkdir(mode=0o700)
+    found = folder.lstat()
+    if stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() and not found.st_mode & 0o077:
+        return folder
+    return Path(tempfile.mkdtemp(prefix=f"{folder.name}-"))

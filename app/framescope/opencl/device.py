@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from framescope.errors import DeviceError
 from framescope.opencl.programs import Programs
+from framescope.opencl.runtimes import refuse_if_forked
 
 Style = Literal["gpu", "cpu"]
 
@@ -23,6 +24,7 @@ _POLL_INTERVAL = 1e-4
 @contextlib.contextmanager
 def device_errors(name: str) -> Iterator[None]:
     """Turn the driver's errors into ones that a user can act on."""
+    refuse_if_forked()
     try:
         yield
     except cl.MemoryError as error:
@@ -35,6 +37,7 @@ class Device:
     """Queues of its own, on a context and programs that it may share with others."""
 
     def __init__(self, programs: Programs, style: Style | None = None, float_lanes: int | None = None) -> None:
+        refuse_if_forked()
         self._programs = programs
         self._context = programs.context
         hardware = self._context.devices[0]

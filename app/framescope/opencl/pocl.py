@@ -8,7 +8,8 @@ import sys
 from glob import glob
 
 import pyopencl as cl
-from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
+
+from framescope.opencl import processors
 
 _CPU_NAME_OFFSET = 640  # of `llvm_cpu` in `struct _cl_device_id`, just after `llvm_target_triplet`
 
@@ -26,26 +27,34 @@ def has_linker() -> bool:
 
 
 def name_the_cpu(hardware: cl.Device) -> None:
-    """Its LLVM 14 calls any newer processor, such as AMD's Zen 5, "generic", and then refuses to compile for it.
+    """Make it compile for the processor that its built-ins were compiled for; `processors` says why.
 
     There is no setting for the name, so this replaces it inside the device's private structure, before any build.
     It does so only where the structure looks exactly as expected, and the self-test still has the last word.
     """
-    if not is_from_pypi(hardware):
+    if cpu_name(hardware) is None:
         return
-    field = hardware.int_ptr + _CPU_NAME_OFFSET
+    name = processors.name_for(processors.host_features(hardware.native_vector_width_float))
+    strdup = ctypes.CDLL(None).strdup  # PoCL frees the name, so it must come from malloc
+    strdup.restype = ctypes.c_void_p
+    ctypes.c_void_p.from_address(hardware.int_ptr + _CPU_NAME_OFFSET).value = strdup(name.encode())
+
+
+def cpu_name(hardware: cl.Device) -> str | None:
+    """The processor that it compiles for. None for another runtime, or if its structure is not as expected."""
+    if not is_from_pypi(hardware):
+        return None
     try:
         # Reading through /proc gives an error, not a crash, if a pointer is not what we take it for.
         with open("/proc/self/mem", "rb", buffering=0) as memory:
-            triple, name = struct.unpack("PP", os.pread(memory.fileno(), 16, field - 8))
-            found = os.pread(memory.fileno(), 7, triple) + os.pread(memory.fileno(), 8, name)
+            pointers = struct.unpack("PP", os.pread(memory.fileno(), 16, hardware.int_ptr + _CPU_NAME_OFFSET - 8))
+            triple, name = (os.pread(memory.fileno(), 32, pointer).partition(b"\0")[0] for pointer in pointers)
     except (OSError, OverflowError):
-        return
-    features = {feature for feature, present in __cpu_features__.items() if present}
-    if found == b"x86_64-generic\0" and {"AVX2", "FMA3"} <= features:
-        # The name must match the library of built-ins, which PoCL picks by the processor's features.
-        strdup = ctypes.CDLL(None).strdup
-        strdup.restype = ctypes.c_void_p
-        ctypes.c_void_p.from_address(field).value = strdup(
-            b"skylake-avx512" if "AVX512_SKX" in features else b"haswell"
-        )
+        return None
+    return name.decode("ascii", "replace") if triple.startswith(b"x86_64-") else None
+
+
+def build_options(hardware: cl.Device) -> list[str]:
+    """Its cache is keyed by LLVM's own name for the processor, and by the options. So ours goes into the options."""
+    name = cpu_name(hardware)
+    return [f"-DCOMPILED_FOR={name}"] if name else []

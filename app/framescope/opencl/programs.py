@@ -10,10 +10,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import pyopencl as cl
+from pyopencl.characterize import has_src_build_cache
 
 from framescope.data import data_folder
 from framescope.errors import KernelError
-from framescope.opencl import cache
+from framescope.opencl import cache, pocl
 
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 
@@ -24,6 +25,8 @@ class Programs:
     def __init__(self, hardware: cl.Device) -> None:
         self.context = cl.Context([hardware])
         self._driver = cache.driver_key(hardware)
+        self._options = ["-cl-std=CL1.2", "-w", *pocl.build_options(hardware)]
+        self._driver_keeps_binaries = bool(has_src_build_cache(hardware))
         self._built: dict[tuple[object, ...], cl.Program] = {}
         self._lock = threading.Lock()
         self._announced = False
@@ -39,21 +42,29 @@ class Programs:
 
     def _build(self, path: Path, defines: Mapping[str, int | str]) -> cl.Program:
         source = "".join(f"#define {name} {value}\n" for name, value in defines.items()) + _with_includes(path)
-        # The driver keeps the binaries. This mark only tells us whether it has seen the source before.
-        mark = "built-" + hashlib.sha256(f"{self._driver}\n{source}".encode()).hexdigest()[:32]
-        is_cold = cache.read(mark) is None
-        if is_cold and not self._announced:
+        # Where the driver keeps the binaries, our entry is empty, and only tells us that it has seen the source.
+        entry = "built-" + hashlib.sha256(f"{self._driver}\n{self._options}\n{source}".encode()).hexdigest()[:32]
+        binary = cache.read(entry)
+        if binary:
+            # A driver may refuse its own binary, as after an update that kept its version. It is then built again.
+            with contextlib.suppress(cl.Error), _quiet_compiler():
+                return cl.Program(self.context, self.context.devices, [binary]).build(self._options)
+        if binary is None and not self._announced:
             self._announced = True
             name = self.context.devices[0].name.strip()
             logging.getLogger("framescope").info("building kernels for %s; later runs start at once", name)
         try:
-            with _quiet_compiler():
-                program: cl.Program = cl.Program(self.context, source).build(["-cl-std=CL1.2", "-w"])
+            program = self.compile(source)
+            if binary != b"":
+                cache.write(entry, b"" if self._driver_keeps_binaries else program.binaries[0])
         except cl.Error as error:
             raise KernelError(f"{path.name} does not build: {error}") from error
-        if is_cold:
-            cache.write(mark, "")
         return program
+
+    def compile(self, source: str) -> cl.Program:
+        """Build from source, without pyopencl's cache of binaries: that passes damaged ones on to the driver."""
+        with _quiet_compiler():
+            return cl.Program(self.context, source).build(self._options, cache_dir=False)  # type: ignore[arg-type]
 
 
 def _with_includes(path: Path) -> str:

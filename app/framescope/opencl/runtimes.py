@@ -9,12 +9,32 @@ from pathlib import Path
 
 import pyopencl as cl
 
-from framescope.opencl import pocl
+from framescope.opencl import driver_caches, forks, pocl
+
+
+def all_hardware() -> tuple[cl.Device, ...]:
+    """Every device of every platform, in the loader's order. A device's index is its place here."""
+    hardware = _start_drivers()
+    if hardware:
+        refuse_if_forked()
+    return hardware
+
+
+def refuse_if_forked() -> None:
+    """Raise if the drivers were started by the process that this one was forked from."""
+    _owner().refuse_if_forked()
 
 
 @functools.cache
-def all_hardware() -> tuple[cl.Device, ...]:
-    """Every device of every platform, in the loader's order. A device's index is its place here."""
+def _owner() -> forks.Owner:
+    """The process in which the drivers were started."""
+    return forks.Owner("OpenCL")
+
+
+@functools.cache
+def _start_drivers() -> tuple[cl.Device, ...]:
+    _owner()  # remembers this process
+    driver_caches.prepare()
     _offer_intel_runtime()
     try:
         platforms = cl.get_platforms()
@@ -35,6 +55,8 @@ def all_hardware() -> tuple[cl.Device, ...]:
 
 def remedy() -> str:
     """The one command that gives this machine a working device."""
+    if sys.platform != "win32" and not driver_caches.pocl_can_run_its_kernels():
+        return "export XDG_CACHE_HOME=FOLDER, naming a folder for the cache that can be written and is not noexec"
     if any(map(pocl.is_from_pypi, all_hardware())) and not pocl.has_linker():
         if shutil.which("dnf"):
             return "sudo dnf install binutils glibc-devel gcc"
@@ -43,7 +65,7 @@ def remedy() -> str:
         return "sudo apt install gcc libc6-dev"
     if platform.machine().lower() in ("x86_64", "amd64") and sys.platform != "darwin":
         return "pip install intel-opencl-rt intel-cmplr-lib-rt"
-    return "sudo apt install pocl-opencl-icd" if sys.platform == "linux" else "conda install -c conda-forge pocl"
+    return "conda env create -f environment.yml (in a clone of framescope), then conda activate framescope"
 
 
 def _offer_intel_runtime() -> None:

@@ -23,13 +23,13 @@ def problem_with(index: int, *, fresh: bool = False) -> str | None:
     """None if the device works. Only a pass outlasts the process, so a mended machine is noticed at the next run."""
     hardware = all_hardware()[index]
     # A pass stops counting when the linker that PoCL needs goes away.
-    facts = [cache.driver_key(hardware), sys.prefix, shutil.which("ld"), pocl.has_linker()]
+    facts = [cache.driver_key(hardware), sys.prefix, shutil.which("ld"), pocl.has_linker(), pocl.cpu_name(hardware)]
     name = "passed-" + hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
     if not fresh and cache.read(name) is not None:
         return None
     problem = _run_in_subprocess(index) if fresh else _run_once(index, name)
     if problem is None:
-        cache.write(name, cache.driver_key(hardware))
+        cache.write(name)
     else:
         cache.forget(name)
         if pocl.is_from_pypi(hardware) and not pocl.has_linker():
@@ -65,11 +65,12 @@ def _run_in_subprocess(index: int) -> str | None:
 
 def check(index: str) -> None:
     """Runs in the child. Exits with a message unless the device gives the right answer."""
-    device = Device(Programs(all_hardware()[int(index)]))
+    programs = Programs(all_hardware()[int(index)])
+    device = Device(programs)
     # A source that no cache has seen, so that the compiler and linker really run.
     salt = int(np.random.default_rng().integers(1 << 20))
     source = f"#define SALT {salt}\n" + (data_folder("kernels") / "selftest.cl").read_text(encoding="utf-8")
-    kernel = cl.Kernel(cl.Program(device.compute.context, source).build(["-cl-std=CL1.2"]), "selftest")
+    kernel = cl.Kernel(programs.compile(source), "selftest")
     roots = np.arange(16 * 1024, dtype=np.int32) % 251
     squares, total = device.buffer(roots.nbytes), device.buffer(4)
     cl.enqueue_copy(device.compute, squares, (roots * roots).astype(np.float32))
