@@ -1,0 +1,14 @@
+# framescope with a current PoCL, for machines where PyPI has no OpenCL runtime: Linux on Arm, and macOS.
+# In this folder:  conda env create -f environment.yml && conda activate framescope
+name: framescope
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - pocl-cpu>=7
+  # conda-forge's pyopencl finds the runtimes of this environment; PyPI's does not.
+  - pyopencl
+  - pip
+  - pip:
+      - .
