@@ -4,9 +4,10 @@ import itertools
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from types import SimpleNamespace
 
+import av
+import cv2
 import numpy as np
 import pyopencl as cl
 import pytest
@@ -17,10 +18,10 @@ from framescope import conformance
 from framescope.functions.base import compare_fields
 from framescope.functions.sobel import SobelResult
 from framescope.stage import OpenCLStage
+from tests.capture import clips
 from tests.images import picture
 
 LIGHT = fs.Config.from_dict({"histogram": {}, "minmax": {}, "sobel": {}, "fast": {}})
-VTEST = Path(__file__).parents[2] / "shared/clips/vtest.avi"
 
 
 def fast(threshold, **more):
@@ -257,14 +258,19 @@ def test_the_conformance_set_passes_and_can_fail(device, monkeypatch):
     assert conformance.difference(conformance.Case("sobel", (9, 9), {}), device) == "the plane gx differs"
 
 
-@pytest.mark.skipif(not VTEST.exists(), reason="OpenCV's sample clip is not here")
-def test_opencvs_sample_clip(device):
-    with fs.Pipeline(device=device) as pipeline:
-        first = next(pipeline.run(VTEST, reader="opencv"))
+def test_the_opencv_reader_gives_what_an_opencv_script_does(device, tmp_path):
+    colour = np.dstack([picture(192, 144, seed) for seed in range(3)])
+    path = clips.write(tmp_path / "a.avi", "msmpeg4", frames=[av.VideoFrame.from_ndarray(colour, format="bgr24")])
+    video = cv2.VideoCapture(str(path))
+    grey = cv2.cvtColor(video.read()[1], cv2.COLOR_BGR2GRAY)
+    video.release()
+    with fs.Pipeline(LIGHT, device) as pipeline:
+        first = next(pipeline.run(path, reader="opencv"))
+    assert first.fast.count == len(cv2.FastFeatureDetector_create(LIGHT.fast.threshold).detect(grey)) > 0
     extremes = first.minmax
-    assert first.fast.count == 2352
-    assert (extremes.min, extremes.min_count, *extremes.min_locations[0]) == (0, 2270, 180, 5)
-    assert (extremes.max, extremes.max_count, *extremes.max_locations[0]) == (255, 2906, 297, 3)
+    found = (extremes.min, extremes.max, tuple(extremes.min_locations[0]), tuple(extremes.max_locations[0]))
+    assert found == cv2.minMaxLoc(grey)
+    assert (extremes.min_count, extremes.max_count) == ((grey == grey.min()).sum(), (grey == grey.max()).sum())
 
 
 def test_kernels_are_loaded_before_a_live_source_opens(opencl, monkeypatch):

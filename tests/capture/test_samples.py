@@ -1,70 +1,102 @@
-"""Real and awkward sample clips, when they lie beside the repository."""
+"""Clips with the traps that real files have. Each is made here, and read whole and from a seek."""
 
-import json
-from pathlib import Path
+from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
 
-from framescope.errors import SourceError
+from tests.capture import clips
+from tests.capture.clips import numbers_in, write
 from tests.capture.reading import read
 
-SAMPLES = Path(__file__).parents[3] / "shared"
-MANIFEST = SAMPLES / "awkward" / "manifest.json"
-CLIPS = json.loads(MANIFEST.read_text(encoding="utf-8"))["clips"] if MANIFEST.exists() else []
-
-pytestmark = pytest.mark.skipif(not CLIPS, reason="the sample clips are not here")
-
-
-def marker(image):
-    y, x = np.nonzero(image > 0.7 * image.max())
-    return x.mean(), y.mean()
+ALL = list(range(30))
+STEADY = np.arange(30) / 25
+SPARSE = np.cumsum([0, *[1, 9, 2, 14, 6] * 6])[:30]  # places, in frames, of a clip that stores only the changes
+PATCH = [160, 40, 60]  # red, green, blue
 
 
-@pytest.mark.parametrize("threads", [1, 16])
-@pytest.mark.parametrize("clip", CLIPS, ids=lambda clip: clip["file"])
-def test_awkward_clip(clip, threads):
-    path = SAMPLES / "awkward" / clip["file"]
-    if clip["expect"] == "refuse":
-        for reader in ("native", "opencv"):
-            with pytest.raises(SourceError, match=clip["file"]):
-                read(path, reader=reader)
-        return
-    got = read(path, colour=True, decoder_threads=threads)
-    assert got.damaged == (clip["expect"] == "damaged")
-    assert clip.get("min_frames", clip["frames"]) <= len(got.images) <= clip["frames"]
-    assert got.info.pixel_aspect == clip["pixel_aspect"]
-    times = np.array(clip["timestamps"] or np.arange(clip["frames"]) / 25)
-    for frame, image in zip(got.frames, got.images, strict=True):
-        index = np.abs(times - frame.time).argmin() if got.damaged else frame.number
-        assert frame.time == pytest.approx(times[index], abs=0.002)
-        assert marker(image) == pytest.approx(clip["markers"][index], abs=4)
-        width, height = clip["sizes"][index] if "sizes" in clip else (clip["width"], clip["height"])
-        assert image.shape == (height, width)
-        assert np.median(image) / 2 ** (frame.bits - 8) == pytest.approx(40, abs=5)
-    if colour := got.frames[0].colour:
-        assert marker(colour()[..., 1]) == pytest.approx(clip["markers"][0], abs=4)
-    if "patch_rgb" in clip:
-        assert colour()[-8, -8, ::-1].tolist() == pytest.approx(clip["patch_rgb"], abs=5)
+def with_gaps(path):
+    """AVI fills a gap with empty chunks, and counts them in its header."""
+
+    def spread(index, packet):
+        packet.pts = packet.dts = int(SPARSE[index])
+
+    return clips.remux(write(path.with_stem("steady"), "cinepak", "rgb24"), path, spread)
+
+
+def stamped_in_file_order(path):
+    return clips.remux(clips.stamp_in_file_order(path.with_suffix(".mkv")), path, lambda *_: None)
+
+
+def with_a_wrong_count(path):
+    data = bytearray(write(path, "msmpeg4").read_bytes())
+    for place in (data.index(b"avih") + 24, data.index(b"strh") + 40):
+        data[place : place + 4] = (31).to_bytes(4, "little")
+    path.write_bytes(data)
+    return path
+
+
+CLIPS = {
+    "gaps.avi": (with_gaps, SPARSE / 25),
+    "file_order.mp4": (stamped_in_file_order, STEADY),
+    "wrong_count.avi": (with_a_wrong_count, STEADY),
+    "reordered.avi": (lambda path: write(path, "mpeg4", options={"bf": "2"}), STEADY),
+    "uncompressed.avi": (lambda path: write(path, "rawvideo", "bgr24"), STEADY),
+    "ntsc.mp4": (lambda path: write(path, fps=Fraction(30000, 1001)), np.arange(30) * 1001 / 30000),
+    "fragmented.mp4": (lambda path: write(path, muxer={"movflags": "frag_keyframe+empty_moov+delay_moov"}), STEADY),
+    "odd_size.webm": (lambda path: write(path, "libvpx-vp9", size=(97, 65)), STEADY),
+    "yuv444.mp4": (lambda path: write(path, pix_fmt="yuv444p"), STEADY),
+    "hevc_10bit.mp4": (lambda path: write(path, "libx265", "yuv420p10le"), STEADY),
+    "av1.mp4": (lambda path: write(path, "libsvtav1", options={"preset": "12", "crf": "15"}), STEADY),
+    "vidéo 動画.mp4": (write, STEADY),
+}
+
+
+@pytest.mark.parametrize("name", CLIPS)
+def test_every_frame_comes_at_its_time(tmp_path, name):
+    make, times = CLIPS[name]
+    path = make(tmp_path / name)
+    for threads in (1, 16):
+        whole = read(path, digest=True, decoder_threads=threads)
+        assert (numbers_in(whole.images), whole.warnings) == (ALL, [])
+        assert whole.times == pytest.approx(times, abs=0.002)
+        assert np.median(whole.images[-1]) / 2 ** (whole.frames[-1].bits - 8) == pytest.approx(clips.BACKGROUND, abs=5)
+    part = read(path, digest=True, frames=(25, None))
+    assert [(f.number, f.time, f.digest) for f in part.frames] == [
+        (f.number, f.time, f.digest) for f in whole.frames[25:]
+    ]
+
+
+@pytest.mark.parametrize("name", ["gaps.avi", "wrong_count.avi"])
+def test_those_headers_do_count_too_many(tmp_path, name):
+    with av.open(str(CLIPS[name][0](tmp_path / name))) as container:
+        assert container.streams.video[0].frames > 30
+
+
+def test_wide_pixels_are_analysed_as_stored(tmp_path):
+    def widen(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(2)
+
+    got = read(write(tmp_path / "a.mp4", prepare=widen))
+    assert (got.info.pixel_aspect, got.images[0].shape) == (2, (clips.HEIGHT, clips.WIDTH))
 
 
 @pytest.mark.parametrize(
-    ("name", "count", "damaged"),
-    [
-        ("vtest.avi", 795, False),
-        ("box.mp4", 455, None),
-        ("Megamind.avi", 270, False),
-        ("Megamind_bugy.avi", 270, None),
-        ("tree.avi", 68, False),
-    ],
+    ("matrix", "red_weight", "blue_weight"), [("smpte170m", 0.299, 0.114), ("bt709", 0.2126, 0.0722)]
 )
-def test_real_clip(name, count, damaged):
-    whole = read(SAMPLES / "clips" / name, digest=True)
-    assert len(whole.frames) == count
-    assert whole.times[0] == 0
-    assert np.diff(whole.times).min() > 0.02
-    assert damaged in (None, whole.damaged)
-    part = read(SAMPLES / "clips" / name, digest=True, frames=(count - 5, None))
-    assert [(f.number, f.time, f.digest) for f in part.frames] == [
-        (f.number, f.time, f.digest) for f in whole.frames[-5:]
+@pytest.mark.parametrize(("levels", "black", "luma_span", "chroma_span"), [("tv", 16, 219, 224), ("pc", 0, 255, 255)])
+def test_colour_follows_the_tags(tmp_path, matrix, red_weight, blue_weight, levels, black, luma_span, chroma_span):
+    red, green, blue = np.array(PATCH) / 255
+    luma = red_weight * red + (1 - red_weight - blue_weight) * green + blue_weight * blue
+    yuv = [
+        black + luma_span * luma,
+        128 + chroma_span * (blue - luma) / (2 - 2 * blue_weight),
+        128 + chroma_span * (red - luma) / (2 - 2 * red_weight),
     ]
+    planes = np.stack([np.full((clips.HEIGHT, clips.WIDTH), round(value), np.uint8) for value in yuv])
+    frames = [av.VideoFrame.from_ndarray(planes, format="yuv444p")]
+    tags = {"colorspace": matrix, "color_range": levels}
+    got = read(write(tmp_path / "a.mp4", pix_fmt="yuv444p", frames=frames, options=tags), colour=True)
+    assert got.frames[0].colour()[8, 8, ::-1].tolist() == pytest.approx(PATCH, abs=3)
+    assert got.images[0][8, 8] == pytest.approx(255 * luma, abs=2)
