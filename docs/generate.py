@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 from framescope.analysis.settings import LineSettings, RuleSettings, TrackSettings, ZoneSettings
-from framescope.capture.settings import CameraSettings, SourceSettings
+from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
 from framescope.cli import build_app
 from framescope.fields import fields_of
 from framescope.functions import registry
@@ -29,6 +29,7 @@ def pages() -> dict[Path, str]:
 
 def settings_tables() -> list[str]:
     lines = _section("[source]", SourceSettings) + _section("[camera]", CameraSettings)
+    lines += _section("[stream]", StreamSettings)
     for name, function in registry().items():
         if function.__module__.startswith("framescope."):
             lines += _section(f"[{name}]", function.Settings)

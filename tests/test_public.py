@@ -57,6 +57,7 @@ FLAGS = {
 SETTINGS = {
     "source": "levels bits",
     "camera": "size fps exposure gain focus",
+    "stream": "ca_file",
     "histogram": "region bins offset range",
     "minmax": "region capacity",
     "sobel": "region axes border border_value",

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
 from framescope.analysis.settings import AnalysisSettings, LineSettings, RuleSettings, TrackSettings, ZoneSettings
-from framescope.capture.settings import CameraSettings, SourceSettings
+from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
 from framescope.config_file import Tables, lower_keys, merge, parse_assignment, read_file, read_preset
 from framescope.errors import FramescopeWarning, SettingsError
 from framescope.functions import CORE, registry
@@ -15,7 +15,7 @@ from framescope.settings import FunctionSettings, Settings, nearest
 
 T = TypeVar("T", bound=Settings)
 
-_OTHER_TABLES = ("source", "camera", "track", "line", "zone", "rule")
+_OTHER_TABLES = ("source", "camera", "stream", "track", "line", "zone", "rule")
 
 
 def _core_functions() -> dict[str, FunctionSettings]:
@@ -32,6 +32,7 @@ class Config:
     functions: Mapping[str, FunctionSettings] = field(default_factory=_core_functions)
     source: SourceSettings = field(default_factory=SourceSettings)
     camera: CameraSettings = field(default_factory=CameraSettings)
+    stream: StreamSettings = field(default_factory=StreamSettings)
     track: TrackSettings | None = None
     lines: tuple[LineSettings, ...] = ()
     zones: tuple[ZoneSettings, ...] = ()
@@ -103,7 +104,7 @@ class Config:
         def dump(settings: Settings) -> dict[str, Any]:
             return settings.model_dump(mode="json", exclude_none=True)
 
-        tables: Tables = {"source": dump(self.source), "camera": dump(self.camera)}
+        tables: Tables = {"source": dump(self.source), "camera": dump(self.camera), "stream": dump(self.stream)}
         tables |= {name: dump(settings) for name, settings in self.functions.items()}
         if not self.functions:
             tables |= {name: {"enabled": False} for name in CORE}
@@ -148,6 +149,7 @@ class Config:
             functions={name: settings for name, settings in functions.items() if settings is not None},
             source=SourceSettings.parse(_table(tables, "source"), "source"),
             camera=CameraSettings.parse(_table(tables, "camera"), "camera"),
+            stream=StreamSettings.parse(_table(tables, "stream"), "stream"),
             track=track,
             lines=lines,
             zones=zones,

@@ -41,6 +41,7 @@ def read_file(path: str | os.PathLike[str]) -> Tables:
     except ValueError as error:
         raise SettingsError(f"{path}: {error}") from None
     _anchor_models(tables, Path(path).parent)
+    _anchor_ca_file(tables, Path(path).parent)
     return tables
 
 
@@ -101,6 +102,14 @@ def _parse_value(text: str) -> Any:
         if text.startswith("[") and text.endswith("]") and "[" not in text[1:]:
             return [_parse_value(word.strip()) for word in text[1:-1].split(",")]
         return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def _anchor_ca_file(tables: Tables, folder: Path) -> None:
+    """Certificates beside the settings file are found from any working directory."""
+    stream = tables.get("stream")
+    name = stream.get("ca_file") if isinstance(stream, dict) else None
+    if isinstance(name, str) and os.path.isfile(folder / name):
+        tables["stream"]["ca_file"] = str(folder / name)
 
 
 def _anchor_models(tables: Tables, folder: Path) -> None:

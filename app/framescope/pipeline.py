@@ -77,6 +77,7 @@ class Pipeline:
                     decoder_threads=decoder_threads,
                     source=self._config.source,
                     camera=self._config.camera,
+                    stream=self._config.stream,
                     digest="digest" in kept,
                     colour="colour" in kept,
                 )

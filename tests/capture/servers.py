@@ -24,13 +24,14 @@ FPS = 50
 class Server(socketserver.ThreadingTCPServer):
     scheme = "http"
 
-    def __init__(self, script=((FOREVER, "drop"),), login=None):
+    def __init__(self, script=((FOREVER, "drop"),), login=None, tls=None):
+        """`tls` is the SSLContext to serve with."""
         super().__init__(("127.0.0.1", 0), None)
-        self.script, self.login = list(script), login
+        self.script, self.login, self.tls = list(script), login, tls
         self.connections = self.sent = 0
         self.ending, self.stalled = threading.Event(), threading.Event()
         self.address = f"127.0.0.1:{self.server_address[1]}"
-        self.url = f"{self.scheme}://{self.address}/video"
+        self.url = f"{self.scheme}{'s' if tls else ''}://{self.address}/video"
         self._thread = threading.Thread(target=self.serve_forever, args=(0.02,))
         self._thread.start()
 
@@ -43,8 +44,10 @@ class Server(socketserver.ThreadingTCPServer):
     def finish_request(self, request, _):
         self.connections += 1
         request.settimeout(20)
-        with contextlib.suppress(OSError), request.makefile("rb") as lines:
-            self.talk(request, lines)
+        with contextlib.suppress(OSError):
+            connection = self.tls.wrap_socket(request, server_side=True) if self.tls else request
+            with connection, connection.makefile("rb") as lines:
+                self.talk(connection, lines)
 
     def allows(self, head):
         return self.login is None or base64.b64encode(self.login.encode()).decode() in head
@@ -79,9 +82,9 @@ class SilentServer(Server):
 class FileServer(Server):
     """Serves the files in `folder`, or only their first `limit` bytes while promising all."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, tls=None):
         self.folder, self.limit = folder, None
-        super().__init__()
+        super().__init__(tls=tls)
 
     def talk(self, connection, lines):
         data = (self.folder / read_head(lines).split()[1].rpartition("/")[2]).read_bytes()

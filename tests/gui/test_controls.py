@@ -12,7 +12,7 @@ from tests.gui.driver import FakeCamera, frame_image
 
 def test_every_declared_setting_has_a_control_with_its_help(start):
     sections = start().window.controls.sections
-    assert list(sections) == [*registry(), "track", "source", "camera"]
+    assert list(sections) == [*registry(), "track", "source", "camera", "stream"]
     for name, function in registry().items():
         assert sections[name].fields.keys() == function.Settings.model_fields.keys()
     assert "Nine neighbours" in sections["fast"].fields["threshold"].toolTip()

@@ -33,7 +33,9 @@ class Job:
         ReadOptions(reader=self.reader, frames=self.frames, fps=self.fps, duration=self.duration)
 
     def fingerprint(self) -> str:
-        plain = vars(self) | {"config": portable_tables(self.config)}
+        tables = portable_tables(self.config)
+        del tables["stream"]  # a batch reads none, and one begun before that table existed must still resume
+        plain = vars(self) | {"config": tables}
         return xxh3_64_hexdigest(json.dumps(plain, sort_keys=True).encode())
 
 

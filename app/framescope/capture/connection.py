@@ -19,7 +19,7 @@ STALL_SECONDS = 5.0
 class Connection:
     """One connection to a stream. `header` is None if it failed; `error` says why it failed or ended, if known."""
 
-    def __init__(self, url: str, reader: str, link: Link) -> None:
+    def __init__(self, url: str, reader: str, tls: dict[str, str], link: Link) -> None:
         self.header: dict[str, Any] | None = None
         self.error: str | None = None
         self.reach: tuple[float, float] | None = None  # at a file's end: the seconds that came, and that it states
@@ -38,7 +38,7 @@ class Connection:
         self._requests, self._answers = self._process.stdin, self._process.stdout
         link.interrupt = self._process.kill
         with contextlib.suppress(OSError):  # it was ended already
-            pickle.dump((url, reader, OPEN_SECONDS, STALL_SECONDS), self._requests)
+            pickle.dump((url, reader, tls, OPEN_SECONDS, STALL_SECONDS), self._requests)
             self._requests.flush()
         for (header,) in self.messages():
             self.header = header

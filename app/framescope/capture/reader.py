@@ -27,7 +27,7 @@ from typing import Any, Literal, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.capture.settings import CameraSettings, SourceSettings
+from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
 from framescope.errors import SettingsError, SourceError
 from framescope.settings import nearest
 
@@ -51,6 +51,7 @@ class ReadOptions:
     camera: CameraSettings = field(default_factory=CameraSettings)
     digest: bool = False  # fill in Frame.digest
     colour: bool = False  # fill in Frame.colour
+    stream: StreamSettings = field(default_factory=StreamSettings)
 
     def __post_init__(self) -> None:
         if self.reader not in READERS:

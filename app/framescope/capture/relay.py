@@ -19,27 +19,31 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
+from urllib.parse import urlsplit
+
+if TYPE_CHECKING:
+    from av.container import InputContainer
 
 Message = tuple[Any, ...]
 
 # Without "file": a remote playlist must not read from this machine.
-PROTOCOLS = "http,https,httpproxy,tls,tcp,udp,rtp,srtp,rtsp,rtsps,rtmp,rtmps,srt,crypto,data"
+PLAIN_PROTOCOLS = "http,httpproxy,tcp,udp,rtp,srtp,rtsp,rtmp,crypto,data"
+PROTOCOLS = PLAIN_PROTOCOLS + ",https,tls,rtsps,rtmps,srt"
 DECODER_NEEDS = ("extradata", "width", "height", "pix_fmt", "bits_per_coded_sample", "color_range", "colorspace")
 SEGMENT_PATIENCE = 6  # a playlist is silent for a whole segment at a time
 
 
-def with_pyav(url: str) -> Iterator[Message]:
+class CertificateRefusedError(Exception):
+    """The server's certificate did not pass. The message is for the user."""
+
+
+def with_pyav(url: str, tls: dict[str, str]) -> Iterator[Message]:
     """Packets, which are decoded by the parent: they are a hundredth of the size of pictures."""
     import av
 
-    options = {"protocol_whitelist": PROTOCOLS, "rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
-    # Frames are held back while FFmpeg studies them, which would spoil the times of a stream timed by arrival.
-    options |= {"analyzeduration": "500000", "fpsprobesize": "3" if url.startswith("rtsp") else "0"}
-    # As in open_input of container.py, which this script does not import.
-    lenient: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
-        container = av.open(url, "r", container_options=options, **lenient)
+        container = _connect(url, tls)
         streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
         if not streams or streams[0].codec_context is None or container.format.name == "tty":
             yield "error", "it has no video that can be decoded"
@@ -89,6 +93,83 @@ def with_pyav(url: str) -> Iterator[Message]:
             yield "reach", max(ends.values()), container.duration / av.time_base
     except av.FFmpegError as error:
         yield "error", error.strerror  # the full message has the URL in it
+    except CertificateRefusedError as error:
+        yield "error", str(error)
+
+
+def _connect(url: str, tls: dict[str, str]) -> "InputContainer":
+    """Opens the stream so that every TLS connection of it is checked with the options in `tls`."""
+    import av
+
+    access = {"protocol_whitelist": PROTOCOLS, **tls}
+    options = access | {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
+    # Frames are held back while FFmpeg studies them, which would spoil the times of a stream timed by arrival.
+    options |= {"analyzeduration": "500000", "fpsprobesize": "3" if url.startswith("rtsp") else "0"}
+    if not url.startswith("https"):
+        return _open(url, options)
+    # FFmpeg does not pass its TLS options on to what a playlist lists. So playlists are ruled out at first, and then
+    # read with each of their files opened from here.
+    try:
+        return _open(url, options | {"format_whitelist": ",".join(av.formats_available - {"hls", "dash"})})
+    except av.error.ArgumentError:
+        return _open(
+            _after_redirects(url, tls),
+            options | {"http_persistent": "0"},
+            format="hls",
+            io_open=lambda listed, _flags, wanted: Download(listed, wanted | access),
+        )
+
+
+def _open(url: str, options: dict[str, str], **arguments: Any) -> "InputContainer":
+    """`av.open`. A refused certificate is only an 'I/O error' to FFmpeg, so the cause is taken from its log."""
+    import av
+
+    if int(av.__version__.split(".")[0]) < 19:  # as in container.py, which this script does not import
+        arguments["metadata_errors"] = "replace"
+    av.logging.set_level(av.logging.ERROR)
+    with av.logging.Capture() as log:
+        try:
+            return cast("InputContainer", av.open(url, container_options=options, **arguments))
+        except av.FFmpegError:
+            cause = next((text.strip() for _, _, text in log if "certificate" in text.lower()), None)
+            if cause is None:
+                raise
+    trusted = options.get("ca_file", "the system's roots")
+    raise CertificateRefusedError(
+        f"the server's certificate was refused on connecting to {urlsplit(url).hostname} ({cause}). It must be "
+        f"in date, name the server, and be signed by one in {trusted}; to trust another, set stream.ca_file"
+    )
+
+
+class Download:
+    """One file of a playlist. FFmpeg fetches it as raw data, so logins, byte ranges and encryption work as usual."""
+
+    def __init__(self, url: str, options: dict[str, str]) -> None:
+        self._container = _open(url, options, format="data")
+        self._packets = self._container.demux()
+        self._unread = b""
+
+    def read(self, size: int) -> bytes:
+        pending = self._unread or bytes(next(self._packets, b""))
+        self._unread = pending[size:]
+        return pending[:size]
+
+    def close(self) -> None:
+        self._container.close()
+
+
+def _after_redirects(url: str, tls: dict[str, str]) -> str:
+    """Where a playlist really is, since the names in it are relative to that. PyAV does not tell."""
+    import ssl
+    import urllib.request
+
+    if urlsplit(url).username is not None:  # urllib takes no login in a URL
+        return url
+    try:
+        with urllib.request.urlopen(url, context=ssl.create_default_context(cafile=tls.get("ca_file"))) as answer:
+            return str(answer.url)
+    except (OSError, ValueError):  # FFmpeg tries next, and says what is wrong
+        return url
 
 
 def _packets_of(container: Any, index: int, ends: dict[int, float]) -> Iterator[Any]:
@@ -105,7 +186,7 @@ def _packets_of(container: Any, index: int, ends: dict[int, float]) -> Iterator[
 def with_opencv(url: str) -> Iterator[Message]:
     import cv2
 
-    os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = f"protocol_whitelist;{PROTOCOLS}|rtsp_flags;prefer_tcp"
+    os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = f"protocol_whitelist;{PLAIN_PROTOCOLS}|rtsp_flags;prefer_tcp"
     video = cv2.VideoCapture(url, cv2.CAP_FFMPEG)
     if not video.isOpened():
         yield "error", "OpenCV cannot open it; --reader native says why"
@@ -119,7 +200,7 @@ def with_opencv(url: str) -> Iterator[Message]:
 
 
 def main() -> None:
-    url, reader, open_seconds, stall_seconds = pickle.load(sys.stdin.buffer)
+    url, reader, tls, open_seconds, stall_seconds = pickle.load(sys.stdin.buffer)
     # A library that prints must not break into the messages.
     output = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
@@ -148,7 +229,7 @@ def main() -> None:
 
     for watch in (end_with_the_parent, end_on_silence):
         threading.Thread(target=watch, daemon=True).start()
-    for message in itertools.chain(with_opencv(url) if reader == "opencv" else with_pyav(url), [("end",)]):
+    for message in itertools.chain(with_opencv(url) if reader == "opencv" else with_pyav(url, tls), [("end",)]):
         with sending:
             send(message)
             if message[0] != "open":

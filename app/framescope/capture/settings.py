@@ -1,4 +1,4 @@
-"""The `[source]` and `[camera]` tables."""
+"""The `[source]`, `[camera]` and `[stream]` tables."""
 
 from typing import Literal
 
@@ -26,3 +26,11 @@ class CameraSettings(Settings):
     exposure: float | None = Field(default=None, description="Manual exposure, in the driver's units.")
     gain: float | None = Field(default=None, description="Gain, in the driver's units.")
     focus: float | None = Field(default=None, description="Manual focus, in the driver's units.")
+
+
+class StreamSettings(Settings):
+    """How to connect to a network stream. A change applies when the stream is next opened."""
+
+    ca_file: str | None = Field(
+        default=None, description="A PEM file of certificates to trust, in place of the system's roots."
+    )

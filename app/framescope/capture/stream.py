@@ -9,10 +9,11 @@ from framescope.capture.connection import Connection
 from framescope.capture.native import require_pyav
 from framescope.capture.native.clock import falls_short, rising_times
 from framescope.capture.reader import DEFAULT_FPS, Link, Picture, ReadOptions, SourceInfo, ignore_fps
+from framescope.capture.schemes import check_scheme
+from framescope.capture.tls import tls_options
 from framescope.capture.urls import redact_url
 from framescope.errors import SourceError
 
-SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "srt", "udp", "rtp", "tcp")
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.25, 8.0
 GIVE_UP_SECONDS = 120.0  # long enough for a camera to restart
 GAPS_REPORTED = 10  # then only every hundredth
@@ -23,10 +24,6 @@ class StreamReader:
         scheme, _, rest = url.partition(":")
         self._url, self._options, self._link = f"{scheme.lower()}:{rest}", options, link
         name = redact_url(url)
-        if scheme.lower() not in SCHEMES or not rest.startswith("//"):
-            raise SourceError(
-                f"cannot read {name}: no such file, and no URL that starts with {'://, '.join(SCHEMES)}://"
-            )
         reader = "opencv" if options.reader == "opencv" else "native"
         threads = None
         if reader == "native":
@@ -34,7 +31,9 @@ class StreamReader:
             from framescope.capture.native.decoder import default_threads
 
             threads = options.decoder_threads or default_threads()
-        self._connection = Connection(self._url, reader, link)
+        check_scheme(self._url, name, reader)
+        self._tls = tls_options(options.stream.ca_file)
+        self._connection = Connection(self._url, reader, self._tls, link)
         header = self._connection.header
         if header is None:
             self.close()
@@ -124,7 +123,7 @@ class StreamReader:
             pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
             if link.stopped:
                 return
-            self._connection = Connection(self._url, self.info.reader, link)
+            self._connection = Connection(self._url, self.info.reader, self._tls, link)
             if self._connection.header and not self._connection.header["live"]:
                 link.warn(f"{name} is no longer live, so the run ends")
                 return

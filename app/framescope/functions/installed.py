@@ -17,7 +17,7 @@ _Functions = Mapping[str, type[Function[Any, Any]]]
 # A function's name is also a settings table, an attribute of Config and of Result, and a step in timings and checks.
 _TAKEN_NAMES = frozenset(
     [
-        *("source", "camera", "track", "line", "zone", "rule"),
+        *("source", "camera", "stream", "track", "line", "zone", "rule"),
         *("functions", "lines", "zones", "rules", "analysis", "load", "combine", "from_dict"),
         *("frame", "time", "width", "height", "bits", "dropped", "settings_id", "captured"),
         *("parts", "image", "digest", "colour", "measure", "to_dict"),

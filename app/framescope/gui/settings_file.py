@@ -13,7 +13,7 @@ from tomlkit import TOMLDocument
 from tomlkit.exceptions import TOMLKitError
 
 from framescope.analysis.settings import LineSettings, RuleSettings, TrackSettings, ZoneSettings
-from framescope.capture.settings import CameraSettings, SourceSettings
+from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
 from framescope.config import Config
 from framescope.config_file import MAX_FILE_BYTES, lower_keys, read_file
 from framescope.errors import SettingsError
@@ -31,7 +31,12 @@ _HEADER = re.compile(r"""\s*\[\[?\s*["']?[A-Za-z_]""")
 def table_types() -> dict[str, type[Settings]]:
     """The declaration of every table that is not a list, in the order they are shown."""
     functions: dict[str, type[Settings]] = {name: function.Settings for name, function in registry().items()}
-    return functions | {"track": TrackSettings, "source": SourceSettings, "camera": CameraSettings}
+    return functions | {
+        "track": TrackSettings,
+        "source": SourceSettings,
+        "camera": CameraSettings,
+        "stream": StreamSettings,
+    }
 
 
 def defaults(settings_type: type[Settings]) -> dict[str, Any]:
@@ -113,7 +118,7 @@ def _update_table(
 ) -> None:
     block: Any = next((block for block in blocks if _spelling(block, name) in block), None)
     if block is None:
-        is_switch = name not in ("source", "camera")
+        is_switch = name not in ("source", "camera", "stream")
         if wanted is None or not (is_switch or any(usual[key] != value for key, value in wanted.items())):
             return
         block = _insert(blocks, len(blocks), f"[{name}]")

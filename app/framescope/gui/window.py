@@ -252,7 +252,8 @@ class Window(QMainWindow):
         self.set_theme(theme if theme in THEMES else THEMES[0])
 
     def _preset_for_input(self, name: str | None) -> Config:
-        return replace(self._presets[name], source=self.document.config.source, camera=self.document.config.camera)
+        config = self.document.config
+        return replace(self._presets[name], source=config.source, camera=config.camera, stream=config.stream)
 
     def _send_look(self) -> None:
         seen = not self._scope_dock.isHidden()

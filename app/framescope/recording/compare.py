@@ -259,11 +259,11 @@ def _is_identical(old: Any, new: Any) -> bool:
 
 
 def _changed_settings(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, list[str]]:
-    """Such as "fast.threshold 20 → 21", by table. What a camera was asked for shows in its pixels alone."""
+    """Such as "fast.threshold 20 → 21", by table. What a camera or stream was asked for shows only in pixels."""
     changes = {}
     for name in {**old, **new}:
         a, b = (None if _is_off(table) else table for table in (old.get(name), new.get(name)))
-        if a == b or name == "camera":
+        if a == b or name in ("camera", "stream"):
             continue
         if isinstance(a or b, list):
             changes[name] = list(_changed_entries(name, a or [], b or []))

@@ -115,7 +115,8 @@ def _settings(recording: Recording, configs: Sequence[Config]) -> list[tuple[int
     shown = []
     before: dict[str, Any] = {}
     for change, config in itertools.islice(zip(recording.manifest.settings, configs, strict=True), MOST_CHANGES + 1):
-        tables = {name: table for name, table in portable_tables(config).items() if table or name != "camera"}
+        tables = portable_tables(config)
+        tables = {name: table for name, table in tables.items() if table or name not in ("camera", "stream")}
         changed = {name: table for name, table in tables.items() if before.get(name) != table}
         removed = "".join(f"# {name} was removed\n" for name in before if name not in tables)
         shown.append((change.first_frame, removed + tomlkit.dumps(changed)))

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from typing import Any
+from typing import Any, cast
 
 import av
 from av.container import InputContainer
@@ -27,7 +27,7 @@ def open_input(url: str, **arguments: Any) -> InputContainer:
         arguments["metadata_errors"] = "replace"
     # The format is not known yet, so options for several are given. PyAV 19 warns of those that are left over.
     warnings.filterwarnings("ignore", "The demuxer did not use these options", module=__name__)
-    return av.open(url, "r", **arguments)
+    return cast(InputContainer, av.open(url, **arguments))
 
 
 def open_video(name: str) -> tuple[InputContainer, VideoStream]:
