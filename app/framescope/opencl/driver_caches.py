@@ -13,6 +13,7 @@ import pyopencl as cl
 from framescope.opencl import cache
 
 _PROGRAM_FOLDERS = "[A-P][A-P]/" + "[A-P]" * 37  # PoCL spells a program's hash in these letters
+_STRING_TABLE = 23  # the id of the last block in a file of LLVM's bitcode
 
 
 def prepare() -> None:
@@ -94,7 +95,7 @@ def _is_whole_bitcode(file: BinaryIO, size: int) -> bool:
         if code & 3 != 1:
             return False
         if file.seek(4 * words, os.SEEK_CUR) == size:
-            return code >> 2 & 0xFF == 23  # the table of strings, which comes last
+            return bool((code >> 2) & 0xFF == _STRING_TABLE)
     return False
 
 

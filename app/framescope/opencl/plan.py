@@ -213,4 +213,6 @@ def _resolve(argument: Argument, slot: int) -> Any:
             return np.int32(argument)
         case float():
             return np.float32(argument)
+        case None:
+            return np.uintp(0)  # a null buffer; some releases of pyopencl refuse None itself
     return argument

@@ -48,7 +48,8 @@ class Programs:
         if binary:
             # A driver may refuse its own binary, as after an update that kept its version. It is then built again.
             with contextlib.suppress(cl.Error), _quiet_compiler():
-                return cl.Program(self.context, self.context.devices, [binary]).build(self._options)
+                program: cl.Program = cl.Program(self.context, self.context.devices, [binary]).build(self._options)
+                return program
         if binary is None and not self._announced:
             self._announced = True
             name = self.context.devices[0].name.strip()
@@ -64,7 +65,8 @@ class Programs:
     def compile(self, source: str) -> cl.Program:
         """Build from source, without pyopencl's cache of binaries: that passes damaged ones on to the driver."""
         with _quiet_compiler():
-            return cl.Program(self.context, source).build(self._options, cache_dir=False)  # type: ignore[arg-type]
+            program: cl.Program = cl.Program(self.context, source).build(self._options, cache_dir=False)  # type: ignore[arg-type]
+        return program
 
 
 def _with_includes(path: Path) -> str:
