@@ -82,6 +82,17 @@ def test_an_unwritable_home_gets_a_private_temporary_cache(opencl, tmp_path):
     assert any(temporary.glob("framescope/passed-*"))
 
 
+def test_a_user_without_a_home_gets_the_temporary_cache(tmp_path, monkeypatch):
+    """As in a container that is started with a user id which it does not know."""
+    for name in ("HOME", "XDG_CACHE_HOME", "POCL_CACHE_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+    monkeypatch.setattr(cache, "_temporary_cache", lambda: tmp_path)
+    cache.write("entry")
+    assert (tmp_path / "framescope" / "entry").is_file()
+    assert driver_caches.pocl_folder() == tmp_path / "pocl"
+
+
 @pytest.mark.parametrize("kind", ["open to all", "link"])
 def test_a_temporary_cache_that_others_could_fill_is_not_used(tmp_path, monkeypatch, kind):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))

@@ -54,4 +54,4 @@ def test_the_remedy_names_the_cache_when_no_folder_can_be_written(tmp_path, monk
     runtimes.all_hardware()
     monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path / "file" / "pocl"))
     monkeypatch.setattr(driver_caches.cache, "_temporary_cache", lambda: tmp_path / "file" / "temporary")
-    assert "XDG_CACHE_HOME" in runtimes.remedy()
+    assert "POCL_CACHE_DIR" in runtimes.remedy()

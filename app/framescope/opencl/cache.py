@@ -56,7 +56,11 @@ def writable_folder(usual: Path, name: str) -> Path:
 
 
 def _folder() -> Path:
-    return writable_folder(platformdirs.user_cache_path("framescope"), "framescope")
+    try:
+        usual = platformdirs.user_cache_path("framescope")
+    except RuntimeError:  # no home folder; older releases leave the "~" in the path instead
+        usual = Path("~")
+    return writable_folder(usual, "framescope")
 
 
 def _prepare(folder: Path) -> None:

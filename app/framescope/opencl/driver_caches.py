@@ -35,6 +35,8 @@ def pocl_folder() -> Path:
 
 def pocl_can_run_its_kernels() -> bool:
     """It loads them from its cache as shared libraries, which a file system mounted `noexec` forbids."""
+    if sys.platform == "win32":
+        return True
     try:
         folder = pocl_folder()
     except OSError:

@@ -55,8 +55,8 @@ def _start_drivers() -> tuple[cl.Device, ...]:
 
 def remedy() -> str:
     """The one command that gives this machine a working device."""
-    if sys.platform != "win32" and not driver_caches.pocl_can_run_its_kernels():
-        return "export XDG_CACHE_HOME=FOLDER, naming a folder for the cache that can be written and is not noexec"
+    if not driver_caches.pocl_can_run_its_kernels():
+        return "export POCL_CACHE_DIR=FOLDER (a folder for the kernel cache that can be written, and is not noexec)"
     if any(map(pocl.is_from_pypi, all_hardware())) and not pocl.has_linker():
         if shutil.which("dnf"):
             return "sudo dnf install binutils glibc-devel gcc"

@@ -10,7 +10,7 @@ import numpy as np
 import pyopencl as cl
 
 from framescope.data import data_folder
-from framescope.opencl import cache, pocl
+from framescope.opencl import cache, driver_caches, pocl
 from framescope.opencl.device import Device
 from framescope.opencl.programs import Programs
 from framescope.opencl.runtimes import all_hardware
@@ -32,7 +32,9 @@ def problem_with(index: int, *, fresh: bool = False) -> str | None:
         cache.write(name)
     else:
         cache.forget(name)
-        if pocl.is_from_pypi(hardware) and not pocl.has_linker():
+        if hardware.platform.name == "Portable Computing Language" and not driver_caches.pocl_can_run_its_kernels():
+            problem = "it runs its kernels from its cache folder, which is mounted noexec"
+        elif pocl.is_from_pypi(hardware) and not pocl.has_linker():
             problem = "it needs a linker and the C library's development files, which are not installed"
     return problem
 
