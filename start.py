@@ -12,14 +12,15 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
+CONSTRAINTS = ROOT / "constraints.txt"
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = str(ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
 
 
 def install(extra: str) -> None:
-    """Again only when pyproject.toml has changed."""
-    project = (ROOT / "pyproject.toml").read_bytes()
-    stamp = ENVIRONMENT / f"installed-{extra or 'plain'}.toml"
+    """Installs the versions in constraints.txt, and again only when that file or pyproject.toml has changed."""
+    project = b"".join(path.read_bytes() for path in (ROOT / "pyproject.toml", CONSTRAINTS) if path.exists())
+    stamp = ENVIRONMENT / f"installed-{extra or 'plain'}.txt"
     if stamp.exists() and stamp.read_bytes() == project:
         return
     if not (ENVIRONMENT / "pyvenv.cfg").exists():
@@ -28,6 +29,8 @@ def install(extra: str) -> None:
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
     print("note: installing into .venv, which takes a minute or two", file=sys.stderr)
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    # Where this system is too old for a library's newest wheel, an older wheel is better than compiling Qt.
+    pip += ["--prefer-binary", "--constraint", CONSTRAINTS.name]
     if subprocess.call([*pip, "--editable", f".[{extra}]" if extra else "."], cwd=ROOT, stdout=sys.stderr):
         sys.exit("error: the installation failed; pip's messages above say why")
     stamp.write_bytes(project)
