@@ -62,6 +62,8 @@ def _section(title: str, settings: type[Settings]) -> list[str]:
     defaults = settings.model_construct().model_dump(mode="json", warnings=False)
     rows = []
     for key, field in sorted(settings.model_fields.items(), key=lambda item: item[0] == "region"):
+        if key == "function":  # the introduction explains it
+            continue
         default = "required" if field.is_required() else "unset" if defaults[key] is None else json.dumps(defaults[key])
         bounds = {name: getattr(m, name) for m in field.metadata for name in ("ge", "gt", "le") if hasattr(m, name)}
         signs = {"ge": "≥", "gt": ">", "le": "≤"}

@@ -29,8 +29,9 @@ from random import Random
 import pyarrow as pa
 import tomlkit
 
-from framescope import Config, FramescopeError, FramescopeWarning, HogModel, Recording, conformance, hog
+from framescope import Config, FramescopeError, FramescopeWarning, HogModel, Recording, hog
 from framescope.config_file import preset_names, read_preset
+from framescope.functions.hog.checks import random_model
 from framescope.recording import export
 from framescope.recording.streams import StreamWriter, find_batches
 from framescope.reference.geometry import HogGeometry
@@ -146,7 +147,7 @@ def fuzz_settings(random, folder):
 
 @functools.cache
 def model_samples(folder):
-    model = conformance.random_model(HogGeometry((8, 8), (4, 4), (4, 4), (4, 2), 2, True, False, 0.2, 1.0))
+    model = random_model(HogGeometry((8, 8), (4, 4), (4, 4), (4, 2), 2, True, False, 0.2, 1.0))
     for name in ("sample.yml", "sample.xml"):
         model.save(folder / name)
     return [(folder / name).read_bytes() for name in ("sample.yml", "sample.xml")]

@@ -255,7 +255,7 @@ def test_a_frame_that_the_device_cannot_hold_is_refused(opencl):
 def test_the_conformance_set_passes_and_can_fail(device, monkeypatch):
     assert {c.describe(): d for c in conformance.cases() if (d := conformance.difference(c, device))} == {}
     monkeypatch.setattr("framescope.reference.sobel.DERIVATIVE", (1, 4, 5, 0, -5, -4, -1))
-    assert conformance.difference(conformance.Case("sobel", (9, 9), {}), device) == "the plane gx differs"
+    assert conformance.difference(conformance.Case((9, 9), {}, function="sobel"), device) == "the plane gx differs"
 
 
 def test_the_opencv_reader_gives_what_an_opencv_script_does(device, tmp_path):

@@ -4,12 +4,14 @@ import contextlib
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from framescope.data import data_folder
 from framescope.errors import SettingsError
+from framescope.functions import registry
+from framescope.functions.files import StoredFile
 from framescope.settings import nearest
 from framescope.text import read_text
 
@@ -40,7 +42,7 @@ def read_file(path: str | os.PathLike[str]) -> Tables:
         raise SettingsError(f"{path} is not valid TOML: {error}") from None
     except ValueError as error:
         raise SettingsError(f"{path}: {error}") from None
-    _anchor_models(tables, Path(path).parent)
+    _anchor_files(tables, Path(path).parent)
     _anchor_ca_file(tables, Path(path).parent)
     return tables
 
@@ -112,14 +114,31 @@ def _anchor_ca_file(tables: Tables, folder: Path) -> None:
         tables["stream"]["ca_file"] = str(folder / name)
 
 
-def _anchor_models(tables: Tables, folder: Path) -> None:
-    """A model file beside the settings file is found from any working directory."""
+def file_settings(tables: Tables) -> Iterator[tuple[dict[str, Any], str, type[StoredFile]]]:
+    """Each setting in these tables that names files: its table, its key, and the type of file."""
+    for name, table in tables.items():
+        if not isinstance(table, dict):
+            continue
+        function = registry().get(name) or registry().get(str(table.get("function")).lower())
+        for key, file_type in function.files.items() if function else ():
+            if key in table:
+                yield table, key, file_type
 
-    def anchored(model: Any) -> Any:
-        beside = isinstance(model, str) and model.lower() != "people" and os.path.isfile(folder / model)
-        return str(folder / model) if beside else model
 
-    hog = tables.get("hog")
-    if isinstance(hog, dict) and "models" in hog:
-        models = hog["models"]
-        hog["models"] = [anchored(model) for model in models] if isinstance(models, list) else anchored(models)
+def map_files(tables: Tables, change: Callable[[Any, type[StoredFile]], Any]) -> None:
+    """Replace each file that the tables name with `change(name, type of file)`."""
+    for table, key, file_type in file_settings(tables):
+        value = table[key]
+        table[key] = (
+            [change(name, file_type) for name in value] if isinstance(value, list) else change(value, file_type)
+        )
+
+
+def _anchor_files(tables: Tables, folder: Path) -> None:
+    """Make a file beside the settings file be found from any working directory."""
+
+    def anchored(name: Any, file_type: type[StoredFile]) -> Any:
+        beside = isinstance(name, str) and name.lower() not in file_type.built_in and os.path.isfile(folder / name)
+        return str(folder / name) if beside else name
+
+    map_files(tables, anchored)

@@ -1,7 +1,7 @@
 """Runs a fixed set of cases on a device and compares each with the NumPy reference."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -9,21 +9,15 @@ from numpy.typing import NDArray
 
 from framescope.errors import DeviceError
 from framescope.functions import registry
-from framescope.functions.hog.model import HogModel
+from framescope.functions.base import CheckCase, Function
 from framescope.opencl.device import Device
-from framescope.reference.geometry import HogGeometry
 from framescope.stage import OpenCLStage, ReferenceStage
 from framescope.views import View, Viewer
 
 
-@dataclass(frozen=True)
-class Case:
+@dataclass(frozen=True, kw_only=True)
+class Case(CheckCase):
     function: str  # or "views", for the window's kernels
-    size: tuple[int, int]
-    settings: dict[str, Any]
-    pixels: str = "uint8"  # or uint16, int16, float32
-    label: str = ""
-    deep_bits: int = 12  # the depth that a uint16 frame claims; its values always fit 12
 
     @property
     def bits(self) -> int:
@@ -48,40 +42,16 @@ class Case:
 def cases(*, small: bool = False) -> Iterator[Case]:
     """Sizes just beside the kernels' tiles and vectors. `small` keeps to what a simulator finishes in seconds."""
     sizes = [(1, 1), (67, 35)] + ([] if small else [(7, 300), (641, 479)])
-    for size in sizes:
-        for name in registry():
-            yield Case(name, size, {})
-    region = {"region": (3, 2, 37, 33)}
-    for name in registry():
-        yield Case(name, (41, 35), region, "uint16")
+    for name, function in registry().items():
+        if issubclass(function, Function):
+            yield from (Case(size, {}, function=name) for size in sizes)
+            yield Case((41, 35), {"region": (3, 2, 37, 33)}, "uint16", function=name)
+            yield from (Case(**vars(case), function=name) for case in function.check_cases(small))
     size = (41, 9) if small else (333, 77)
-    yield Case("fast", size, {"threshold": 1, "ties": "openvx", "capacity": 10})
-    yield Case("fast", size, {"nonmax": False, "grid": (3, 256)})
-    yield Case("sobel", size, {"border": "constant", "border_value": 200})
-    yield Case("sobel", size, {"border": "undefined", "axes": "y"})
-    yield Case("histogram", size, {"bins": 7, "offset": 9, "range": 200})
-    yield Case("histogram", size, {"bins": 5000}, "uint16", "bins=5000 of 16 bits", deep_bits=16)
-    for pixels in ("int16", "float32"):
-        yield Case("minmax", size, {"capacity": 9}, pixels)
     scopes = {"zebra": True, "waveform": True, "colour_counts": True, "levels": (16, 235)}
-    yield Case("views", size, scopes | {"mode": "peaking"}, label="peaking in colour, zebra, scopes")
-    yield Case("views", size, scopes | {"mode": "magnitude", "in_colour": False}, "uint16", "magnitude, zebra, scopes")
-
-    every = {"threshold": -100.0, "merge": "none", "scale_step": 1.0 if small else 1.2}
-    yield Case("hog", (66, 129) if small else (333, 250), every)
-    tuned = HogGeometry((24, 16), (16, 16), (8, 8), (8, 8), 9, False, False, 0.2, 4.0)
-    general = HogGeometry((15, 12), (10, 6), (5, 3), (5, 3), 7, True, True, 0.3, 2.5)
-    for label, geometry, stride in (("small window, stride 4×8", tuned, (4, 8)), ("general geometry", general, None)):
-        settings = every | {"models": (random_model(geometry),), "window_stride": stride}
-        yield Case("hog", (29, 19) if small else (300, 100), settings, label=label)
-    merged = every | {"models": (random_model(tuned),), "merge": "overlap"}
-    yield Case("hog", (49, 25) if small else (200, 100), merged, label="small window, merged by overlap")
-
-
-def random_model(geometry: HogGeometry, seed: int = 0) -> HogModel:
-    shape = (*geometry.window_blocks, geometry.features)
-    weights = np.random.RandomState(seed).uniform(-0.2, 0.2, shape).astype(np.float32)
-    return replace(HogModel.load("people"), geometry=geometry, _weights=weights.tobytes(), object_share=(1, 1))
+    yield Case(size, scopes | {"mode": "peaking"}, label="peaking in colour, zebra, scopes", function="views")
+    grey = scopes | {"mode": "magnitude", "in_colour": False}
+    yield Case(size, grey, "uint16", "magnitude, zebra, scopes", function="views")
 
 
 def difference(case: Case, device: Device) -> str | None:

@@ -6,6 +6,7 @@ the measures that rules and plots can use, and the default comparison all follow
 
 import dataclasses
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -52,3 +53,9 @@ def transient() -> Any:
 def fields_of(part_type: Any) -> dict[str, FieldInfo]:
     """The stored fields of a part, in order."""
     return {f.name: f.metadata["info"] for f in dataclasses.fields(part_type) if "info" in f.metadata}
+
+
+def measures_of(part_types: Mapping[str, type]) -> dict[str, FieldInfo]:
+    """The scalars of these parts by their full names, such as "fast.count"."""
+    fields = ((f"{name}.{key}", info) for name, part in part_types.items() for key, info in fields_of(part).items())
+    return {name: info for name, info in fields if info.kind == "scalar"}

@@ -3,7 +3,6 @@
 import numpy as np
 
 from framescope.config import Config
-from framescope.functions import registry
 from framescope.results import Result
 from framescope.shapes import Boxes, Shape
 
@@ -11,8 +10,9 @@ from framescope.shapes import Boxes, Shape
 def shapes_of(result: Result, config: Config) -> list[Shape]:
     """`config` is the one that made the result. Tracks, lines and zones come from `Analyser.shapes`."""
     shapes: list[Shape] = []
-    for name, settings in config.functions.items():
+    for name, instance in config.instances.items():
+        settings = instance.settings
         if settings.region is not None:
             shapes.append(Boxes("regions", (220, 220, 220), np.array([settings.region]), (name,)))
-        shapes += registry()[name].shapes(settings, result.parts[name], result.width, result.height)
+        shapes += instance.function.shapes(settings, result.parts[name], result.width, result.height)
     return shapes

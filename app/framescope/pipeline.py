@@ -58,7 +58,7 @@ class Pipeline:
         if not isinstance(keep, Iterable):
             raise TypeError(f"keep must be names such as ('image', 'sobel'), not {keep!r}")
         kept = frozenset([keep] if isinstance(keep, str) else keep)
-        choices = ["image", "colour", "digest", *registry()]
+        choices = ["image", "colour", "digest", *registry(), *self._config.functions]
         for name in kept.difference(choices):
             raise ValueError(f"keep has an unknown name '{name}'; {nearest(str(name), choices)}")
         with self._changing_runs:

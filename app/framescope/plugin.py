@@ -4,20 +4,27 @@ Provisional: unlike the rest of framescope's public names, these may change in a
 """
 
 from framescope.fields import array, scalar
-from framescope.functions.base import Function, HostFrame
+from framescope.functions.base import Function, Headline, HostFrame, HostFunction
+from framescope.functions.boxes import detection_boxes, detection_rows
+from framescope.functions.files import DataFile
 from framescope.opencl.plan import Plan
 from framescope.settings import FunctionSettings
 from framescope.shapes import Boxes, Points, Polyline, Shape
 
 __all__ = [
     "Boxes",
+    "DataFile",
     "Function",
     "FunctionSettings",
+    "Headline",
     "HostFrame",
+    "HostFunction",
     "Plan",
     "Points",
     "Polyline",
     "Shape",
     "array",
+    "detection_boxes",
+    "detection_rows",
     "scalar",
 ]

@@ -12,7 +12,6 @@ from framescope.analysis.analyser import Analyser
 from framescope.capture import Capture, Frame, SourceInfo
 from framescope.config import Config
 from framescope.errors import DeviceError, FramescopeWarning, UsageError
-from framescope.functions import registry
 from framescope.opencl import forks
 from framescope.opencl.devices import DeviceUser
 from framescope.results import Result
@@ -201,7 +200,7 @@ class Run:
             self.config = config
             self.analysis.update(config.analysis)
         for name, part in parts.items():
-            if name not in self._reported_caps and (capped := registry()[name].capped(part)):
+            if name not in self._reported_caps and (capped := config.instances[name].capped(part)):
                 self._reported_caps.add(name)
                 self._warn(f"{capped} in frame {frame.number}; raise it to keep them all")
         height, width = frame.image.shape

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from framescope.errors import SettingsError
 from framescope.limits import MAX_SIDE
@@ -86,9 +86,22 @@ class Settings(BaseModel):
 class FunctionSettings(Settings):
     """The settings that every function has."""
 
+    function: str | None = Field(
+        default=None, description="In a table with a name of your own: the function that it is a further instance of."
+    )
     region: Region | None = Field(
         default=None, description="x, y, width, height of the part to analyse. Results stay in frame coordinates."
     )
+
+    @field_validator("function")
+    @classmethod
+    def _in_lower_case(cls, name: Any) -> Any:
+        return name.lower() if cls.has_plain_function_key() and name else name
+
+    @classmethod
+    def has_plain_function_key(cls) -> bool:
+        """False for a plug-in that has a setting of its own called `function`, and so no further instances."""
+        return cls.model_fields["function"].description == FunctionSettings.model_fields["function"].description
 
     def region_in(self, width: int, height: int) -> tuple[int, int, int, int]:
         """The rectangle to analyse in a frame of this size."""

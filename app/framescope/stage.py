@@ -17,8 +17,8 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from framescope.errors import SettingsError
-from framescope.functions import registry
 from framescope.functions.base import Function, HostFrame
+from framescope.functions.instances import Instance
 from framescope.opencl.chain import Chain
 from framescope.opencl.device import Device, device_errors
 from framescope.opencl.devices import DeviceChoice, DeviceUser
@@ -164,10 +164,12 @@ class OpenCLStage:
 
         def configure(name: str) -> _Configured:
             plan = Plan(self.device, format, self._frames, keep_planes=name in keep)
-            return _Configured(functions[name], plan, registry()[name](functions[name], plan))
+            return _Configured(
+                functions[name], plan, Instance.of(name, functions[name]).function(functions[name], plan)
+            )
 
         self._configured = {name: self._configured.get(name) or configure(name) for name in functions}
-        names = sorted(functions, key=lambda name: not registry()[name].starts_first)
+        names = sorted(functions, key=lambda name: not Instance.of(name, functions[name]).function.starts_first)
         self._in_start_order = [(name, self._configured[name].plan) for name in names]
         self._request = (functions, keep)
 
@@ -248,7 +250,7 @@ class ReferenceJob:
         for name, settings in self.functions.items():
             started = time.perf_counter()
             frame = HostFrame(self.image, self.bits, name in self.keep)
-            parts[name] = registry()[name].reference(settings, frame, previous.get(name))
+            parts[name] = Instance.of(name, settings).function.reference(settings, frame, previous.get(name))
             self._seconds[name] = time.perf_counter() - started
         return parts
 

@@ -19,7 +19,7 @@ MISTAKES = {
     "names itself": {"rule": [RULE | {"unless": ["few"]}]},
     "did you mean 'few'": {"rule": [RULE, RULE | {"name": "x", "unless": ["fwe"]}]},
     "2 lines have": {"line": [LINE, LINE]},
-    "need the hog function": {"fast": {}, "line": [LINE]},
+    "need a function that gives boxes": {"fast": {}, "line": [LINE]},
     "points are the same": {"line": [LINE | {"points": [[1, 1], [1, 1]]}]},
     "one straight line": {"zone": [{"name": "z", "polygon": [[0, 0], [0, 0], [1, 1], [3, 3]]}]},
     "at least three": {"zone": [{"name": "z", "polygon": [[0, 0], [1, 1]]}]},

@@ -17,7 +17,7 @@ def walk(start, end, frames=41):
 
 def analyse(*walks, lines=(GATE,), zones=(), fps=10, score=2.0):
     """Each walk is a foot point for each frame, or None where the detector misses it."""
-    analyser, results = Analyser(AnalysisSettings(TrackSettings(), lines, zones), live=False), []
+    analyser, results = Analyser(AnalysisSettings(TrackSettings(source="hog"), lines, zones), live=False), []
     for frame, feet in enumerate(zip(*walks, strict=True)):
         boxes = np.array([[foot[0] - 15, foot[1] - 90, 30, 90, score, 0] for foot in feet if foot]).reshape(-1, 6)
         results.append(Result(frame, frame / fps, 640, 480, 8, parts={"hog": SimpleNamespace(detections=boxes)}))
@@ -98,7 +98,7 @@ def test_a_long_gap_ends_a_track():
 
 
 def test_a_box_around_a_better_one_is_the_same_person():
-    analyser = Analyser(AnalysisSettings(TrackSettings(), (GATE,)), live=False)
+    analyser = Analyser(AnalysisSettings(TrackSettings(source="hog"), (GATE,)), live=False)
     for frame, x in enumerate(range(100, 300, 5)):
         boxes = np.array([[x, 200, 30, 90, 2, 0], [x - 15, 150, 60, 180, 1, 0], [x, 200, 30, 90, 1, 1]])
         analyser.step(Result(frame, frame / 10, 640, 480, 8, parts={"hog": SimpleNamespace(detections=boxes)}))

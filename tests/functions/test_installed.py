@@ -26,7 +26,9 @@ def install(tmp_path, monkeypatch):
 
     def install(base=Sobel, **attributes):
         if base is not None:
-            module = SimpleNamespace(Theirs=type("Theirs", (base,), {"name": "theirs"} | attributes), __spec__=None)
+            module = SimpleNamespace(
+                Theirs=type("Theirs", (base,), {"name": "theirs", "focus_field": None} | attributes), __spec__=None
+            )
             monkeypatch.setitem(sys.modules, "their_module", module)
         functions = dict(ours)
         monkeypatch.setattr(sys, "path", [str(tmp_path)])  # whatever else is installed is among ours already

@@ -45,7 +45,7 @@ def main(style):
     }
     if style == "cpu":
         other = device.with_style(style, 24 - device.float_lanes)  # 8 for 16, and 16 for 8
-        case = conformance.Case("hog", (66, 129), {"threshold": -100.0, "merge": "none"})
+        case = conformance.Case((66, 129), {"threshold": -100.0, "merge": "none"}, function="hog")
         differences["hog, at the other width of vector"] = conformance.difference(case, other)
     return {"differences": differences, "launched": sorted(launched)}
 

@@ -128,4 +128,4 @@ def test_devices_check_prints_a_row_for_every_function(opencl, framescope):
 def test_the_check_notices_a_wrong_answer(opencl, monkeypatch, spoil, message):
     collect = registry()["sobel"].collect
     monkeypatch.setattr(registry()["sobel"], "collect", lambda *arguments: spoil(collect(*arguments)))
-    assert message in conformance.difference(conformance.Case("sobel", (9, 9), {}), opencl)
+    assert message in conformance.difference(conformance.Case((9, 9), {}, function="sobel"), opencl)

@@ -135,7 +135,8 @@ class Analyser:
         ]
 
     def _follow(self, result: Result, settings: TrackSettings) -> TrackResult:
-        seen = self._tracker.step(result.parts["hog"].detections, result.time, settings)
+        boxes = result.parts[str(settings.source)].detections
+        seen = self._tracker.step(boxes[np.argsort(-boxes[:, 4], kind="stable")], result.time, settings)
         alive = set(self._tracker.tracks)
         for line in self._lines:
             self._crossings += line.step(seen, alive, result.frame, result.time)

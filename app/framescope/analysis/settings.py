@@ -1,24 +1,22 @@
 """The settings of tracking, lines, zones and rules."""
 
-from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from framescope.analysis.parts import TrackResult
-from framescope.errors import SettingsError
-from framescope.fields import fields_of
-from framescope.settings import Settings, nearest
+from framescope.settings import Settings
 
 _Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 Point = tuple[_Coordinate, _Coordinate]
 
 
 class TrackSettings(Settings):
-    """Follows HOG's detections from frame to frame."""
+    """Follows a detector's boxes from frame to frame."""
 
+    source: str | None = Field(
+        default=None, description="The function whose boxes are followed. Unset: the only one that gives boxes."
+    )
     start_score: float = Field(default=0.8, description="The lowest score that starts a track. Any score extends one.")
     min_frames: int = Field(
         default=4, ge=1, le=1000, description="A track counts once its object was detected in this many frames."
@@ -26,6 +24,12 @@ class TrackSettings(Settings):
     max_gap: float = Field(
         default=1.5, ge=0, le=60, description="Seconds without a detection that end a track, or a visit to a zone."
     )
+
+    @field_validator("source")
+    @classmethod
+    def _in_lower_case(cls, name: str | None) -> str | None:
+        """Tables count in any letter case."""
+        return name and name.lower()
 
 
 class LineSettings(Settings):
@@ -98,42 +102,7 @@ class RuleSettings(Settings):
 
 @dataclass(frozen=True)
 class AnalysisSettings:
-    track: TrackSettings | None = None
+    track: TrackSettings | None = None  # its source is always set
     lines: tuple[LineSettings, ...] = ()
     zones: tuple[ZoneSettings, ...] = ()
     rules: tuple[RuleSettings, ...] = ()
-
-    def check(self, function_names: Collection[str]) -> None:
-        """Raise a SettingsError unless these settings agree with each other and with the functions that run."""
-        for kind, entries in (("line", self.lines), ("zone", self.zones), ("rule", self.rules)):
-            for name, count in Counter(entry.name for entry in entries).items():
-                if count > 1:
-                    raise SettingsError(f"{count} {kind}s have the name {name!r}; give each its own")
-        if self.track is None and (self.lines or self.zones):
-            raise SettingsError("lines and zones need tracking; add [track]")
-        if self.track is not None and "hog" not in function_names:
-            raise SettingsError("tracking, lines and zones need the hog function, which does not run")
-        running = {*function_names, *(["track"] if self.track else [])}
-        names = dict.fromkeys(rule.name for rule in self.rules)
-        measures = _measures() if self.rules else []
-        for rule in self.rules:
-            prefix, owner = f"rule {rule.name!r}", rule.measure.partition(".")[0]
-            if rule.measure not in measures:
-                raise SettingsError(f"{prefix}: unknown measure {rule.measure!r}; {nearest(rule.measure, measures)}")
-            if owner not in running:
-                raise SettingsError(f"{prefix} measures {rule.measure}, but {owner} does not run")
-            for other in rule.unless:
-                if other == rule.name:
-                    raise SettingsError(f"{prefix} names itself in unless, so it could never fire")
-                if other not in names:
-                    others = [name for name in names if name != rule.name]
-                    hint = nearest(other, others) if others else "there is no other rule"
-                    raise SettingsError(f"{prefix}: unless names an unknown rule {other!r}; {hint}")
-
-
-def _measures() -> list[str]:
-    from framescope.functions import registry  # loads OpenCL, which reading settings need not
-
-    parts: dict[str, type] = {name: function.Result for name, function in registry().items()}
-    parts["track"] = TrackResult
-    return [f"{name}.{key}" for name, part in parts.items() for key, f in fields_of(part).items() if f.kind == "scalar"]

@@ -3,9 +3,8 @@
 import functools
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any
 
-from framescope.functions.base import Function
+from framescope.functions.base import AnyFunction
 from framescope.functions.fast import Fast
 from framescope.functions.histogram import Histogram
 from framescope.functions.hog.function import Hog
@@ -14,8 +13,6 @@ from framescope.functions.measures import Measures
 from framescope.functions.minmax import MinMax
 from framescope.functions.sobel import Sobel
 from framescope.functions.spot import Spot
-
-AnyFunction = type[Function[Any, Any]]
 
 # These run when the settings ask for no function.
 CORE = ("histogram", "minmax", "sobel", "fast", "hog")

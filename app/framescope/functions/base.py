@@ -1,7 +1,8 @@
-"""What a function is: its settings, its result, its device work, its reference, its marks and how results compare."""
+"""What a function is: its settings, its result, its traits, and its work on the device or on the host."""
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framescope.fields import fields_of
+from framescope.functions.files import StoredFile
 from framescope.settings import FunctionSettings
 from framescope.shapes import Shape
 
@@ -21,11 +23,14 @@ R = TypeVar("R")
 
 @dataclass(frozen=True)
 class HostFrame:
-    """A frame as the NumPy reference sees it. `Plan` offers kernels the same two views."""
+    """A frame as host functions and references see it. The pixels are valid only during the call."""
 
     image: NDArray[Any]
     bits: int
-    keep_planes: bool = False
+    keep_planes: bool = False  # the caller wants whole planes in the result
+    number: int = 0
+    time: float = 0.0
+    before: "HostFrame | None" = None  # with `needs_frame_before`: that frame, if it has the same size and depth
 
     def pixels(self, settings: FunctionSettings) -> tuple[NDArray[Any], int, int]:
         """The function's region at full depth, and the x, y of its first pixel."""
@@ -38,30 +43,46 @@ class HostFrame:
         return (pixels >> (self.bits - 8)).astype(np.uint8, copy=False), x, y
 
 
-class Function(ABC, Generic[S, R]):
-    """An instance is the function configured for one frame size and one set of settings.
+@dataclass(frozen=True)
+class Headline:
+    """A measure that answers a user's question by itself. Plots and reports show it first."""
 
-    It keeps no state between frames: what it needs of the last frame comes as `previous`, its own last result.
-    So any frame can be analysed twice.
+    field: str  # of the function's result
+    key_frame: str = ""  # if set, the report shows the frame where the measure peaks, with this caption
+    lowest: bool = False  # that peak is the lowest value, not the highest
+
+
+@dataclass(frozen=True)
+class CheckCase:
+    """One case on which `devices --check` compares a function's kernels with its reference."""
+
+    size: tuple[int, int]
+    settings: Mapping[str, Any]
+    pixels: str = "uint8"  # or uint16, int16, float32
+    label: str = ""  # stands for the settings, if they are too long to print
+    deep_bits: int = 12  # the depth that a uint16 frame claims; its values always fit 12
+    frames: int = 1
+
+
+class FunctionBase(ABC, Generic[S, R]):
+    """What every function declares. Subclass `Function` for work on the device, or `HostFunction`.
+
+    The rest of framescope goes by these declarations, never by a function's name.
     """
 
     name: ClassVar[str]
     Settings: type[S]
     Result: type[R]
-    starts_first: ClassVar[bool] = False  # for slow kernels: the device works on them while the host enqueues the rest
 
-    @abstractmethod
-    def __init__(self, settings: S, plan: "Plan") -> None:
-        """Declare buffers and kernel launches on the plan. The stage enqueues them for every frame."""
-
-    @abstractmethod
-    def collect(self, slot: int, previous: R | None) -> R:
-        """Turn the outputs of a finished slot into a result."""
-
-    @staticmethod
-    @abstractmethod
-    def reference(settings: S, frame: HostFrame, previous: R | None) -> R:
-        """The same result from plain NumPy."""
+    # Its result has `detections`, declared with `detection_rows()`. The tracker can follow them.
+    gives_boxes: ClassVar[bool] = False
+    # Its result depends on the frame before as well. See `Function.collect`.
+    needs_frame_before: ClassVar[bool] = False
+    # The settings that hold a file, or a tuple of them, each with its type. Recordings take copies.
+    files: ClassVar[Mapping[str, type[StoredFile]]] = {}
+    headlines: ClassVar[tuple[Headline, ...]] = ()
+    # A field that rises as the picture gets sharper, for the window's focus meter.
+    focus_field: ClassVar[str | None] = None
 
     @staticmethod
     def shapes(settings: S, result: R, width: int, height: int) -> list[Shape]:
@@ -77,6 +98,55 @@ class Function(ABC, Generic[S, R]):
     def compare(cls, old: R, new: R, old_settings: S, new_settings: S) -> str | None:
         """None when two runs agree on a frame, else a few words on how far they differ."""
         return compare_fields(old, new)
+
+
+class Function(FunctionBase[S, R]):
+    """A function with OpenCL kernels and a NumPy reference. An object of it serves one frame size and its settings.
+
+    It keeps no state between frames, so that any frame can be analysed twice.
+    """
+
+    starts_first: ClassVar[bool] = False  # for slow kernels: the device works on them while the host enqueues the rest
+
+    @abstractmethod
+    def __init__(self, settings: S, plan: "Plan") -> None:
+        """Declare buffers and kernel launches on the plan. The stage enqueues them for every frame."""
+
+    @abstractmethod
+    def collect(self, place: int, previous: R | None) -> R:
+        """Turn the outputs of the frame at this place on the device into a result.
+
+        `previous` is the result of the frame before, or None. With `needs_frame_before`, it was made under the same
+        settings, and is None if that frame had another size or depth.
+        """
+
+    @staticmethod
+    @abstractmethod
+    def reference(settings: S, frame: HostFrame, previous: R | None) -> R:
+        """The same result from plain NumPy."""
+
+    @staticmethod
+    def check_cases(small: bool) -> Sequence[CheckCase]:
+        """Cases beyond the default settings. `small` keeps to what a simulator finishes in seconds."""
+        return ()
+
+
+class HostFunction(FunctionBase[S, R]):
+    """A function that runs on the host and sees the pixels, such as a wrapper round a neural detector.
+
+    An object of it lives until its settings change, so `__init__` is the place to load a model. Like every function,
+    it must give the same result when it sees a frame again.
+    """
+
+    def __init__(self, settings: S) -> None:
+        self.settings = settings
+
+    @abstractmethod
+    def analyse(self, frame: HostFrame, previous: R | None) -> R:
+        """The result of one frame. `previous` is as for `Function.collect`."""
+
+
+AnyFunction = type[FunctionBase[Any, Any]]
 
 
 def compare_fields(old: Any, new: Any) -> str | None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from framescope.fields import array, scalar
-from framescope.functions.base import Function, HostFrame, compare_fields
+from framescope.functions.base import CheckCase, Function, Headline, HostFrame, compare_fields
 from framescope.limits import MAX_PIXELS
 from framescope.opencl.plan import Plan, round_up
 from framescope.reference import fast as reference
@@ -47,6 +47,7 @@ class Fast(Function[FastSettings, FastResult]):
     name = "fast"
     Settings = FastSettings
     Result = FastResult
+    headlines = (Headline("coverage", key_frame="Lowest corner coverage", lowest=True),)
 
     def __init__(self, settings: FastSettings, plan: Plan) -> None:
         view = plan.pixels8(settings)
@@ -108,6 +109,14 @@ class Fast(Function[FastSettings, FastResult]):
         before, after = (part.corners[:, 1].astype(np.int64) << 32 | part.corners[:, 0] for part in (old, new))
         common = len(np.intersect1d(before, after))
         return f"{old.count} → {new.count} corners ({len(before) - common} lost, {len(after) - common} new)"
+
+    @staticmethod
+    def check_cases(small: bool) -> list[CheckCase]:
+        size = (41, 9) if small else (333, 77)
+        return [
+            CheckCase(size, {"threshold": 1, "ties": "openvx", "capacity": 10}),
+            CheckCase(size, {"nonmax": False, "grid": (3, 256)}),
+        ]
 
 
 def _result(count: int, corners: NDArray[np.int32], cells: NDArray[np.int32]) -> FastResult:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from framescope.errors import SettingsError
 from framescope.fields import array
-from framescope.functions.base import Function, HostFrame
+from framescope.functions.base import CheckCase, Function, HostFrame
 from framescope.opencl.plan import Plan
 from framescope.reference import histogram as reference
 from framescope.settings import FunctionSettings
@@ -67,3 +67,11 @@ class Histogram(Function[HistogramSettings, HistogramResult]):
     def reference(settings: HistogramSettings, frame: HostFrame, previous: HistogramResult | None) -> HistogramResult:
         pixels, _, _ = frame.pixels(settings)
         return HistogramResult(reference.counts(pixels, settings.bins, settings.offset, settings.span(frame.bits)))
+
+    @staticmethod
+    def check_cases(small: bool) -> list[CheckCase]:
+        size = (41, 9) if small else (333, 77)
+        return [
+            CheckCase(size, {"bins": 7, "offset": 9, "range": 200}),
+            CheckCase(size, {"bins": 5000}, "uint16", "bins=5000 of 16 bits", deep_bits=16),
+        ]

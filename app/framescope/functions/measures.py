@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framescope.fields import scalar, transient
-from framescope.functions.base import Function, HostFrame
+from framescope.functions.base import Function, Headline, HostFrame
 from framescope.functions.histogram import Histogram, HistogramSettings
 from framescope.functions.sobel import Sobel, SobelSettings
 from framescope.opencl.plan import GROUP_SIZE, Groups, Plan, divide_up
@@ -49,6 +49,9 @@ class Measures(Function[MeasuresSettings, MeasuresResult]):
     name = "measures"
     Settings = MeasuresSettings
     Result = MeasuresResult
+    needs_frame_before = True
+    headlines = (Headline("sharpness", key_frame="Sharpest frame"),)
+    focus_field = "sharpness"
 
     def __init__(self, settings: MeasuresSettings, plan: Plan) -> None:
         view = plan.pixels(settings)

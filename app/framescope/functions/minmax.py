@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from framescope.fields import array, scalar
-from framescope.functions.base import Function, HostFrame
+from framescope.functions.base import CheckCase, Function, HostFrame
 from framescope.limits import MAX_PIXELS
 from framescope.opencl.plan import Plan
 from framescope.reference import minmax as reference
@@ -74,6 +74,11 @@ class MinMax(Function[MinMaxSettings, MinMaxResult]):
             Points("extremes", (80, 170, 255), result.min_locations, "cross", f"min {result.min}"),
             Points("extremes", (255, 80, 80), result.max_locations, "cross", f"max {result.max}"),
         ]
+
+    @staticmethod
+    def check_cases(small: bool) -> list[CheckCase]:
+        size = (41, 9) if small else (333, 77)
+        return [CheckCase(size, {"capacity": 9}, pixels) for pixels in ("int16", "float32")]
 
 
 def _float_of(key: int) -> float:

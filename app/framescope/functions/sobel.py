@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from framescope.fields import scalar, transient
-from framescope.functions.base import Function, HostFrame
+from framescope.functions.base import CheckCase, Function, HostFrame
 from framescope.opencl.plan import Plan
 from framescope.reference import sobel as reference
 from framescope.settings import FunctionSettings
@@ -37,6 +37,7 @@ class Sobel(Function[SobelSettings, SobelResult]):
     name = "sobel"
     Settings = SobelSettings
     Result = SobelResult
+    focus_field = "energy"
 
     def __init__(self, settings: SobelSettings, plan: Plan) -> None:
         view = plan.pixels8(settings)
@@ -70,6 +71,14 @@ class Sobel(Function[SobelSettings, SobelResult]):
         planes = {a: reference.gradient(pixels, a, settings.border, settings.border_value) for a in settings.axes}
         energy = _energy(sum(map(reference.sum_of_squares, planes.values())), pixels.shape, settings)
         return SobelResult(energy, planes.get("x"), planes.get("y")) if frame.keep_planes else SobelResult(energy)
+
+    @staticmethod
+    def check_cases(small: bool) -> list[CheckCase]:
+        size = (41, 9) if small else (333, 77)
+        return [
+            CheckCase(size, {"border": "constant", "border_value": 200}),
+            CheckCase(size, {"border": "undefined", "axes": "y"}),
+        ]
 
 
 def _energy(total: int, shape: tuple[int, ...], settings: SobelSettings) -> float | None:

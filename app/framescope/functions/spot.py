@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from framescope.fields import scalar
-from framescope.functions.base import Function, HostFrame
+from framescope.functions.base import Function, Headline, HostFrame
 from framescope.opencl.plan import GROUP_SIZE, Argument, Groups, Plan, divide_up
 from framescope.reference import spot as reference
 from framescope.reference.spot import PATCH, Place
@@ -45,6 +45,7 @@ class Spot(Function[SpotSettings, SpotResult]):
     name = "spot"
     Settings = SpotSettings
     Result = SpotResult
+    headlines = (Headline("x"), Headline("y"), Headline("snr", key_frame="Strongest spot"))
 
     def __init__(self, settings: SpotSettings, plan: Plan) -> None:
         view = plan.pixels(settings)

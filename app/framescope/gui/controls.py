@@ -68,6 +68,8 @@ class Section(QWidget):
         self.fields: dict[str, Field] = {}
         rows: dict[str, QWidget] = {}
         for key in sorted(schema["properties"], key=lambda key: key == "region"):
+            if key == "function":  # it says what the table is, and is no setting to edit
+                continue
             declaration = schema["properties"][key]
             is_measure = (table, key) == ("rule", "measure")
             field = Choice(measure_names()) if is_measure else field_for(declaration, schema.get("$defs", {}))

@@ -7,11 +7,10 @@ import pyopencl as cl
 from framescope.errors import KernelError
 
 # What a driver answers when a kernel needs more than the device has.
-_REFUSALS = (
-    cl.status_code.INVALID_WORK_GROUP_SIZE,
-    cl.status_code.INVALID_WORK_ITEM_SIZE,
-    cl.status_code.OUT_OF_RESOURCES,
-)
+_REFUSALS: dict[object, str] = {
+    getattr(cl.status_code, name): name
+    for name in ("INVALID_WORK_GROUP_SIZE", "INVALID_WORK_ITEM_SIZE", "OUT_OF_RESOURCES")
+}
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ def enqueue_kernel(
         limits = limits_of(kernel, queue.device)
         raise _cannot_launch(
             kernel,
-            f"the driver answers {cl.status_code.to_string(error.code)} to work-groups of {local_size[0]} items "
+            f"the driver answers {_REFUSALS[error.code]} to work-groups of {local_size[0]} items "
             f"with {limits.local_bytes_needed:,} bytes of local memory; "
             f"its stated limits are {limits.items} and {limits.local_bytes:,}",
         ) from error

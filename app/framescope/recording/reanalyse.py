@@ -10,6 +10,7 @@ from pathlib import Path
 
 from framescope.analysis.analyser import Analyser
 from framescope.config import Config
+from framescope.config_check import check_config
 from framescope.errors import RecordingError
 from framescope.recording import folder as layout
 from framescope.recording.columns import array_bytes
@@ -32,8 +33,9 @@ def reanalyse(
     def config_of(settings_id: int) -> Config:
         old = recording.config(settings_id)
         new = change(old)
-        new.analysis.check(old.functions)
-        return dataclasses.replace(old, track=new.track, lines=new.lines, zones=new.zones, rules=new.rules)
+        config = dataclasses.replace(old, track=new.track, lines=new.lines, zones=new.zones, rules=new.rules)
+        check_config(config)
+        return config
 
     # All of them now, so that a mistake leaves the folder untouched.
     config, *_ = [config_of(entry.settings_id) for entry in recording.manifest.settings]

@@ -4,12 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from xxhash import xxh3_64_hexdigest
-
 from framescope.config import Config
 from framescope.config_file import Tables, lower_keys
 from framescope.errors import RecordingError, SettingsError
-from framescope.functions.hog.model import BUILT_IN, HogModel
+from framescope.functions.hog.model import HogModel
 from framescope.recording import folder as layout
 
 
@@ -24,7 +22,7 @@ def portable_tables(config: Config) -> Tables:
 def save_models(config: Config, folder: Path) -> None:
     for model in config.hog.models if config.hog is not None else ():
         path = folder / _name_of(model)
-        if model.source not in BUILT_IN and not path.exists():
+        if model.source not in HogModel.built_in and not path.exists():
             model.save(path)
 
 
@@ -43,18 +41,15 @@ def load_config(tables: Tables, folder: Path, models: dict[str, HogModel]) -> Co
 
 
 def _name_of(model: HogModel) -> str:
-    if model.source in BUILT_IN:
-        return model.source
-    contents = repr((model.geometry, model.bias, model.object_share)).encode() + model.weights.tobytes()
-    return f"model-{xxh3_64_hexdigest(contents)}.yml"
+    return model.source if model.source in model.built_in else model.stored_name
 
 
 def _load_model(name: Any, folder: Path, models: dict[str, HogModel]) -> HogModel:
-    if not isinstance(name, str) or not (name in BUILT_IN or layout.MODELS.fullmatch(name)):
+    if not isinstance(name, str) or not (name in HogModel.built_in or layout.MODELS.fullmatch(name)):
         raise SettingsError(f"the model {name!r:.80} is neither built in nor one of the recording's own files")
     if name not in models:
         path = Path(os.path.realpath(folder), name)
-        if name not in BUILT_IN and (path.is_symlink() or not path.is_file()):
+        if name not in HogModel.built_in and (path.is_symlink() or not path.is_file()):
             raise SettingsError(f"its model file {name} is missing, or is a link")
-        models[name] = HogModel.load(name if name in BUILT_IN else path)
+        models[name] = HogModel.load(name if name in HogModel.built_in else path)
     return models[name]

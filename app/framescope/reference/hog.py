@@ -1,10 +1,15 @@
 """OpenCV's HOG descriptor, the resize of its pyramid, and a linear detector."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from framescope.reference.geometry import HogGeometry, resize_taps
+from framescope.resize import resize_taps
+
+if TYPE_CHECKING:
+    from framescope.reference.geometry import HogGeometry
 
 Floats = NDArray[np.float32]
 
@@ -22,7 +27,7 @@ def resize(image: NDArray[np.uint8], width: int, height: int) -> NDArray[np.uint
     return np.asarray((both + 32768) >> 16, np.uint8)
 
 
-def hog_blocks(image: NDArray[np.uint8], geometry: HogGeometry, offset: tuple[int, int] = (0, 0)) -> Floats:
+def hog_blocks(image: NDArray[np.uint8], geometry: "HogGeometry", offset: tuple[int, int] = (0, 0)) -> Floats:
     """Normalised blocks as (rows, columns, [cell x][cell y][bin]). The first starts at pixel `offset`."""
     x, y = offset
     columns, rows = geometry.blocks_in(image.shape[1] - x, image.shape[0] - y)
@@ -38,7 +43,7 @@ def hog_blocks(image: NDArray[np.uint8], geometry: HogGeometry, offset: tuple[in
     return blocks
 
 
-def window_scores(blocks: Floats, geometry: HogGeometry, weights: Floats, bias: float) -> Floats:
+def window_scores(blocks: Floats, geometry: "HogGeometry", weights: Floats, bias: float) -> Floats:
     """The score of the window that starts at each block, as (rows, columns). `weights` is (columns, rows, L)."""
     across, down = geometry.window_blocks
     rows, columns = max(blocks.shape[0] - down + 1, 0), max(blocks.shape[1] - across + 1, 0)
@@ -51,7 +56,7 @@ def window_scores(blocks: Floats, geometry: HogGeometry, weights: Floats, bias: 
     return scores.astype(np.float32)
 
 
-def _votes(padded: NDArray[np.uint8], geometry: HogGeometry) -> Floats:
+def _votes(padded: NDArray[np.uint8], geometry: "HogGeometry") -> Floats:
     """Each inner pixel's gradient, shared between its two nearest bins: (height, width, bins)."""
     grey = np.sqrt(padded, dtype=np.float32) if geometry.gamma else padded.astype(np.float32)
     gx, gy = grey[1:-1, 2:] - grey[1:-1, :-2], grey[2:, 1:-1] - grey[:-2, 1:-1]
@@ -77,7 +82,7 @@ def _angle(gx: Floats, gy: Floats) -> Floats:
     return np.where(gy < 0, 2 * np.pi - angle, angle)
 
 
-def _pool(votes: Floats, geometry: HogGeometry) -> Floats:
+def _pool(votes: Floats, geometry: "HogGeometry") -> Floats:
     """Sum the votes into the cells of every block: down first, then across."""
     _, width, bins = votes.shape
     tall = sliding_window_view(votes.reshape(-1, width * bins), geometry.block[1], 0)[:: geometry.block_stride[1]]

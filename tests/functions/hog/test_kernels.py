@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import framescope as fs
-from framescope.conformance import random_model
 from framescope.functions.hog import layout
+from framescope.functions.hog.checks import random_model
 from framescope.functions.hog.function import Hog, HogResult
 from framescope.functions.hog.hits import in_order, match
 from framescope.functions.hog.merge import detections_from

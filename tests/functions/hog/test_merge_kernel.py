@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import framescope as fs
-from framescope.conformance import random_model
 from framescope.functions.hog import function, launches
+from framescope.functions.hog.checks import random_model
 from framescope.functions.hog.hits import in_order
 from framescope.functions.hog.merge import detections_from, trimmed
 from framescope.functions.hog.settings import HogSettings

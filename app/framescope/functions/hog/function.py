@@ -2,24 +2,26 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from framescope.fields import array, scalar
-from framescope.functions.base import Function, HostFrame
-from framescope.functions.hog import launches
-from framescope.functions.hog.hits import COLUMNS, SCORE_TOLERANCE, in_order, match, reference_hits
+from framescope.functions.base import CheckCase, Function, Headline, HostFrame
+from framescope.functions.boxes import COLUMNS, detection_boxes, detection_rows
+from framescope.functions.hog import checks, launches
+from framescope.functions.hog.hits import SCORE_TOLERANCE, in_order, match, reference_hits
 from framescope.functions.hog.layout import Layer, layers_of, sheets_of
 from framescope.functions.hog.merge import common_share, detections_from, trimmed
+from framescope.functions.hog.model import HogModel
 from framescope.functions.hog.pyramid import levels
 from framescope.functions.hog.settings import HogSettings
 from framescope.limits import MAX_SIDE
 from framescope.opencl.plan import Plan
 from framescope.reference import hog as reference
 from framescope.reference.geometry import HogGeometry
-from framescope.shapes import Boxes, Shape
+from framescope.shapes import Shape
 
 Rectangle = tuple[int, int, int, int]
 
@@ -27,9 +29,7 @@ Rectangle = tuple[int, int, int, int]
 @dataclass(frozen=True, eq=False)
 class HogResult:
     count: int = scalar(int, "Detections after merging, listed or not.")
-    detections: NDArray[np.float64] = array(
-        np.float64, "By falling score, then class, y, x.", COLUMNS, table="detections", whole=("class_index",)
-    )
+    detections: NDArray[np.float64] = detection_rows("By falling score, then class, y, x.")
     hits: NDArray[np.float32] = array(np.float32, "Whole windows before merging.", COLUMNS, in_json=False)
 
 
@@ -46,6 +46,9 @@ class Hog(Function[HogSettings, HogResult]):
     Settings = HogSettings
     Result = HogResult
     starts_first = True
+    gives_boxes = True
+    files: ClassVar = {"models": HogModel}
+    headlines = (Headline("count", key_frame="Most detections"),)
 
     def __init__(self, settings: HogSettings, plan: Plan) -> None:
         view = plan.pixels8(settings)
@@ -89,9 +92,11 @@ class Hog(Function[HogSettings, HogResult]):
 
     @staticmethod
     def shapes(settings: HogSettings, result: HogResult, width: int, height: int) -> list[Shape]:
-        several = len(settings.models) > 1
-        labels = (f"{c:.0f}: {score:.2f}" if several else f"{score:.2f}" for score, c in result.detections[:, 4:])
-        return [Boxes("detections", (255, 200, 40), result.detections[:, :4], tuple(labels))]
+        return [detection_boxes(result.detections, with_class=len(settings.models) > 1)]
+
+    @staticmethod
+    def check_cases(small: bool) -> list[CheckCase]:
+        return checks.cases(small)
 
     @staticmethod
     def capped(result: HogResult) -> str | None:

@@ -12,8 +12,6 @@ from framescope.reference.hog import window_scores
 
 Rows = TypeVar("Rows", bound=NDArray[Any])
 
-COLUMNS = ("x", "y", "width", "height", "score", "class_index")
-
 # Devices add floats in different orders. Scores this close count as equal.
 SCORE_TOLERANCE = 1e-4
 

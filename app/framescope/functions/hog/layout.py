@@ -12,7 +12,8 @@ from framescope.errors import SettingsError
 from framescope.functions.hog.pyramid import Level
 from framescope.opencl.device import Device
 from framescope.opencl.plan import divide_up, round_up
-from framescope.reference.geometry import HogGeometry, Pair, resize_taps
+from framescope.reference.geometry import HogGeometry, Pair
+from framescope.resize import resize_taps
 
 Ints = NDArray[np.int32]
 

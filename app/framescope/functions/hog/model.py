@@ -3,22 +3,24 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_64_hexdigest
 
 from framescope.data import data_folder
 from framescope.errors import SettingsError
+from framescope.functions.files import StoredFile
 from framescope.functions.hog.model_file import ModelData, read_model, write_model
 from framescope.reference.geometry import HogGeometry
 
-BUILT_IN = ("people",)
-
 
 @dataclass(frozen=True)
-class HogModel:
+class HogModel(StoredFile):
     """A descriptor's geometry and a linear classifier over it. Models are equal when their contents are."""
+
+    built_in: ClassVar[tuple[str, ...]] = ("people",)
 
     source: str = field(compare=False)  # a built-in name, or the absolute path that it was loaded from
     geometry: HogGeometry = field(repr=False)
@@ -31,14 +33,16 @@ class HogModel:
         """From a built-in name, or an OpenCV YAML or XML file. A file named like a built-in is "./people"."""
         if not isinstance(source, str | os.PathLike):
             raise TypeError(f"a HOG model is a built-in name or a path, not {type(source).__name__}")
-        if isinstance(source, str) and source.lower() in BUILT_IN:
+        if isinstance(source, str) and source.lower() in cls.built_in:
             name = source.lower()
             path = data_folder("resources") / f"{name}.yml"
         else:
             name = os.path.abspath(os.path.expanduser(source))
             path = Path(name)
             if not os.path.exists(name):
-                raise SettingsError(f"there is no HOG model file {name}; the built-in models are {', '.join(BUILT_IN)}")
+                raise SettingsError(
+                    f"there is no HOG model file {name}; the built-in models are {', '.join(cls.built_in)}"
+                )
         data = read_model(path)
         return cls(name, data.geometry, data.bias, data.object_share, data.weights.tobytes())
 
@@ -46,6 +50,11 @@ class HogModel:
     def weights(self) -> NDArray[np.float32]:
         """Read-only, as (block columns, block rows, features) of a window."""
         return np.frombuffer(self._weights, np.float32).reshape(*self.geometry.window_blocks, -1)
+
+    @property
+    def stored_name(self) -> str:
+        contents = repr((self.geometry, self.bias, self.object_share)).encode() + self._weights
+        return f"model-{xxh3_64_hexdigest(contents)}.yml"
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that OpenCV and `load` both read: XML when the name ends in .xml, else YAML."""

@@ -61,11 +61,7 @@ class HogSettings(FunctionSettings):
             raise ValueError(f"it must hold 1 to {MAX_MODELS} models")
         if not all(isinstance(model, HogModel | str | os.PathLike) for model in models):
             raise ValueError("a model is a built-in name, a path or a HogModel")
-        try:
-            return tuple(model if isinstance(model, HogModel) else HogModel.load(model) for model in models)
-        except ValueError as error:
-            # pydantic cannot carry a message that holds a file name in another encoding.
-            raise ValueError(str(error).encode(errors="backslashreplace").decode()) from None
+        return tuple(map(HogModel.of, models))
 
     @field_validator("height")
     @classmethod
