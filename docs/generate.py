@@ -8,11 +8,11 @@ from typing import Any
 import typer
 
 from framescope.analysis.settings import LineSettings, RuleSettings, TrackSettings, ZoneSettings
+from framescope.base.fields import fields_of
+from framescope.base.settings import Settings
 from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
 from framescope.cli import build_app
-from framescope.fields import fields_of
 from framescope.functions import registry
-from framescope.settings import Settings
 
 MARK = "<!-- The rest of this page is written by docs/generate.py. -->"
 

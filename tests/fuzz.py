@@ -30,11 +30,11 @@ import pyarrow as pa
 import tomlkit
 
 from framescope import Config, FramescopeError, FramescopeWarning, HogModel, Recording, hog
-from framescope.config_file import preset_names, read_preset
+from framescope.config.files import preset_names, read_preset
+from framescope.export import files as export
 from framescope.functions.hog.checks import random_model
-from framescope.recording import export
-from framescope.recording.streams import StreamWriter, find_batches
-from framescope.reference.geometry import HogGeometry
+from framescope.functions.hog.geometry import HogGeometry
+from framescope.recording.format.streams import StreamWriter, find_batches
 from tests.images import picture
 from tests.recording.making import VERSION_1
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import framescope as fs
-from framescope.fields import array, scalar
+from framescope.base.fields import array, scalar
 from framescope.functions import registry
-from framescope.functions.installed import _TAKEN_NAMES
+from framescope.functions.installed import TAKEN_NAMES
 from framescope.results import Result
 
 
@@ -18,7 +18,7 @@ def test_a_function_that_did_not_run_is_none_and_a_misspelt_one_an_error():
 
 
 def test_no_plug_in_can_take_the_name_of_an_attribute():
-    assert {name for name in [*dir(Result), *dir(fs.Config())] if not name.startswith("_")} <= _TAKEN_NAMES
+    assert {name for name in [*dir(Result), *dir(fs.Config())] if not name.startswith("_")} <= TAKEN_NAMES
 
 
 def test_wrong_arguments_are_named():

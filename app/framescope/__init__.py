@@ -8,10 +8,10 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from framescope import testing
     from framescope.calls import fast_corners, histogram, hog, hog_blocks, hog_detect, min_max_location, sobel7x7
-    from framescope.config import Config
+    from framescope.config.model import Config
+    from framescope.engine.pipeline import Pipeline
     from framescope.errors import FramescopeError, FramescopeWarning
     from framescope.functions.hog.model import HogModel
-    from framescope.pipeline import Pipeline
     from framescope.recording import Recording
 
 __all__ = [
@@ -33,11 +33,11 @@ __all__ = [
 
 # Names are imported on first use, so that `framescope --help` loads neither NumPy nor OpenCL. The rest are in `calls`.
 _MODULES = {
-    "Config": "config",
+    "Config": "config.model",
     "FramescopeError": "errors",
     "FramescopeWarning": "errors",
     "HogModel": "functions.hog.model",
-    "Pipeline": "pipeline",
+    "Pipeline": "engine.pipeline",
     "Recording": "recording",
 }
 

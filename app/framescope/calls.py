@@ -9,6 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from framescope.base.limits import check_frame_size
+from framescope.base.settings import Settings
+from framescope.engine.stage import open_stage
 from framescope.errors import SettingsError
 from framescope.functions import registry
 from framescope.functions.fast import FastResult
@@ -20,11 +23,8 @@ from framescope.functions.hog.model import HogModel
 from framescope.functions.hog.model_file import MAX_WEIGHT
 from framescope.functions.hog.settings import HogSettings
 from framescope.functions.minmax import MinMaxResult
-from framescope.limits import check_frame_size
 from framescope.opencl.device import Device
 from framescope.opencl.devices import DeviceChoice, DeviceUser
-from framescope.settings import Settings
-from framescope.stage import open_stage
 
 Plane = NDArray[np.int32] | None
 Region = Sequence[int] | None

@@ -3,13 +3,13 @@
 Provisional: unlike the rest of framescope's public names, these may change in any release.
 """
 
-from framescope.fields import array, scalar
+from framescope.base.fields import array, scalar
+from framescope.base.settings import FunctionSettings
+from framescope.base.shapes import Boxes, Points, Polyline, Shape
 from framescope.functions.base import Function, Headline, HostFrame, HostFunction
 from framescope.functions.boxes import detection_boxes, detection_rows
 from framescope.functions.files import DataFile
 from framescope.opencl.plan import Plan
-from framescope.settings import FunctionSettings
-from framescope.shapes import Boxes, Points, Polyline, Shape
 
 __all__ = [
     "Boxes",

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.fields import FieldInfo, fields_of
+from framescope.base.fields import FieldInfo, fields_of
 from framescope.functions import registry
 
 

@@ -3,7 +3,7 @@
 import os
 
 from framescope.recording.reader import Recording
-from framescope.recording.replay import replay_recording
+from framescope.replay.run import replay_recording
 
 __all__ = ["assert_replays"]
 

@@ -1,9 +1,9 @@
-// The window's per-pixel views; reference/views.py defines them. PIXEL is the frame's type.
+// The window's per-pixel views; reference/display.py defines them. PIXEL is the frame's type.
 // No kernel here has a barrier or an atomic, so the same code suits CPUs.
 
 #include "common.h"
 
-// In the order of MODES in views.py.
+// In the order of MODES in engine/display.py.
 #define MODE_PICTURE 0
 #define MODE_PEAKING 1
 #define MODE_MAGNITUDE 2

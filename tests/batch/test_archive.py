@@ -4,8 +4,8 @@ import pytest
 
 from framescope import Config
 from framescope.batch.archive import Archive
-from framescope.batch.job import Findings, Job
-from framescope.batch.sources import Search, Source
+from framescope.batch.job import BatchJob, Findings
+from framescope.batch.sources import BatchSource, Search
 from framescope.batch.summary import Item, table, write_csv
 from framescope.errors import FramescopeWarning, RecordingError
 from tests.recording.making import hold, noise, record, tree, write_clip
@@ -84,12 +84,12 @@ def test_one_batch_at_a_time(tmp_path):
 def test_every_option_is_part_of_the_job():
     options = [{}, {"frames": (0, 5)}, {"reader": "opencv"}, {"fps": 5}, {"duration": 1}, {"video": True}]
     options += [{"keep_frames": True}, {"config": Config.from_dict({"fast": {}})}]
-    assert len({Job(**{"config": Config()} | option).fingerprint() for option in options * 2}) == len(options)
+    assert len({BatchJob(**{"config": Config()} | option).fingerprint() for option in options * 2}) == len(options)
 
 
 def test_users_text_stays_text(tmp_path):
     findings = Findings(failed_rules=["@rule"], warnings=['a,"b"\nc'])
-    items = [Item(Source("/=1+1", "=1+1\x1b[2J\udce9", "-x"), "-x", "done", findings)]
+    items = [Item(BatchSource("/=1+1", "=1+1\x1b[2J\udce9", "-x"), "-x", "done", findings)]
     write_csv(items, tmp_path / "s.csv")
     with (tmp_path / "s.csv").open(newline="", encoding="utf-8") as file:
         [row] = csv.DictReader(file)

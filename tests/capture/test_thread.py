@@ -43,8 +43,8 @@ class Fed:
             self._times.put(seconds)
             self._taken.get(timeout=10)
 
-    def open(self, options, link):
-        link.interrupt = lambda: self._times.put(None)
+    def open(self, options, context):
+        context.interrupt = lambda: self._times.put(None)
         return self
 
     def pictures(self):
@@ -272,7 +272,7 @@ class LargeLimited:
     kind = "file"
     info = SourceInfo("large", "file", "native")
 
-    def open(self, options, link):
+    def open(self, options, context):
         return self
 
     def pictures(self):

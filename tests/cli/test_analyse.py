@@ -3,7 +3,7 @@ import pytest
 
 from framescope import Config, HogModel, Recording
 from framescope.errors import SettingsError
-from framescope.reanalysis import require_same_pixel_work
+from framescope.recording.pixel_work import require_same_pixel_work
 from tests.recording.making import contents, plain, record, write_clip
 
 RULE = {"name": "black", "measure": "measures.dark", "above": 0.9, "fail": True}

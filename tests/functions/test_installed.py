@@ -9,7 +9,7 @@ import pytest
 from pydantic import create_model
 
 from framescope import Config, FramescopeError
-from framescope.config import _OTHER_TABLES
+from framescope.config.model import _OTHER_TABLES
 from framescope.functions import registry
 from framescope.functions.installed import add_installed
 from framescope.functions.sobel import Sobel

@@ -13,8 +13,8 @@ from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QFileDialog, QLineEdit, QSpinBox, QToolButton
 
 from framescope.capture import Picture, SourceInfo
-from framescope.config import Config
-from framescope.gui.sources import Request
+from framescope.config.model import Config
+from framescope.gui.engine.sources import Request
 from framescope.gui.window import Window
 
 LEFT = Qt.MouseButton.LeftButton

@@ -7,7 +7,7 @@ from PyQt6.QtGui import QDropEvent
 from PyQt6.QtWidgets import QLabel
 
 from framescope.gui import commands
-from framescope.gui.sources import Request
+from framescope.gui.engine.sources import Request
 from tests.gui.driver import LEFT, FakeCamera
 
 

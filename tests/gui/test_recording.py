@@ -5,7 +5,7 @@ import time
 import cv2
 
 import framescope as fs
-from framescope.gui.differences import LOST, NEW
+from framescope.gui.engine.differences import LOST, NEW
 from framescope.recording import run_headless
 from tests.gui.driver import FRAMES, FakeCamera, frame_image
 

@@ -3,11 +3,11 @@ import shutil
 
 import pytest
 
-from framescope.config import Config
-from framescope.config_file import preset_names
-from framescope.data import data_folder
+from framescope.base.paths import data_folder
+from framescope.config.files import preset_names
+from framescope.config.model import Config
+from framescope.config.save import save
 from framescope.errors import SettingsError
-from framescope.gui.settings_file import save
 
 TEXT = """\
 # Top

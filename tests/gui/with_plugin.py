@@ -7,7 +7,7 @@ MAGENTA = (255, 0, 255)
 
 
 def test_it_has_controls_an_overlay_and_a_measure(start, tmp_path):
-    from framescope.gui.history import measure_names
+    from framescope.gui.engine.history import measure_names
 
     image = np.full((64, 96), 100, np.uint8)
     image[14, 25], image[39, 57] = 255, 0

@@ -5,7 +5,7 @@ import sys
 
 import pyopencl as cl
 
-from framescope import conformance
+from framescope.engine import conformance
 from framescope.opencl import selftest
 from framescope.opencl.device import Device
 from framescope.opencl.programs import Programs

@@ -9,7 +9,8 @@ import numpy as np
 import pyopencl as cl
 import pytest
 
-from framescope import FramescopeWarning, conformance
+from framescope import FramescopeWarning
+from framescope.engine import conformance
 from framescope.errors import DeviceError
 from framescope.functions import registry
 from framescope.functions.sobel import SobelResult

@@ -7,9 +7,9 @@ import pyopencl as cl
 import pytest
 
 import framescope as fs
+from framescope.engine.display import Display, DisplayOptions
 from framescope.opencl import launch
 from framescope.opencl.devices import choose_index
-from framescope.views import View, Viewer
 from tests.images import picture
 
 CONFIG = fs.Config.from_dict({"minmax": {}, "sobel": {}})
@@ -53,7 +53,10 @@ def test_single_calls_and_views_move_on_too(reason):
     with pytest.warns(fs.FramescopeWarning, match=reason):
         assert np.array_equal(fs.sobel7x7(image), fs.sobel7x7(image, device="reference"))
     with pytest.warns(fs.FramescopeWarning, match=reason):
-        shown = [Viewer(device).render(image, 8, None, View("magnitude")).pixels for device in ("auto", "reference")]
+        shown = [
+            Display(device).render(image, 8, None, DisplayOptions("magnitude")).pixels
+            for device in ("auto", "reference")
+        ]
     assert np.array_equal(*shown)
 
 

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from framescope.data import data_folder
+from framescope.base.paths import data_folder
 from framescope.opencl.programs import _with_includes
 from tests.conftest import missing
 from tests.plugins import EXAMPLE, ROOT, environment_with_example

@@ -13,8 +13,8 @@ import pytest
 
 from framescope import FramescopeError, FramescopeWarning, Recording
 from framescope.errors import RecordingError
-from framescope.recording.replay import replay_recording
-from framescope.recording.streams import StreamWriter
+from framescope.recording.format.streams import StreamWriter
+from framescope.replay.run import replay_recording
 from framescope.testing import assert_replays
 from tests.recording.making import LIGHT, edit_manifest, noise, plain, record, write_clip
 

@@ -4,8 +4,8 @@ import pytest
 
 from framescope import Recording
 from framescope.errors import FramescopeWarning, RecordingError
+from framescope.export.files import replacing
 from framescope.recording import moves
-from framescope.recording.export import replacing
 from tests.recording.making import hold, noise, record, tree
 
 

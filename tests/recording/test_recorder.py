@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from framescope import Config, FramescopeWarning, HogModel, Pipeline, Recording
+from framescope.base.shapes import Boxes, Points, Polyline
 from framescope.capture import Picture, SourceInfo
 from framescope.errors import RecordingError, SourceError
 from framescope.functions.fast import Fast
 from framescope.recording import Recorder, recorder, run_headless
-from framescope.recording.columns import Decoded, Encoder
+from framescope.recording.format.columns import Encoder, ResultColumns
 from framescope.recording.writer import Writer
-from framescope.shapes import Boxes, Points, Polyline
 from framescope.testing import assert_replays
 from tests.recording.making import LIGHT, contents, noise, plain, record, recorded, write_clip
 
@@ -64,7 +64,7 @@ def test_long_lists_survive_beside_empty_ones(tmp_path):
     images = [*noise(1, (200, 300)), np.zeros((200, 300), np.uint8), *noise(1, (200, 300), seed=1)]
     results, _ = results_of(images, {"fast": {}})
     assert [result.fast.count > 5000 for result in results] == [True, False, True]
-    decoded = Decoded(Encoder().encode(results))
+    decoded = ResultColumns(Encoder().encode(results))
     assert plain(map(decoded.result, range(3))) == plain(results)
 
 

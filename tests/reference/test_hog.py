@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
+from framescope.functions.hog.geometry import HogGeometry
 from framescope.functions.hog.model import HogModel
 from framescope.reference import hog
-from framescope.reference.geometry import HogGeometry
 from tests.functions.hog.peer import descriptor_for, needs_opencv_hog, texture
 
 PEOPLE = HogGeometry((64, 128), (16, 16), (8, 8), (8, 8), 9, False, True, 0.2, 4.0)

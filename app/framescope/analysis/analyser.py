@@ -8,8 +8,8 @@ from framescope.analysis.places import Line, Zone
 from framescope.analysis.rules import Rule
 from framescope.analysis.settings import AnalysisSettings, TrackSettings
 from framescope.analysis.tracker import Track, Tracker
+from framescope.base.shapes import Boxes, Polyline, Shape
 from framescope.results import Result
-from framescope.shapes import Boxes, Polyline, Shape
 
 _TRACK_COLOUR, _LINE_COLOUR, _ZONE_COLOUR = (80, 200, 255), (255, 110, 220), (190, 150, 255)
 

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.fields import array, scalar
+from framescope.base.fields import array, scalar
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from framescope.settings import Settings
+from framescope.base.settings import Settings
 
 _Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 Point = tuple[_Coordinate, _Coordinate]

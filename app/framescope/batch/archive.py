@@ -16,10 +16,10 @@ from pydantic import TypeAdapter
 from xxhash import xxh3_64_hexdigest
 
 from framescope.batch.job import RUNNING, Findings
-from framescope.batch.sources import DEMO, Source
+from framescope.batch.sources import DEMO, BatchSource
 from framescope.errors import RecordingError
-from framescope.recording import folder as layout
-from framescope.recording.manifest import MAX_BYTES, Manifest
+from framescope.recording.format import folder as layout
+from framescope.recording.format.manifest import MAX_BYTES, Manifest
 from framescope.recording.moves import aside_in, delete_replaced, move, move_all
 from framescope.recording.origin import relative_to
 
@@ -72,7 +72,7 @@ class Archive:
     def stop_workers(self) -> None:
         (self.work_folder / RUNNING).unlink(missing_ok=True)
 
-    def names(self, sources: Sequence[Source]) -> list[str]:
+    def names(self, sources: Sequence[BatchSource]) -> list[str]:
         """A source keeps the name it has. A new one gets its stem, unless anything else has or wants that name."""
         entries = sorted(os.listdir(self.folder))
         owned = {owner: name for name in reversed(entries) if (owner := self._owner(name))}
@@ -90,7 +90,7 @@ class Archive:
             names.append(name)
         return names
 
-    def finished(self, source: Source, name: str) -> Findings | None:
+    def finished(self, source: BatchSource, name: str) -> Findings | None:
         """What was found before, if the source, the settings and the recording are all as they were."""
         stamp = self._stamp(name)
         if stamp is None or (stamp.source_state, stamp.job) != (source.state, self._job):
@@ -100,7 +100,7 @@ class Archive:
                 return stamp.findings
         return None
 
-    def publish(self, recording: Path, source: Source, name: str, findings: Findings) -> None:
+    def publish(self, recording: Path, source: BatchSource, name: str, findings: Findings) -> None:
         """Move a whole recording in. Files that the user put into the one it replaces are carried over."""
         target = self.folder / name
         with layout.writing_to(target):

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from xxhash import xxh3_64_hexdigest
 
 from framescope.capture import ReadOptions
-from framescope.config import Config
-from framescope.recording.stored_settings import portable_tables
+from framescope.config.model import Config
+from framescope.recording.format.settings import portable_tables
 
 ATTEMPTS = 3  # a file that this many workers died on is given up
 DEVICE_VARIABLE = "FRAMESCOPE_DEVICE"
@@ -17,7 +17,7 @@ RUNNING = "running"  # a file in the work folder; workers stop when it goes
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job:
+class BatchJob:
     """What is done to every source. A Config holds its HOG models' weights, so workers need no model file."""
 
     config: Config
@@ -41,7 +41,7 @@ class Job:
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    job: Job
+    job: BatchJob
     source: str
     number: int
     work_folder: str

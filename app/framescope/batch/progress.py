@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from rich import progress
 from rich.console import Console
 
-from framescope.batch.sources import Source
+from framescope.batch.sources import BatchSource
 from framescope.batch.summary import Item
-from framescope.recording.compare import printable
+from framescope.replay.compare import printable
 
 _REDRAW_SECONDS = 0.2
 _LOG_SECONDS = 10  # between lines, when there is no terminal to draw a bar on
@@ -22,7 +22,7 @@ _FILE_BYTES = 200_000  # opening a file and closing its recording take about as 
 class Progress:
     """The time left follows from the bytes done, as a file's length is not known before it is opened."""
 
-    def __init__(self, sources: Sequence[Source], tell: Callable[[str], None]) -> None:
+    def __init__(self, sources: Sequence[BatchSource], tell: Callable[[str], None]) -> None:
         self._tell = tell
         self._files, self._ended = len(sources), 0
         self._bytes, self._bytes_done = sum(map(_weight, sources)), 0
@@ -71,7 +71,7 @@ class Progress:
             self._due = now + _LOG_SECONDS
 
 
-def _weight(source: Source) -> int:
+def _weight(source: BatchSource) -> int:
     return source.size + _FILE_BYTES
 
 

@@ -16,13 +16,13 @@ from distributed import Future, KilledWorker
 from framescope import __version__
 from framescope.batch.archive import SUMMARY, Archive
 from framescope.batch.cluster import Cluster, local_cluster, local_devices, remote_cluster
-from framescope.batch.job import ATTEMPTS, NOTES, Findings, Job, Task, attempt_name
-from framescope.batch.sources import Source
+from framescope.batch.job import ATTEMPTS, NOTES, BatchJob, Findings, Task, attempt_name
+from framescope.batch.sources import BatchSource
 from framescope.batch.summary import Item, write_csv
 from framescope.batch.worker import work
 from framescope.errors import FramescopeError, RecordingError
-from framescope.recording.compare import printable
-from framescope.recording.folder import is_recording
+from framescope.recording.format.folder import is_recording
+from framescope.replay.compare import printable
 
 NO_WORKERS_SECONDS = 120
 _TASKS_PER_WORKER = 2  # one running and one ready; the rest wait here, where a file costs almost no memory
@@ -30,10 +30,12 @@ _MOST_SUBMISSIONS = 10
 _POLL_SECONDS, _COUNT_SECONDS = 0.2, 2.0
 
 
-class Batch:
+class BatchRunner:
     """`items` says where each source stands. `watch` is called with each item that ends, and often with None."""
 
-    def __init__(self, sources: Sequence[Source], folder: Path, job: Job, watch: Callable[[Item | None], None]) -> None:
+    def __init__(
+        self, sources: Sequence[BatchSource], folder: Path, job: BatchJob, watch: Callable[[Item | None], None]
+    ) -> None:
         self.items: list[Item] = []
         self.stopped = False
         self._sources, self._job, self._watch = sources, job, watch

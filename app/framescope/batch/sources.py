@@ -10,10 +10,10 @@ from xxhash import xxh3_64
 
 from framescope.analysis.summary import counted
 from framescope.capture import classify
-from framescope.capture.images import expand, is_pattern, is_still
-from framescope.capture.urls import redact_url
+from framescope.capture.images.sequence import expand, is_pattern, is_still
+from framescope.capture.network.urls import redact_url
 from framescope.errors import SourceError
-from framescope.recording.folder import is_recording
+from framescope.recording.format.folder import is_recording
 
 DEMO = "demo"
 
@@ -27,7 +27,7 @@ _VIDEO = "mp4 m4v mov mkv webm avi mxf mts m2ts ts mpg mpeg wmv flv 3gp ogv dv y
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class BatchSource:
     path: str  # absolute, or DEMO
     shown: str  # as the user would write it
     stem: str
@@ -40,7 +40,7 @@ class Search:
     """`sources` holds each source once, in the order given."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self._found: dict[str, Source] = {}
+        self._found: dict[str, BatchSource] = {}
         self._skipped: Counter[tuple[str, str]] = Counter()
         self._examples: dict[tuple[str, str], str] = {}
         self._folders: set[str] = set()
@@ -52,7 +52,7 @@ class Search:
                 self._fail(name, "no video or image is there")
 
     @property
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[BatchSource]:
         return list(self._found.values())
 
     def skipped(self) -> list[str]:
@@ -68,7 +68,7 @@ class Search:
             shown = redact_url(name) if kind == "stream" else name
             raise SourceError(f"{shown} is a live source, and batch takes only files; use framescope record")
         if kind == "demo":
-            self._add(Source(DEMO, DEMO, DEMO))
+            self._add(BatchSource(DEMO, DEMO, DEMO))
         elif os.path.isdir(name):
             self._walk(name)
         elif os.path.lexists(name) or not is_pattern(name):
@@ -129,7 +129,7 @@ class Search:
         except OSError as error:
             self._fail(name, f"cannot read it: {error.strerror}")
         else:
-            self._add(Source(_absolute(name), name, os.path.splitext(os.path.basename(name))[0], size, state))
+            self._add(BatchSource(_absolute(name), name, os.path.splitext(os.path.basename(name))[0], size, state))
 
     def _add_images(self, folder: str, pattern: str) -> None:
         real, shown = os.path.realpath(folder), os.path.join(folder, pattern) if pattern else folder or "."
@@ -140,13 +140,13 @@ class Search:
             self._fail(shown, f"cannot read {error.filename}: {error.strerror}")
         else:
             stem = os.path.basename(os.path.abspath(folder))
-            self._add(Source(os.path.join(real, pattern) if pattern else real, shown, stem, size, state))
+            self._add(BatchSource(os.path.join(real, pattern) if pattern else real, shown, stem, size, state))
 
     def _fail(self, name: str, problem: str) -> None:
         path = _absolute(name)
-        self._add(Source(path, name, os.path.splitext(os.path.basename(path))[0], problem=problem))
+        self._add(BatchSource(path, name, os.path.splitext(os.path.basename(path))[0], problem=problem))
 
-    def _add(self, source: Source) -> None:
+    def _add(self, source: BatchSource) -> None:
         self._sightings += 1
         self._found.setdefault(source.path, source)
 

@@ -13,9 +13,9 @@ from rich.cells import cell_len
 
 from framescope.analysis.summary import counted
 from framescope.batch.job import Findings
-from framescope.batch.sources import Source
-from framescope.recording.compare import printable
-from framescope.recording.export import replacing
+from framescope.batch.sources import BatchSource
+from framescope.export.files import replacing
+from framescope.replay.compare import printable
 
 MOST_ROWS_SHOWN = 50
 _COLUMNS = "source recording status frames events warnings failures failed_rules error warning_text seconds device"
@@ -23,7 +23,7 @@ _COLUMNS = "source recording status frames events warnings failures failed_rules
 
 @dataclass(slots=True)
 class Item:
-    source: Source
+    source: BatchSource
     name: str  # of its recording
     status: Literal["done", "skipped", "failed", "not run"] = "not run"
     findings: Findings | None = None

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Iterator
 
 from framescope.batch.job import RUNNING, Task
+from framescope.engine.run import Run
 from framescope.errors import FramescopeError
-from framescope.run import Run
 
 NOTE_SECONDS = 30.0
 GIVE_UP_SECONDS = 300.0

@@ -13,13 +13,13 @@ from distributed import get_worker
 import framescope
 from framescope.batch.job import ATTEMPTS, DEVICE_VARIABLE, NOTES, RUNNING, Findings, Task, attempt_name
 from framescope.batch.watchdog import Watchdog
+from framescope.engine.pipeline import Pipeline
+from framescope.engine.run import Run
 from framescope.errors import DeviceError, FramescopeError, FramescopeWarning
-from framescope.pipeline import Pipeline
-from framescope.recording.folder import replace_manifest
+from framescope.recording.format.folder import replace_manifest
+from framescope.recording.format.manifest import Manifest
 from framescope.recording.headless import run_headless
-from framescope.recording.manifest import Manifest
 from framescope.recording.origin import relative_to
-from framescope.run import Run
 
 _CHECK_SECONDS = 0.3
 
@@ -33,7 +33,7 @@ def work(version: str, pickled_task: bytes) -> tuple[Findings, str | None]:
     if version != framescope.__version__:
         raise FramescopeError(version_problem(worker.address, framescope.__version__, version))
     task: Task = pickle.loads(pickled_task)
-    bench: _Bench = worker.extensions.setdefault("framescope", _Bench())
+    bench: _WorkerState = worker.extensions.setdefault("framescope", _WorkerState())
     with bench.lock:
         if not os.path.exists(os.path.join(task.work_folder, RUNNING)):
             raise FramescopeError(
@@ -55,7 +55,7 @@ class _DamagedError(Exception):
     pass
 
 
-class _Bench:
+class _WorkerState:
     """What a worker keeps between files: its device, and the kernels built for it."""
 
     def __init__(self) -> None:

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framescope.bench import peer
-from framescope.config import Config
+from framescope.config.model import Config
+from framescope.engine.pipeline import Pipeline
 from framescope.functions import CORE
-from framescope.pipeline import Pipeline
 
 Frames = list[NDArray[np.uint8]]
 
@@ -36,7 +36,7 @@ class Spread:
 
 
 @dataclass
-class Comparison:
+class SpeedComparison:
     size: str
     workload: str
     wall_ms: Spread
@@ -53,7 +53,7 @@ def config_of(workload: str) -> Config:
     return Config.from_dict({name: {} for name in WORKLOADS[workload]})
 
 
-def compare(pipeline: Pipeline, frames: Frames, workload: str, seconds: float, umat: bool) -> Comparison:
+def compare(pipeline: Pipeline, frames: Frames, workload: str, seconds: float, umat: bool) -> SpeedComparison:
     """`seconds` is roughly how long each side is timed for."""
     functions = WORKLOADS[workload]
     pipeline.update(config_of(workload))
@@ -76,7 +76,7 @@ def compare(pipeline: Pipeline, frames: Frames, workload: str, seconds: float, u
 
     waits = latencies(pipeline, frames, seconds)
     height, width = frames[0].shape
-    result = Comparison(
+    result = SpeedComparison(
         f"{width}x{height}",
         workload,
         Spread.of(walls),

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from framescope.bench.compare import ROUNDS, Frames, config_of, latencies, throughput
+from framescope.engine.pipeline import Pipeline
+from framescope.engine.stage import OpenCLJob, OpenCLStage, open_stage
 from framescope.errors import FramescopeWarning
 from framescope.opencl.devices import DeviceChoice
-from framescope.pipeline import Pipeline
-from framescope.stage import OpenCLJob, OpenCLStage, open_stage
 
 Figures = dict[str, float]
 
@@ -73,7 +73,7 @@ def overlap(device: DeviceChoice, frames: Frames, count: int) -> Figures:
 
 def decoding(pipeline: Pipeline, path: str) -> Figures:
     """Frames a second through a whole file: PyAV decoding it and nothing more, then all five."""
-    from framescope.capture.native.container import open_input
+    from framescope.capture.video.container import open_input
 
     def bare() -> int:
         with open_input(str(Path(path).resolve())) as container:

@@ -3,12 +3,12 @@
 import math
 from html import escape
 
-from framescope.bench.compare import Comparison, Spread
+from framescope.bench.compare import SpeedComparison, Spread
 
 HEADER = f"{'size':10} {'functions':11} {'wall ms':>22} {'device':>8} {'p99':>8}  {'OpenCV ms':>29} {'ratio':>7}"
 
 
-def table_row(row: Comparison) -> str:
+def table_row(row: SpeedComparison) -> str:
     path = row.ratio_path or next(iter(row.opencv_ms), None)
     theirs = f"{_spread(row.opencv_ms[path])} {path:4}" if path else "-"
     ratio = f"{row.ratio:.1f}×" if row.ratio else "-"
@@ -20,7 +20,7 @@ def table_row(row: Comparison) -> str:
     return "\n".join(lines + [f"{'':11}{note}" for note in row.notes])
 
 
-def chart(rows: list[Comparison], title: str) -> str:
+def chart(rows: list[SpeedComparison], title: str) -> str:
     """An SVG of milliseconds a frame, on a logarithmic axis."""
     times = [time for row in rows for time in (row.wall_ms.median, _their_time(row)) if time]
     first, last = math.floor(math.log10(min(times))), math.ceil(math.log10(max(times)) + 0.01)
@@ -51,7 +51,7 @@ def chart(rows: list[Comparison], title: str) -> str:
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>', background, *parts, "</svg>\n"])
 
 
-def _their_time(row: Comparison) -> float | None:
+def _their_time(row: SpeedComparison) -> float | None:
     return row.opencv_ms[row.ratio_path].median if row.ratio_path else None
 
 

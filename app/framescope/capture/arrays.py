@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.capture.reader import DEFAULT_FPS, Picture, ReadOptions, SourceInfo
+from framescope.capture.protocol import DEFAULT_FPS, Picture, ReadOptions, SourceInfo
 from framescope.errors import SourceError
 
 

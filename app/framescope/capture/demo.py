@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.capture.reader import DEFAULT_FPS, Picture, ReadOptions, SourceInfo
+from framescope.capture.protocol import DEFAULT_FPS, Picture, ReadOptions, SourceInfo
 
 WIDTH, HEIGHT, FRAMES = 768, 432, 250
 HORIZON = 150

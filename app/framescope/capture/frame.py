@@ -10,7 +10,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from framescope.capture.grey import check_depth, copy_grey, stretch
-from framescope.capture.reader import Colour, Picture, ReadOptions
+from framescope.capture.protocol import Colour, Picture, ReadOptions
 from framescope.capture.settings import SourceSettings
 
 Buffer = NDArray[np.uint8]

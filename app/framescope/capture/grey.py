@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.capture.reader import Link
+from framescope.capture.protocol import ReaderContext
 from framescope.errors import SourceError
 
 # One core copies a 4K frame more slowly than a GPU analyses it. For 1080p, waking helpers costs more than they save.
@@ -79,8 +79,8 @@ def check_depth(stored: NDArray[Any], stored_bits: int, bits: int, number: int) 
 class UnusedBits:
     """Notices a deep source that never uses its top two bits, such as 12-bit data in a 16-bit file."""
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, context: ReaderContext) -> None:
+        self._context = context
         self._peak = self._bits = self._frames = 0
         self._settled = False
 
@@ -96,7 +96,7 @@ class UnusedBits:
     def settle(self) -> None:
         if not self._settled and self._peak and not self._peak >> (self._bits - 2):
             used = max(8, self._peak.bit_length())
-            self._link.warn(
+            self._context.warn(
                 f"the source has {self._bits} bits, but its largest value so far is {self._peak}, so Sobel, FAST and "
                 f"HOG see a dark picture; if it holds {used}-bit data, set source.bits = {used}"
             )

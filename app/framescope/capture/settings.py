@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from framescope.settings import Length, Settings
+from framescope.base.settings import Length, Settings
 
 
 class SourceSettings(Settings):

@@ -10,13 +10,13 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from framescope.base.limits import check_frame_size
 from framescope.capture.frame import Allocate, Frame, Pool
 from framescope.capture.grey import UnusedBits, copy_grey_with_help
-from framescope.capture.reader import Link, Picture, Reader, ReadOptions, SourceInfo, past_the_end
+from framescope.capture.open import AnySource, describe, open_reader
+from framescope.capture.protocol import Picture, Reader, ReaderContext, ReadOptions, SourceInfo, past_the_end
 from framescope.capture.settings import CameraSettings, SourceSettings
-from framescope.capture.sources import AnySource, describe, open_reader
 from framescope.errors import SourceError
-from framescope.limits import check_frame_size
 
 # Waits are cut into slices because Windows delivers Ctrl-C only between them. A frame ends the wait at once.
 SLICE_SECONDS = 0.1
@@ -42,7 +42,7 @@ class Capture:
     def __init__(self, source: AnySource, options: ReadOptions, allocate: Allocate) -> None:
         self._options, self._allocate = options, allocate
         self._settings = options.source
-        self._link = Link(options.camera)
+        self._context = ReaderContext(options.camera)
         self._info = describe(source, options)  # a stand-in until the source is open
         self._opened = threading.Event()
         self._open_error: BaseException | None = None
@@ -63,7 +63,7 @@ class Capture:
     @property
     def info(self) -> SourceInfo:
         """Waits until the source is open, and raises if it cannot be. If stopped first, it has only name and kind."""
-        while not (self._opened.is_set() or self._link.stopped):
+        while not (self._opened.is_set() or self._context.stopped):
             self._opened.wait(SLICE_SECONDS)
         if self._open_error is not None:
             raise self._open_error
@@ -77,7 +77,7 @@ class Capture:
         `alert` is for a consumer so fast that waking up is much of its latency.
         """
         frame, self._put_back = self._put_back or self._next(block, alert), None
-        if self._link.stopped:
+        if self._context.stopped:
             return None
         if frame is None:
             if block and self._error is not None:
@@ -98,14 +98,14 @@ class Capture:
 
     def update(self, source: SourceSettings, camera: CameraSettings) -> None:
         """For frames not yet read. Those already read follow when the consumer calls `Frame.apply`."""
-        self._settings, self._link.camera = source, camera
+        self._settings, self._context.camera = source, camera
 
     def take_warnings(self) -> list[str]:
-        return self._link.take_warnings()
+        return self._context.take_warnings()
 
     def stop(self) -> None:
         """Never blocks, so it is safe in a signal handler."""
-        self._link.stop()
+        self._context.stop()
         self._ready.put(None)
         if self._pool is not None:
             self._pool.wake()
@@ -122,7 +122,7 @@ class Capture:
         # Only a source that sets its own pace has a latency.
         alert = alert and (self._info.live or self._info.kind == "arrays") and self._last_wait < LONGEST_ALERT_WAIT
         started = time.perf_counter()
-        while not (self._ended or self._link.stopped):
+        while not (self._ended or self._context.stopped):
             if self._info.live and self._live.is_over():
                 self.stop()
                 break
@@ -140,9 +140,9 @@ class Capture:
     # Everything below runs on the capture thread.
 
     def _run(self, source: AnySource) -> None:
-        unused_bits = UnusedBits(self._link)
+        unused_bits = UnusedBits(self._context)
         try:
-            with contextlib.closing(open_reader(source, self._options, self._link)) as reader:
+            with contextlib.closing(open_reader(source, self._options, self._context)) as reader:
                 self._info = reader.info
                 self._limited = reader.info.stretched
                 self._pool = Pool(self._allocate, self._info.live)
@@ -150,7 +150,7 @@ class Capture:
                 self._read(reader, self._pool, unused_bits)
         except BaseException as error:
             self._error = error
-            if not (self._opened.is_set() or self._link.stopped):
+            if not (self._opened.is_set() or self._context.stopped):
                 self._open_error = error
         finally:
             self._finishers.shutdown()
@@ -161,13 +161,13 @@ class Capture:
             self._ready.put(None)
 
     def _read(self, reader: Reader, pool: Pool, unused_bits: UnusedBits) -> None:
-        link, live, duration = self._link, self._info.live, self._options.duration
+        context, live, duration = self._context, self._info.live, self._options.duration
         start, stop = self._options.frames
         first_time = None
         count = 0
         asked = time.perf_counter()
         for picture in reader.pictures():
-            if link.stopped:
+            if context.stopped:
                 return
             count = picture.number + 1
             if picture.number < start:
@@ -186,10 +186,10 @@ class Capture:
             if live:
                 self._drop_waiting_frame(frame)
             self._ready.put(frame)
-            if link.stopped or (not live and count == stop):
+            if context.stopped or (not live and count == stop):
                 return
             asked = time.perf_counter()
-        if first_time is None and start > 0 and not link.stopped:
+        if first_time is None and start > 0 and not context.stopped:
             raise past_the_end(start, self._info.name, count)
 
     def _make_frame(self, picture: Picture, pool: Pool, seconds: float) -> Frame | None:

@@ -60,7 +60,7 @@ def main() -> None:
             raise
         message = error.format_message()
         if "://" in message:  # it quotes an argument; the import is slow
-            message = importlib.import_module("framescope.capture.urls").redact(message)
+            message = importlib.import_module("framescope.capture.network.urls").redact(message)
         status = _fail(f"{message} (see --help)")
     sys.exit(status)
 

@@ -24,7 +24,7 @@ def analyse(
         raise SettingsError("analyse needs the new settings: give -c FILE.toml, --preset or --set")
 
     from framescope.analysis.summary import counted
-    from framescope.reanalysis import require_same_pixel_work
+    from framescope.recording.pixel_work import require_same_pixel_work
     from framescope.recording.reader import Recording
     from framescope.recording.reanalyse import reanalyse
 

@@ -48,11 +48,11 @@ def batch(
     frame_range = options.parse_frames(frames)
     settings = options.build_config(config, preset, only, assignments)
 
-    from framescope.batch.job import Job
+    from framescope.batch.job import BatchJob
     from framescope.batch.sources import Search
-    from framescope.recording.compare import printable
+    from framescope.replay.compare import printable
 
-    job = Job(
+    job = BatchJob(
         config=settings,
         frames=frame_range,
         reader=reader,
@@ -70,11 +70,11 @@ def batch(
 
     from framescope.batch.archive import SUMMARY
     from framescope.batch.progress import Progress
-    from framescope.batch.runner import Batch
+    from framescope.batch.runner import BatchRunner
     from framescope.batch.summary import table
 
     progress = Progress(search.sources, tell)
-    run = Batch(search.sources, output, job, progress.see)
+    run = BatchRunner(search.sources, output, job, progress.see)
     with stopping_on_signals(run.stop), progress.showing():
         run.run(device=device, workers=workers, scheduler=scheduler, force=force)
     say(*table(run.items), f"summary: {output / SUMMARY}")

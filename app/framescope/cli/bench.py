@@ -36,9 +36,9 @@ def bench(
     from framescope import __version__
     from framescope.bench import compare, peer, probes, report
     from framescope.capture import classify
-    from framescope.config import Config
-    from framescope.pipeline import Pipeline
-    from framescope.recording.export import replacing
+    from framescope.config.model import Config
+    from framescope.engine.pipeline import Pipeline
+    from framescope.export.files import replacing
 
     def show(line: str) -> None:
         if not as_json:
@@ -86,7 +86,7 @@ def bench(
 
 
 def _parse_size(text: str) -> tuple[int, int]:
-    from framescope.limits import check_frame_size
+    from framescope.base.limits import check_frame_size
 
     width, _, height = text.lower().replace("×", "x").partition("x")
     if not (width.isdecimal() and height.isdecimal()):
@@ -107,7 +107,7 @@ def _painting(width: int, height: int) -> dict[str, Any]:
     import statistics
 
     try:
-        from framescope.gui.paint_timing import time_painting
+        from framescope.gui.video.paint_timing import time_painting
     except ImportError as error:
         return {"skipped": f"Qt does not load ({error})"}
     times = time_painting(width, height, 5000)

@@ -9,7 +9,7 @@ def cameras(json: Annotated[bool, typer.Option("--json", help="Print a JSON list
     """List the cameras by name."""
     from json import dumps
 
-    from framescope.capture.camera import list_cameras
+    from framescope.capture.cameras.opencv import list_cameras
 
     found = [{"source": f"camera:{number}", "name": name, "path": path} for number, name, path in list_cameras()]
     if json:

@@ -53,7 +53,8 @@ def _check(index: int, quiet: bool) -> list[dict[str, Any]]:
 
     import pyopencl
 
-    from framescope import __version__, conformance
+    from framescope import __version__
+    from framescope.engine import conformance
     from framescope.opencl.devices import choose_device
 
     def show(line: str) -> None:

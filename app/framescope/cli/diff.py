@@ -8,7 +8,7 @@ import typer
 from framescope.cli.replay import Junit, report_comparison
 
 if TYPE_CHECKING:
-    from framescope.recording.compare import Verdict
+    from framescope.replay.compare import ComparisonReport
 
 
 def diff(
@@ -18,9 +18,9 @@ def diff(
 ) -> None:
     """Say where and why the results of two recordings differ."""
 
-    def compare() -> "Verdict":
-        from framescope.recording.compare import diff_recordings
+    def compare() -> "ComparisonReport":
         from framescope.recording.reader import Recording
+        from framescope.replay.compare import diff_recordings
 
         return diff_recordings(Recording.open(old), Recording.open(new))
 

@@ -54,7 +54,7 @@ def export(
     interval = None if every is None else _seconds(every)
     start, stop = options.parse_frames(frames)
 
-    from framescope.recording import export as formats
+    from framescope.export import files as formats
     from framescope.recording.pictures import describe
     from framescope.recording.reader import Recording
 
@@ -76,7 +76,7 @@ def export(
 
 
 def _write_pngs(recording: "Recording", frames: Sequence[int], output: Path | None) -> None:
-    from framescope.recording.export import pngs
+    from framescope.export.files import pngs
 
     if not frames:
         raise SettingsError("there is no frame to export: the recording is empty, or the measure never has a value")
@@ -89,7 +89,7 @@ def _write_pngs(recording: "Recording", frames: Sequence[int], output: Path | No
 
 
 def _opened(output: Path | None, binary: bool) -> contextlib.AbstractContextManager[BinaryIO]:
-    from framescope.recording.export import replacing
+    from framescope.export.files import replacing
 
     if output is not None and str(output) not in ("-", "/dev/stdout"):
         return replacing(output)
@@ -99,7 +99,7 @@ def _opened(output: Path | None, binary: bool) -> contextlib.AbstractContextMana
 
 
 def _format(name: str | None, output: Path | None, usual: str) -> str:
-    from framescope.settings import nearest
+    from framescope.base.settings import nearest
 
     if name is None:
         suffix = output.suffix.lower().removeprefix(".") if output else ""

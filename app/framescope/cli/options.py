@@ -8,7 +8,7 @@ import typer
 from framescope.errors import SettingsError
 
 if TYPE_CHECKING:
-    from framescope.config import Config
+    from framescope.config.model import Config
 
 SOURCE_HELP = "A video or image file, a folder or pattern of images, camera:N, a stream URL, or demo."
 
@@ -33,7 +33,7 @@ def build_config(
     assignments: list[str] | None,
     base: "Config | None" = None,
 ) -> "Config":
-    from framescope.config import Config
+    from framescope.config.model import Config
 
     names = None if only is None else only.split(",")
     return Config.combine(base=base, preset=preset, file=file, assignments=assignments or (), only=names)

@@ -17,10 +17,10 @@ from framescope.cli.terminal import discard, say, stopping_on_signals
 from framescope.errors import FramescopeError, FramescopeWarning, SettingsError
 
 if TYPE_CHECKING:
-    from framescope.config import Config
+    from framescope.config.model import Config
+    from framescope.engine.run import Run
     from framescope.recording.headless import Outcome
     from framescope.results import Result
-    from framescope.run import Run
 
 
 def record(
@@ -49,7 +49,7 @@ def record(
     watcher = _Watcher(jsonl, output is not None, frame_range, duration)
     settings = options.build_config(config, preset, only, assignments)
 
-    from framescope.pipeline import Pipeline
+    from framescope.engine.pipeline import Pipeline
     from framescope.recording.headless import run_headless
 
     with Pipeline(settings, device) as pipeline, watcher.watching():
@@ -107,7 +107,7 @@ class _Watcher:
         self._show_progress(self._count, self._expected)
 
     def _print(self, result: "Result") -> None:
-        from framescope.recording.jsonl import json_line
+        from framescope.export.jsonl import json_line
 
         try:
             sys.stdout.buffer.write(json_line(result).encode())

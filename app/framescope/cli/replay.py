@@ -13,7 +13,7 @@ from framescope.cli.terminal import say
 from framescope.errors import FramescopeError
 
 if TYPE_CHECKING:
-    from framescope.recording.compare import Verdict
+    from framescope.replay.compare import ComparisonReport
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A recording.", show_default=False)]
 Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the answer as JUnit XML.")]
@@ -36,10 +36,10 @@ def replay(
 ) -> None:
     """Run a recording's frames again, and say where and why the results differ."""
 
-    def compare() -> "Verdict":
+    def compare() -> "ComparisonReport":
         from framescope.recording.origin import SourceMovedError
         from framescope.recording.reader import Recording
-        from framescope.recording.replay import replay_recording
+        from framescope.replay.run import replay_recording
 
         changed = any(option is not None for option in (config, preset, only, assignments))
         try:
@@ -63,13 +63,13 @@ def replay(
     report_comparison(f"replay {folder}", compare, junit)
 
 
-def report_comparison(name: str, compare: Callable[[], "Verdict"], junit: Path | None) -> None:
+def report_comparison(name: str, compare: Callable[[], "ComparisonReport"], junit: Path | None) -> None:
     started = time.monotonic()
 
-    def write_junit(outcome: "Verdict | Exception") -> None:
+    def write_junit(outcome: "ComparisonReport | Exception") -> None:
         if junit is not None:
-            from framescope.recording.export import replacing
-            from framescope.recording.junit import junit_xml
+            from framescope.export.files import replacing
+            from framescope.replay.junit import junit_xml
 
             with replacing(junit) as file:
                 file.write(junit_xml(name, outcome, time.monotonic() - started))

@@ -18,7 +18,7 @@ def report(
     ] = None,
 ) -> None:
     """Write a recording's verdict, timelines, pictures and counts as one self-contained HTML page."""
-    from framescope.recording.export import replacing
+    from framescope.export.files import replacing
     from framescope.recording.reader import Recording
     from framescope.report import render
 

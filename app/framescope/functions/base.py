@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.fields import fields_of
+from framescope.base.fields import fields_of
+from framescope.base.settings import FunctionSettings
+from framescope.base.shapes import Shape
 from framescope.functions.files import StoredFile
-from framescope.settings import FunctionSettings
-from framescope.shapes import Shape
 
 if TYPE_CHECKING:
     from framescope.opencl.plan import Plan

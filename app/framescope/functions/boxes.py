@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.fields import array
-from framescope.shapes import Boxes
+from framescope.base.fields import array
+from framescope.base.shapes import Boxes
 
 COLUMNS = ("x", "y", "width", "height", "score", "class_index")
 

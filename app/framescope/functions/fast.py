@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from framescope.fields import array, scalar
+from framescope.base.fields import array, scalar
+from framescope.base.limits import MAX_PIXELS
+from framescope.base.settings import FunctionSettings
+from framescope.base.shapes import Boxes, Points, Shape
 from framescope.functions.base import CheckCase, Function, Headline, HostFrame, compare_fields
-from framescope.limits import MAX_PIXELS
 from framescope.opencl.plan import Plan, round_up
 from framescope.reference import fast as reference
-from framescope.settings import FunctionSettings
-from framescope.shapes import Boxes, Points, Shape
 
 CORNERS_TO_COVER_A_CELL = 3
 _GridSide = Annotated[int, Field(ge=1, le=256)]

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from framescope.base.fields import array
+from framescope.base.settings import FunctionSettings
 from framescope.errors import SettingsError
-from framescope.fields import array
 from framescope.functions.base import CheckCase, Function, HostFrame
 from framescope.opencl.plan import Plan
 from framescope.reference import histogram as reference
-from framescope.settings import FunctionSettings
 
 _TALLY_BYTES = 4 * (65_536 + 8)  # what an item of cpu/histogram.cl needs at most
 

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from importlib.metadata import entry_points
 from typing import Any
 
+from framescope.base.fields import fields_of
+from framescope.base.settings import FunctionSettings
 from framescope.errors import FramescopeError
-from framescope.fields import fields_of
 from framescope.functions.base import AnyFunction, Function, HostFunction
 from framescope.functions.boxes import COLUMNS
-from framescope.settings import FunctionSettings
 
 _Functions = Mapping[str, AnyFunction]
 
@@ -57,7 +57,8 @@ def _problem_with(function: Any, others: _Functions) -> str | None:
 
 
 def _problem_with_traits(function: AnyFunction) -> str | None:
-    fields = fields_of(function.Result)
+    result: Any = function.Result
+    fields = fields_of(result)
     if function.gives_boxes and ("detections" not in fields or fields["detections"].columns != COLUMNS):
         return "it gives boxes, but its result has no field 'detections' declared with detection_rows()"
     for key in [*(headline.field for headline in function.headlines), function.focus_field]:

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from framescope.base.settings import FunctionSettings
 from framescope.functions import registry
 from framescope.functions.base import AnyFunction
 from framescope.functions.files import StoredFile
-from framescope.settings import FunctionSettings
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.fields import scalar, transient
+from framescope.base.fields import scalar, transient
+from framescope.base.settings import FunctionSettings
 from framescope.functions.base import Function, Headline, HostFrame
 from framescope.functions.histogram import Histogram, HistogramSettings
 from framescope.functions.sobel import Sobel, SobelSettings
 from framescope.opencl.plan import GROUP_SIZE, Groups, Plan, divide_up
 from framescope.reference.measures import BLOCK, block_sums
-from framescope.settings import FunctionSettings
 
 # Shares of the full range. Compression scatters clipped pixels a few levels, and lifts black further.
 CLIPPED_WITHIN = 0.02

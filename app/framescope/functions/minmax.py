@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from framescope.fields import array, scalar
+from framescope.base.fields import array, scalar
+from framescope.base.limits import MAX_PIXELS
+from framescope.base.settings import FunctionSettings
+from framescope.base.shapes import Points, Shape
 from framescope.functions.base import CheckCase, Function, HostFrame
-from framescope.limits import MAX_PIXELS
 from framescope.opencl.plan import Plan
 from framescope.reference import minmax as reference
-from framescope.settings import FunctionSettings
-from framescope.shapes import Points, Shape
 
 
 class MinMaxSettings(FunctionSettings):

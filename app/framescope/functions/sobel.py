@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from framescope.fields import scalar, transient
+from framescope.base.fields import scalar, transient
+from framescope.base.settings import FunctionSettings
 from framescope.functions.base import CheckCase, Function, HostFrame
 from framescope.opencl.plan import Plan
 from framescope.reference import sobel as reference
-from framescope.settings import FunctionSettings
 
 _BORDERS = ("replicate", "constant", "undefined")  # in the order of the kernels' BORDER_ numbers
 

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from framescope.fields import scalar
+from framescope.base.fields import scalar
+from framescope.base.settings import FunctionSettings
+from framescope.base.shapes import Points, Shape
 from framescope.functions.base import Function, Headline, HostFrame
 from framescope.opencl.plan import GROUP_SIZE, Argument, Groups, Plan, divide_up
 from framescope.reference import spot as reference
 from framescope.reference.spot import PATCH, Place
-from framescope.settings import FunctionSettings
-from framescope.shapes import Points, Shape
 
 Floats = NDArray[np.float64]
 

@@ -10,10 +10,10 @@ from types import TracebackType
 from PyQt6.QtCore import QSettings, QTimer
 from PyQt6.QtWidgets import QApplication
 
-from framescope.config import Config
+from framescope.config.model import Config
 from framescope.errors import FramescopeError, FramescopeWarning
+from framescope.gui.engine.sources import Request
 from framescope.gui.messages import describe
-from framescope.gui.sources import Request
 from framescope.gui.window import Window
 
 

@@ -8,11 +8,11 @@ from PyQt6.QtCore import QSize, Qt
 from PyQt6.QtGui import QAction, QActionGroup, QKeySequence
 from PyQt6.QtWidgets import QComboBox, QMenu, QSizePolicy, QToolBar, QToolButton, QWidget
 
-from framescope.capture.camera import list_cameras
-from framescope.config_file import preset_names
-from framescope.gui.jobs import Job
+from framescope.capture.cameras.opencv import list_cameras
+from framescope.config.files import preset_names
+from framescope.gui.engine.sources import Request
+from framescope.gui.engine.tasks import BackgroundTask
 from framescope.gui.qt import present
-from framescope.gui.sources import Request
 from framescope.gui.theme import THEMES, set_icon
 from framescope.gui.widgets import ShrinkingLabel, label, literal, tip
 from framescope.opencl.devices import survey
@@ -85,7 +85,7 @@ class Commands:
         menu.addSeparator()
         add("quit", "&Quit", "Ctrl+Q", window.close)
 
-        self._camera_search = Job(window, self._show_cameras, partial(window.banner.say, "error"))
+        self._camera_search = BackgroundTask(window, self._show_cameras, partial(window.banner.say, "error"))
         present(self.cameras.addAction("Looking for cameras…")).setEnabled(False)
         self.cameras.aboutToShow.connect(lambda: self._camera_search.start(list_cameras))
         self.recent.aboutToShow.connect(self._show_recent)
@@ -201,7 +201,7 @@ class DeviceBox(QComboBox):
     def __init__(self, window: "Window") -> None:
         super().__init__()
         self._surveyed = False
-        self._survey = Job(self, self._show_devices, partial(window.banner.say, "error"))
+        self._survey = BackgroundTask(self, self._show_devices, partial(window.banner.say, "error"))
         self.setAccessibleName("Device")
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)

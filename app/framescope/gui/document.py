@@ -8,11 +8,11 @@ from typing import Any
 
 from PyQt6.QtCore import QObject
 
-from framescope.config import Config
-from framescope.config_file import Tables
+from framescope.config import save as settings_file
+from framescope.config.files import Tables
+from framescope.config.model import Config
 from framescope.errors import FramescopeError
 from framescope.functions import registry
-from framescope.gui import settings_file
 from framescope.gui.qt import Signal
 
 

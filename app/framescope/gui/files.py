@@ -12,13 +12,13 @@ from PyQt6.QtGui import QImage
 from PyQt6.QtWidgets import QDialog, QFileDialog, QInputDialog, QMessageBox, QWidget
 
 from framescope.capture import classify
-from framescope.capture.urls import redact_url
-from framescope.config import Config
+from framescope.capture.network.urls import redact_url
+from framescope.config.model import Config
 from framescope.errors import FramescopeError
 from framescope.gui.document import Document
-from framescope.gui.jobs import Job
+from framescope.gui.engine.sources import Request
+from framescope.gui.engine.tasks import BackgroundTask
 from framescope.gui.qt import Signal, any_kind
-from framescope.gui.sources import Request
 
 _MOST_RECENT = 10
 _SETTINGS_FILTER = "Settings (*.toml);;All files (*)"
@@ -35,7 +35,9 @@ class Files(QObject):
         super().__init__(any_kind(window))
         self._window, self._document, self._memory = window, document, memory
         self._taken: set[Path] = set()  # given out, though perhaps not yet written
-        self._saving = Job(self, lambda text: self.message.emit("note", text), lambda t: self.message.emit("error", t))
+        self._saving = BackgroundTask(
+            self, lambda text: self.message.emit("note", text), lambda t: self.message.emit("error", t)
+        )
 
     @property
     def recent(self) -> list[str]:

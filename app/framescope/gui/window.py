@@ -9,29 +9,29 @@ from PyQt6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QIcon, QKeyEvent
 from PyQt6.QtWidgets import QDockWidget, QInputDialog, QMainWindow, QStackedWidget, QTabWidget, QWidget
 
-from framescope.config import Config
-from framescope.config_file import preset_names
-from framescope.data import data_folder
+from framescope.base.paths import data_folder
+from framescope.config.files import preset_names
+from framescope.config.model import Config
 from framescope.gui.commands import Commands
-from framescope.gui.controls import SettingsPanel
 from framescope.gui.document import Document
-from framescope.gui.drawing import HINTS, Editor
+from framescope.gui.engine.history import History
+from framescope.gui.engine.player import Player
+from framescope.gui.engine.renderer import Renderer
+from framescope.gui.engine.sources import Opened, Request
 from framescope.gui.files import Files, dropped_names
-from framescope.gui.history import History
-from framescope.gui.legend import Legend
 from framescope.gui.messages import Banner
-from framescope.gui.player import Player
+from framescope.gui.panels.controls import SettingsPanel
+from framescope.gui.panels.scope_panel import ScopePanel
+from framescope.gui.panels.status import StatusBar
+from framescope.gui.panels.time_plot import TimePlots
+from framescope.gui.panels.view_panel import ViewPanel
+from framescope.gui.panels.welcome import Welcome
 from framescope.gui.qt import present
-from framescope.gui.renderer import Renderer
-from framescope.gui.scope_panel import ScopePanel
-from framescope.gui.sources import Opened, Request
-from framescope.gui.status import StatusBar
 from framescope.gui.theme import THEMES, apply_theme, set_icon
-from framescope.gui.time_plot import TimePlots
-from framescope.gui.transport import Transport
-from framescope.gui.video import VideoView
-from framescope.gui.view_panel import ViewPanel
-from framescope.gui.welcome import Welcome
+from framescope.gui.video.drawing import HINTS, Editor
+from framescope.gui.video.legend import Legend
+from framescope.gui.video.transport import Transport
+from framescope.gui.video.view import VideoView
 from framescope.gui.widgets import column, over_top
 from framescope.opencl.devices import DeviceChoice
 

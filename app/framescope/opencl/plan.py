@@ -12,10 +12,10 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
 
+from framescope.base.settings import FunctionSettings
 from framescope.opencl.chain import Chain
 from framescope.opencl.launch import check_limits, enqueue_kernel
 from framescope.opencl.memory import SLACK, SLOTS, Output, PerSlot
-from framescope.settings import FunctionSettings
 
 if TYPE_CHECKING:
     from framescope.opencl.device import Device

@@ -12,7 +12,7 @@ from pathlib import Path
 import pyopencl as cl
 from pyopencl.characterize import has_src_build_cache
 
-from framescope.data import data_folder
+from framescope.base.paths import data_folder
 from framescope.errors import KernelError
 from framescope.opencl import cache, pocl
 

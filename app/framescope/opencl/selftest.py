@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pyopencl as cl
 
-from framescope.data import data_folder
+from framescope.base.paths import data_folder
 from framescope.opencl import cache, driver_caches, pocl
 from framescope.opencl.device import Device
 from framescope.opencl.programs import Programs

@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from framescope.recording.folder import is_recording
+    from framescope.recording.format.folder import is_recording
     from framescope.recording.headless import run_headless
     from framescope.recording.reader import Recording
     from framescope.recording.recorder import Recorder, names_to_keep
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 __all__ = ["Recorder", "Recording", "is_recording", "names_to_keep", "run_headless"]
 
 # Imported on first use, so that a run that writes no recording does not wait for Arrow to load.
-_MODULES = {"Recording": "reader", "is_recording": "folder", "run_headless": "headless"}
+_MODULES = {"Recording": "reader", "is_recording": "format.folder", "run_headless": "headless"}
 
 
 def __getattr__(name: str) -> Any:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from framescope.analysis.analyser import Analyser
-from framescope.config import Config
+from framescope.config.model import Config
 from framescope.errors import FramescopeError, RecordingError
-from framescope.recording.columns import ANALYSIS_PARTS
+from framescope.recording.format.columns import ANALYSIS_PARTS
 from framescope.results import Result
 
 if TYPE_CHECKING:

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from framescope.capture import AnySource
-from framescope.overlay import shapes_of
-from framescope.pipeline import Pipeline
-from framescope.recording.folder import PathLike, check_folder
+from framescope.engine.pipeline import Pipeline
+from framescope.engine.run import Run
+from framescope.overlay.gather import shapes_of
+from framescope.recording.format.folder import PathLike, check_folder
 from framescope.results import Result
-from framescope.run import Run
 
 
 @dataclass

@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from framescope.capture import Link, Picture, Reader, ReadOptions, SourceInfo, classify, open_reader
+from framescope.capture import Picture, Reader, ReaderContext, ReadOptions, SourceInfo, classify, open_reader
 from framescope.capture.demo import DemoReader
-from framescope.capture.images import is_still
+from framescope.capture.images.sequence import is_still
 from framescope.errors import RecordingError
-from framescope.recording.manifest import Origin
+from framescope.recording.format.manifest import Origin
 
 
 class SourceMovedError(RecordingError):
@@ -91,7 +91,9 @@ def _is_local_footage(path: str) -> bool:
 class OriginalReader:
     """Reads the recorded range of the original source as it was read then. `path` is None for the demo."""
 
-    def __init__(self, origin: Origin, path: str | None, frames: range, options: ReadOptions, link: Link) -> None:
+    def __init__(
+        self, origin: Origin, path: str | None, frames: range, options: ReadOptions, context: ReaderContext
+    ) -> None:
         self._stop = frames.stop
         options = dataclasses.replace(
             options,
@@ -101,7 +103,7 @@ class OriginalReader:
             decoder_threads=origin.decoder_threads,
         )
         self._start = options.frames[0]
-        self._reader: Reader = DemoReader(options) if path is None else open_reader(path, options, link)
+        self._reader: Reader = DemoReader(options) if path is None else open_reader(path, options, context)
 
     @property
     def info(self) -> SourceInfo:

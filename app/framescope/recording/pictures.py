@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.capture import Capture, Link, Picture, Reader, ReadOptions, Source, SourceInfo
-from framescope.capture.reader import Kind
+from framescope.capture import Capture, Picture, Reader, ReaderContext, ReadOptions, Source, SourceInfo
+from framescope.capture.protocol import Kind
 from framescope.errors import RecordingError, SettingsError
-from framescope.recording.folder import PathLike
-from framescope.recording.manifest import Origin
+from framescope.recording.format.folder import PathLike
+from framescope.recording.format.manifest import Origin
 from framescope.recording.origin import OriginalReader, can_be_read_again, locate
 from framescope.recording.reader import Recording
 from framescope.results import Result
@@ -45,7 +45,7 @@ def images(recording: Recording, frames: Iterable[int]) -> Iterator[tuple[Result
     if not recording.manifest.kept_frames:
         yield from _read_again(recording, results)
         return
-    from framescope.recording.kept import KeptReader
+    from framescope.recording.format.frames import KeptReader
 
     with contextlib.closing(KeptReader(recording.folder)) as kept:
         for result in results:
@@ -91,8 +91,8 @@ class _Original:
     frames: range
     kind: Kind = "recording"
 
-    def open(self, options: ReadOptions, link: Link) -> Reader:
-        return OriginalReader(self.origin, self.path, self.frames, options, link)
+    def open(self, options: ReadOptions, context: ReaderContext) -> Reader:
+        return OriginalReader(self.origin, self.path, self.frames, options, context)
 
 
 @dataclass(frozen=True)
@@ -100,13 +100,13 @@ class _Kept:
     recording: Recording
     kind: Kind = "recording"
 
-    def open(self, options: ReadOptions, link: Link) -> Reader:
+    def open(self, options: ReadOptions, context: ReaderContext) -> Reader:
         return _KeptFrames(self.recording, options.frames[0])
 
 
 class _KeptFrames:
     def __init__(self, recording: Recording, start: int) -> None:
-        from framescope.recording.kept import KeptReader
+        from framescope.recording.format.frames import KeptReader
 
         self._results, self._kept = recording.results(start), KeptReader(recording.folder)
         origin = recording.manifest.source

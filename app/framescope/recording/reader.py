@@ -12,14 +12,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from framescope.capture import Source
-from framescope.config import Config
+from framescope.config.model import Config
 from framescope.errors import FramescopeWarning, RecordingError
 from framescope.functions.hog.model import HogModel
-from framescope.recording import folder as layout
-from framescope.recording.columns import Decoded
-from framescope.recording.manifest import Manifest
-from framescope.recording.stored_settings import load_config
-from framescope.recording.streams import Batch, find_batches
+from framescope.recording.format import folder as layout
+from framescope.recording.format.columns import ResultColumns
+from framescope.recording.format.manifest import Manifest
+from framescope.recording.format.settings import load_config
+from framescope.recording.format.streams import StoredBatch, find_batches
 from framescope.results import Result
 
 
@@ -55,7 +55,7 @@ class Recording:
         self._tables = {change.settings_id: change.tables for change in manifest.settings}
         self._configs: dict[int, Config] = {}
         self._models: dict[str, HogModel] = {}
-        self._latest: tuple[Batch, Decoded] | None = None
+        self._latest: tuple[StoredBatch, ResultColumns] | None = None
         self._unstored: set[str] = set()  # fields that the batches read so far are too old to have
         self.config()
 
@@ -120,7 +120,7 @@ class Recording:
 
         return source_of(self)
 
-    def _decoded(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[Decoded, range]]:
+    def _decoded(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[ResultColumns, range]]:
         """The batches that hold these frames, each with the rows that do."""
         stop = self.frames.stop if stop is None else stop
         place = bisect.bisect_right(self._batches, start, key=lambda batch: batch.first_frame + batch.rows)
@@ -132,10 +132,10 @@ class Recording:
                 latest = self._latest = (batch, self._decode(batch))
             yield latest[1], range(max(start - batch.first_frame, 0), min(stop - batch.first_frame, batch.rows))
 
-    def _decode(self, batch: Batch) -> Decoded:
+    def _decode(self, batch: StoredBatch) -> ResultColumns:
         columns = batch.read()
         try:
-            decoded = Decoded(columns)
+            decoded = ResultColumns(columns)
         except (ValueError, MemoryError, pa.ArrowException) as error:
             raise batch.damaged(str(error)) from None
         if decoded.frames != list(range(batch.first_frame, batch.first_frame + batch.rows)):

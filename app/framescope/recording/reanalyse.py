@@ -9,17 +9,17 @@ from collections.abc import Callable
 from pathlib import Path
 
 from framescope.analysis.analyser import Analyser
-from framescope.config import Config
-from framescope.config_check import check_config
+from framescope.config.check import check_config
+from framescope.config.model import Config
 from framescope.errors import RecordingError
-from framescope.recording import folder as layout
-from framescope.recording.columns import array_bytes
 from framescope.recording.derived import analysed
-from framescope.recording.manifest import Change
+from framescope.recording.format import folder as layout
+from framescope.recording.format.columns import array_bytes
+from framescope.recording.format.manifest import Change
+from framescope.recording.format.settings import portable_tables
 from framescope.recording.origin import locate, relative_to
 from framescope.recording.reader import Recording
 from framescope.recording.recorder import BATCH_BYTES, BATCH_ROWS
-from framescope.recording.stored_settings import portable_tables
 from framescope.recording.writer import Writer
 
 

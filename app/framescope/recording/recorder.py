@@ -12,20 +12,20 @@ from types import TracebackType
 from typing import Self
 
 from framescope.analysis.analyser import Analyser
+from framescope.base.shapes import Shape
 from framescope.capture import SourceInfo
-from framescope.capture.reader import DEFAULT_FPS
-from framescope.config import Config
+from framescope.capture.protocol import DEFAULT_FPS
+from framescope.config.model import Config
 from framescope.errors import RecordingError
-from framescope.overlay import shapes_of
-from framescope.recording import folder as layout
-from framescope.recording.columns import MAX_SECONDS, array_bytes
+from framescope.overlay.gather import shapes_of
 from framescope.recording.derived import analysed
-from framescope.recording.manifest import Change, Manifest, Origin, library_versions
+from framescope.recording.format import folder as layout
+from framescope.recording.format.columns import MAX_SECONDS, array_bytes
+from framescope.recording.format.manifest import Change, Manifest, Origin, library_versions
+from framescope.recording.format.settings import portable_tables
 from framescope.recording.origin import can_be_read_again, describe_origin
-from framescope.recording.stored_settings import portable_tables
 from framescope.recording.writer import Writer
 from framescope.results import Result
-from framescope.shapes import Shape
 
 # A crash loses what waits for the writer, what the writer has taken, and what it has not flushed: under a second.
 FLUSH_SECONDS = 0.4
@@ -220,9 +220,9 @@ def prepare(keep: frozenset[str]) -> None:
     for model in (Origin, Change, Manifest):
         model.model_rebuild()
     if "image" in keep:
-        importlib.import_module("framescope.recording.kept")
+        importlib.import_module("framescope.recording.format.frames")
     if "colour" in keep:
-        importlib.import_module("framescope.recording.video")
+        importlib.import_module("framescope.recording.annotated")
 
 
 def _disk_forecast(folder: Path, first: Result, fps: float) -> str:

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from framescope.analysis.parts import Crossing, Event, Visit
-from framescope.config import Config
+from framescope.base.fields import FieldInfo, fields_of
+from framescope.base.settings import nearest
+from framescope.config.model import Config
 from framescope.errors import FramescopeWarning, SettingsError
-from framescope.fields import FieldInfo, fields_of
-from framescope.recording.columns import HEADER, part_types
 from framescope.recording.derived import analysis_of
+from framescope.recording.format.columns import HEADER, part_types
 from framescope.recording.reader import Recording
-from framescope.settings import nearest
 
 Batches = Iterator[pa.RecordBatch]
 

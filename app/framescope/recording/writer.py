@@ -7,19 +7,19 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from framescope.capture.reader import DEFAULT_FPS
-from framescope.config import Config
-from framescope.recording import folder as layout
-from framescope.recording.columns import Encoder
-from framescope.recording.manifest import Change, Manifest
-from framescope.recording.stored_settings import portable_tables, save_models
-from framescope.recording.streams import MAX_BATCH_ROWS, StreamWriter
+from framescope.base.shapes import Shape
+from framescope.capture.protocol import DEFAULT_FPS
+from framescope.config.model import Config
+from framescope.recording.format import folder as layout
+from framescope.recording.format.columns import Encoder
+from framescope.recording.format.manifest import Change, Manifest
+from framescope.recording.format.settings import portable_tables, save_models
+from framescope.recording.format.streams import MAX_BATCH_ROWS, StreamWriter
 from framescope.results import Result
-from framescope.shapes import Shape
 
 if TYPE_CHECKING:
-    from framescope.recording.kept import KeptWriter
-    from framescope.recording.video import VideoWriter
+    from framescope.recording.annotated import VideoWriter
+    from framescope.recording.format.frames import KeptWriter
 
 
 class Writer:
@@ -48,7 +48,7 @@ class Writer:
 
     def keep_picture(self, result: Result) -> None:
         if self._kept is None or not self._kept.fits(result):
-            from framescope.recording.kept import KeptWriter
+            from framescope.recording.format.frames import KeptWriter
 
             earlier, self._kept = self._kept, None
             if earlier is not None:
@@ -58,7 +58,7 @@ class Writer:
 
     def annotate(self, result: Result, shapes: Iterable[Shape]) -> None:
         if self._video is None:
-            from framescope.recording.video import VideoWriter
+            from framescope.recording.annotated import VideoWriter
 
             source = self._manifest.source
             self._video = VideoWriter(self._folder / layout.VIDEO, result, self._fps, source.pixel_aspect, source.live)

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from framescope.resize import resize_taps
+from framescope.base.resize import resize_taps
 
 if TYPE_CHECKING:
-    from framescope.reference.geometry import HogGeometry
+    from framescope.functions.hog.geometry import HogGeometry
 
 Floats = NDArray[np.float32]
 

@@ -10,7 +10,7 @@ from framescope.analysis.parts import Crossing, Event, Visit
 from framescope.analysis.places import Line
 from framescope.analysis.settings import RuleSettings
 from framescope.analysis.summary import counted
-from framescope.config import Config
+from framescope.config.model import Config
 from framescope.report.timelines import Series
 
 

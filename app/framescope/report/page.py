@@ -13,12 +13,12 @@ import tomlkit
 from framescope import __version__
 from framescope.analysis.parts import Crossing
 from framescope.analysis.summary import counted
-from framescope.config import Config
-from framescope.data import data_folder
+from framescope.base.paths import data_folder
+from framescope.config.model import Config
 from framescope.errors import FramescopeWarning, RecordingError
 from framescope.recording.derived import analysis_of
+from framescope.recording.format.settings import portable_tables
 from framescope.recording.reader import Recording
-from framescope.recording.stored_settings import portable_tables
 from framescope.report import answers, thumbnails, timelines
 from framescope.report.thumbnails import Thumbnail
 from framescope.report.timelines import Axis, Series

@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 
 from framescope.analysis.analyser import Analyser
 from framescope.analysis.parts import Crossing, Event
-from framescope.config import Config
+from framescope.base.shapes import Boxes, Polyline, Shape
+from framescope.config.model import Config
 from framescope.errors import FramescopeError
-from framescope.overlay import shapes_of
+from framescope.overlay.gather import shapes_of
+from framescope.overlay.paint import draw, to_bgr
 from framescope.recording.derived import stored_values
-from framescope.recording.drawing import draw, to_bgr
 from framescope.recording.pictures import images
 from framescope.recording.reader import Recording
 from framescope.results import Result
-from framescope.shapes import Boxes, Polyline, Shape
 
 MOST_EVENTS, MOST_CROSSINGS = 48, 24
 SMALL, LARGE = 360, 540  # the longer side, in pixels

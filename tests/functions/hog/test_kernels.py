@@ -13,10 +13,10 @@ import framescope as fs
 from framescope.functions.hog import layout
 from framescope.functions.hog.checks import random_model
 from framescope.functions.hog.function import Hog, HogResult
+from framescope.functions.hog.geometry import HogGeometry
 from framescope.functions.hog.hits import in_order, match
 from framescope.functions.hog.merge import detections_from
 from framescope.functions.hog.settings import HogSettings
-from framescope.reference.geometry import HogGeometry
 from tests.images import images, picture, regions
 
 PEOPLE = fs.HogModel.load("people")

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from framescope.errors import SettingsError
 from framescope.functions.hog import model_file
+from framescope.functions.hog.geometry import HogGeometry
 from framescope.functions.hog.model import HogModel
-from framescope.reference.geometry import HogGeometry
 from tests.functions.hog.peer import needs_opencv_hog
 
 YAML = """%YAML:1.0

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from framescope.functions.base import CheckCase
+from framescope.functions.hog.geometry import HogGeometry
 from framescope.functions.hog.model import HogModel
-from framescope.reference.geometry import HogGeometry
 
 
 def cases(small: bool) -> list[CheckCase]:

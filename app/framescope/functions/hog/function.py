@@ -7,21 +7,21 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.fields import array, scalar
+from framescope.base.fields import array, scalar
+from framescope.base.limits import MAX_SIDE
+from framescope.base.shapes import Shape
 from framescope.functions.base import CheckCase, Function, Headline, HostFrame
 from framescope.functions.boxes import COLUMNS, detection_boxes, detection_rows
 from framescope.functions.hog import checks, launches
+from framescope.functions.hog.geometry import HogGeometry
 from framescope.functions.hog.hits import SCORE_TOLERANCE, in_order, match, reference_hits
-from framescope.functions.hog.layout import Layer, layers_of, sheets_of
+from framescope.functions.hog.layout import Layer, layers_of, parts_of
 from framescope.functions.hog.merge import common_share, detections_from, trimmed
 from framescope.functions.hog.model import HogModel
 from framescope.functions.hog.pyramid import levels
 from framescope.functions.hog.settings import HogSettings
-from framescope.limits import MAX_SIDE
 from framescope.opencl.plan import Plan
 from framescope.reference import hog as reference
-from framescope.reference.geometry import HogGeometry
-from framescope.shapes import Shape
 
 Rectangle = tuple[int, int, int, int]
 
@@ -55,17 +55,17 @@ class Hog(Function[HogSettings, HogResult]):
         self._settings, self._region = settings, (view.x, view.y, view.width, view.height)
         searches = _searches(settings, self._region)
         windows = sum(layer.windows * len(search.classes) for search in searches for layer in search.layers)
-        work = [(sheet, s.classes) for s in searches for sheet in sheets_of(s.layers, s.geometry, plan.device)]
+        work = [(part, s.classes) for s in searches for part in parts_of(s.layers, s.geometry, plan.device)]
         self._hits = launches.hits_output(plan, windows)
         self._share: tuple[float, float] | None = None  # set if the device merges
         if not work:
             return  # the picture is smaller than a window
-        workspace = launches.Workspace(plan, [sheet for sheet, _ in work])
-        for sheet, classes in work:
-            launches.launch_blocks(plan, view, sheet, workspace, workspace.features)
+        workspace = launches.Workspace(plan, [part for part, _ in work])
+        for part, classes in work:
+            launches.launch_blocks(plan, view, part, workspace, workspace.features)
             for index in classes:
                 model = settings.models[index]
-                launches.launch_score(plan, sheet, workspace.features, model, settings.threshold, index, self._hits)
+                launches.launch_score(plan, part, workspace.features, model, settings.threshold, index, self._hits)
         # Merging on the host takes half as long as a GPU needs for the whole search. On a CPU it hardly counts.
         if plan.style == "gpu" and settings.merge == "overlap" and settings.max_overlap > 0:
             self._share = common_share(settings)

@@ -4,11 +4,11 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from framescope.functions.hog.layout import Placed, Sheet, is_tuned
+from framescope.functions.hog.geometry import Pair
+from framescope.functions.hog.layout import Placed, PyramidPart, is_tuned
 from framescope.functions.hog.model import HogModel
 from framescope.opencl.memory import Output
 from framescope.opencl.plan import GROUP_SIZE, Argument, Groups, Plan, View, divide_up
-from framescope.reference.geometry import Pair
 
 Floats = NDArray[np.float32]
 
@@ -24,13 +24,13 @@ _GENERAL_BLOCKS = ((32, 2), 64)
 
 
 class Workspace:
-    """The memory that several sheets use in turn."""
+    """The memory that several parts use in turn."""
 
-    def __init__(self, plan: Plan, sheets: list[Sheet]) -> None:
-        self.atlas = plan.scratch(max(sheet.atlas_pixels for sheet in sheets))
-        self.polar = plan.scratch(max(0 if is_tuned(sheet.geometry) else 8 * sheet.atlas_pixels for sheet in sheets))
+    def __init__(self, plan: Plan, parts: list[PyramidPart]) -> None:
+        self.atlas = plan.scratch(max(part.atlas_pixels for part in parts))
+        self.polar = plan.scratch(max(0 if is_tuned(part.geometry) else 8 * part.atlas_pixels for part in parts))
         # The detector multiplies padding by zero weights, so it must never hold a NaN left by someone else.
-        self.features = plan.zeros(4 * max(sheet.feature_floats for sheet in sheets))
+        self.features = plan.zeros(4 * max(part.feature_floats for part in parts))
 
 
 def hits_output(plan: Plan, windows: int) -> Output:
@@ -51,11 +51,11 @@ def read_merged(output: Output, slot: int) -> tuple[Floats, Floats] | None:
     return rows[:count], rows[count:]
 
 
-def launch_blocks(plan: Plan, view: View, sheet: Sheet, workspace: Workspace, features: Argument) -> None:
+def launch_blocks(plan: Plan, view: View, part: PyramidPart, workspace: Workspace, features: Argument) -> None:
     """Frame to atlas to features."""
-    geometry = sheet.geometry
-    indices, shares = map(plan.constant, sheet.taps(view.width, view.height))
-    tiles = _tiles(plan, sheet, "atlas", _RESIZE[plan.style])
+    geometry = part.geometry
+    indices, shares = map(plan.constant, part.taps(view.width, view.height))
+    tiles = _tiles(plan, part, "atlas", _RESIZE[plan.style])
     plan.launch(plan.program("hog_resize"), "resize", *tiles, *view.arguments, indices, shares, workspace.atlas)
 
     greys = np.arange(256, dtype=np.float32)
@@ -63,31 +63,37 @@ def launch_blocks(plan: Plan, view: View, sheet: Sheet, workspace: Workspace, fe
     weights_x, weights_y = (plan.constant(geometry.cell_weights(axis)) for axis in "xy")
     result = (float(geometry.clip), features)
     if is_tuned(geometry):
-        tiles = _tiles(plan, sheet, "blocks", _BLOCKS[plan.style])
-        program = plan.program("hog_blocks", LANES=sheet.lanes, GAMMA=int(geometry.gamma))
+        tiles = _tiles(plan, part, "blocks", _BLOCKS[plan.style])
+        program = plan.program("hog_blocks", LANES=part.lanes, GAMMA=int(geometry.gamma))
         plan.launch(program, "blocks", *tiles, workspace.atlas, tones, weights_x, *result)
         return
-    program = plan.program("hog_general", LANES=sheet.lanes, BINS=geometry.bins)
-    tiles = _tiles(plan, sheet, "atlas", _GENERAL_GRADIENTS)
+    program = plan.program("hog_general", LANES=part.lanes, BINS=geometry.bins)
+    tiles = _tiles(plan, part, "atlas", _GENERAL_GRADIENTS)
     plan.launch(program, "gradients", *tiles, workspace.atlas, tones, geometry.signed, workspace.polar)
-    tiles = _tiles(plan, sheet, "blocks", _GENERAL_BLOCKS)
+    tiles = _tiles(plan, part, "blocks", _GENERAL_BLOCKS)
     sizes = (*geometry.block, *geometry.block_stride, *geometry.cell)
     plan.launch(program, "blocks", *tiles, workspace.polar, *sizes, weights_x, weights_y, *result)
 
 
 def launch_score(
-    plan: Plan, sheet: Sheet, features: cl.Buffer, model: HogModel, threshold: float, class_index: int, hits: Output
+    plan: Plan,
+    part: PyramidPart,
+    features: cl.Buffer,
+    model: HogModel,
+    threshold: float,
+    class_index: int,
+    hits: Output,
 ) -> None:
     """Features to hits."""
     weights, chunks, chunk = _arranged_weights(model, plan.style)
     columns, rows = model.geometry.window_blocks
-    shape = {"LANES": sheet.lanes, "FEATURES": model.geometry.features, "WINDOW_COLUMNS": columns, "CHUNK": chunk}
+    shape = {"LANES": part.lanes, "FEATURES": model.geometry.features, "WINDOW_COLUMNS": columns, "CHUNK": chunk}
     plan.launch(
         plan.program("hog_score", None, **shape),
         "score",
-        *_tiles(plan, sheet, "windows", _SCORE[plan.style]),
+        *_tiles(plan, part, "windows", _SCORE[plan.style]),
         *(features, plan.constant(weights), float(model.bias), rows, chunks),
-        *(plan.constant(sheet.places()), _float32_at_least(threshold), class_index, hits),
+        *(plan.constant(part.places()), _float32_at_least(threshold), class_index, hits),
     )
 
 
@@ -97,9 +103,9 @@ def launch_merge(plan: Plan, share: tuple[float, float], max_overlap: float, hit
     plan.launch(program, "merge", Groups((1,), GROUP_SIZE), *map(float, (*share, max_overlap)), hits)
 
 
-def _tiles(plan: Plan, sheet: Sheet, over: str, shape: tuple[Pair, int]) -> tuple[Groups, cl.Buffer, cl.Buffer]:
+def _tiles(plan: Plan, part: PyramidPart, over: str, shape: tuple[Pair, int]) -> tuple[Groups, cl.Buffer, cl.Buffer]:
     """The size of a launch, then what its kernel declares as TILES."""
-    across, down = sheet.geometry.window_blocks
+    across, down = part.geometry.window_blocks
 
     def extent(layer: Placed) -> Pair:
         return {
@@ -108,8 +114,8 @@ def _tiles(plan: Plan, sheet: Sheet, over: str, shape: tuple[Pair, int]) -> tupl
             "windows": (layer.columns - across + 1, layer.rows - down + 1),
         }[over]
 
-    tiles = sheet.tiles(extent, shape[0])
-    return Groups((len(tiles),), shape[1]), plan.constant(sheet.layer_table()), plan.constant(tiles)
+    tiles = part.tiles(extent, shape[0])
+    return Groups((len(tiles),), shape[1]), plan.constant(part.layer_table()), plan.constant(tiles)
 
 
 def _arranged_weights(model: HogModel, style: str) -> tuple[NDArray[np.float32], int, int]:

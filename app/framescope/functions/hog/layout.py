@@ -8,19 +8,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from framescope.base.resize import resize_taps
 from framescope.errors import SettingsError
+from framescope.functions.hog.geometry import HogGeometry, Pair
 from framescope.functions.hog.pyramid import Level
 from framescope.opencl.device import Device
 from framescope.opencl.plan import divide_up, round_up
-from framescope.reference.geometry import HogGeometry, Pair
-from framescope.resize import resize_taps
 
 Ints = NDArray[np.int32]
 
 _GPU_LANES = 32
 
-# Layers go through the kernels in sheets of about this much memory, so a large search needs no more than a small one.
-SHEET_BYTES = 256 << 20
+# Layers go through the kernels in parts of about this much memory, so a large search needs no more than a small one.
+PART_BYTES = 256 << 20
 MAX_LAYERS = 20_000
 MAX_WINDOWS = 100_000_000
 
@@ -93,7 +93,7 @@ class Placed(NamedTuple):
     box_height: int
 
 
-class Sheet:
+class PyramidPart:
     """Layers that are in device memory together."""
 
     def __init__(self, geometry: HogGeometry, device: Device) -> None:
@@ -165,7 +165,7 @@ class Sheet:
         return tiles
 
     def pack(self, blocks: NDArray[np.float32]) -> NDArray[np.float32]:
-        """The features of a sheet with one layer, from (rows, columns, features)."""
+        """The features of a part with one layer, from (rows, columns, features)."""
         rows, columns, features = blocks.shape
         padded = np.pad(blocks, ((0, 0), (0, -columns % self.lanes), (0, 0)))
         grouped = padded.reshape(rows, -1, self.lanes, features).transpose(1, 0, 3, 2).ravel()
@@ -178,15 +178,15 @@ class Sheet:
         return np.ascontiguousarray(grouped.transpose(1, 0, 3, 2).reshape(layer.rows, -1, features)[:, : layer.columns])
 
 
-def sheets_of(layers: Iterable[Layer], geometry: HogGeometry, device: Device) -> Iterator[Sheet]:
-    sheet = Sheet(geometry, device)
+def parts_of(layers: Iterable[Layer], geometry: HogGeometry, device: Device) -> Iterator[PyramidPart]:
+    part = PyramidPart(geometry, device)
     for layer in layers:
-        if sheet.nbytes > SHEET_BYTES:
-            yield sheet
-            sheet = Sheet(geometry, device)
-        sheet.add(layer)
-    if sheet.layers:
-        yield sheet
+        if part.nbytes > PART_BYTES:
+            yield part
+            part = PyramidPart(geometry, device)
+        part.add(layer)
+    if part.layers:
+        yield part
 
 
 def _taps_with_margin(source_length: int, length: int, offset: int, count: int) -> Ints:

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_hexdigest
 
-from framescope.data import data_folder
+from framescope.base.paths import data_folder
 from framescope.errors import SettingsError
 from framescope.functions.files import StoredFile
+from framescope.functions.hog.geometry import HogGeometry
 from framescope.functions.hog.model_file import ModelData, read_model, write_model
-from framescope.reference.geometry import HogGeometry
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from xml.parsers import expat
 import numpy as np
 from numpy.typing import NDArray
 
+from framescope.base.text import read_text
 from framescope.errors import SettingsError
-from framescope.reference.geometry import HogGeometry, Pair
-from framescope.text import read_text
+from framescope.functions.hog.geometry import HogGeometry, Pair
 
 # Each is far above the models in use: the people model has a window of 128, 9 bins, 36 features and 3,780 weights.
 MAX_BYTES = 16 << 20

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from framescope.base.limits import MAX_SIDE
 from framescope.errors import SettingsError
 from framescope.functions.hog.model import HogModel
 from framescope.functions.hog.settings import HogSettings
-from framescope.limits import MAX_SIDE
 
 MAX_LEVELS = 1000
 

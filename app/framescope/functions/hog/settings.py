@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, InstanceOf, field_serializer, field_validator
 
+from framescope.base.limits import MAX_PIXELS, MAX_SIDE
+from framescope.base.settings import FunctionSettings, Length
 from framescope.functions.hog.model import HogModel
-from framescope.limits import MAX_PIXELS, MAX_SIDE
-from framescope.settings import FunctionSettings, Length
 
 MAX_MODELS = 256
 

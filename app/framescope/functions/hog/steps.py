@@ -4,18 +4,18 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from framescope.base.settings import FunctionSettings
 from framescope.functions.hog import launches
+from framescope.functions.hog.geometry import HogGeometry, Pair
 from framescope.functions.hog.hits import reference_hits
 from framescope.functions.hog.launches import Floats
-from framescope.functions.hog.layout import Sheet, layer_of
+from framescope.functions.hog.layout import PyramidPart, layer_of
 from framescope.functions.hog.model import HogModel
 from framescope.functions.hog.pyramid import Level
 from framescope.opencl.device import Device, device_errors
 from framescope.opencl.memory import SLACK, SLOTS, PerSlot
 from framescope.opencl.plan import FrameFormat, Plan
 from framescope.reference import hog as reference
-from framescope.reference.geometry import HogGeometry, Pair
-from framescope.settings import FunctionSettings
 
 
 def blocks_of(image: NDArray[np.uint8], geometry: HogGeometry, device: Device | None) -> Floats:
@@ -23,16 +23,16 @@ def blocks_of(image: NDArray[np.uint8], geometry: HogGeometry, device: Device | 
     layer = layer_of(Level(1, width, height), geometry, geometry.block_stride)
     if device is None or not layer.columns * layer.rows:
         return reference.hog_blocks(image, geometry)
-    sheet = Sheet(geometry, device)
-    sheet.add(layer)
+    part = PyramidPart(geometry, device)
+    part.add(layer)
     with device_errors(device.name):
         plan = _plan_over(image, device)
-        workspace = launches.Workspace(plan, [sheet])
-        launches.launch_blocks(plan, plan.pixels(FunctionSettings()), sheet, workspace, workspace.features)
+        workspace = launches.Workspace(plan, [part])
+        launches.launch_blocks(plan, plan.pixels(FunctionSettings()), part, workspace, workspace.features)
         plan.run_once()
-        floats = np.empty(sheet.feature_floats, np.float32)
+        floats = np.empty(part.feature_floats, np.float32)
         cl.enqueue_copy(device.compute, floats, workspace.features)
-    return sheet.unpack(floats)
+    return part.unpack(floats)
 
 
 def hits_in(
@@ -44,12 +44,12 @@ def hits_in(
     layer = layer_of(Level(1, width, height), geometry, stride)
     if device is None or not layer.windows:
         return reference_hits(blocks, layer, model, threshold, class_index)
-    sheet = Sheet(geometry, device)
-    sheet.add(layer)
+    part = PyramidPart(geometry, device)
+    part.add(layer)
     with device_errors(device.name):
         plan = _plan_over(np.zeros((1, 1), np.uint8), device)  # no pixels are read
         hits = launches.hits_output(plan, layer.windows)
-        launches.launch_score(plan, sheet, plan.constant(sheet.pack(blocks)), model, threshold, class_index, hits)
+        launches.launch_score(plan, part, plan.constant(part.pack(blocks)), model, threshold, class_index, hits)
         plan.run_once()
         return launches.read_hits(hits, 0)
 

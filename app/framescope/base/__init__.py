@@ -1,0 +1,1 @@
+"""The declarations and small tools that every other part builds on."""

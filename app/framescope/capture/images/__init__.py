@@ -1,0 +1,1 @@
+"""Still images, alone or as a sequence."""

@@ -1,0 +1,84 @@
+"""Decides what a SOURCE means, and opens the reader for it."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from framescope.capture.arrays import ArrayReader
+from framescope.capture.cameras.opencv import CameraReader
+from framescope.capture.demo import DemoReader
+from framescope.capture.images.sequence import ImageReader, is_pattern, is_still
+from framescope.capture.images.still import is_animated_png
+from framescope.capture.network.stream import StreamReader
+from framescope.capture.network.urls import URL_LIKE, redact_url
+from framescope.capture.protocol import Kind, Reader, ReaderContext, ReadOptions, Source, SourceInfo
+from framescope.capture.video import require_pyav
+from framescope.capture.video.opencv import OpenCvReader
+from framescope.errors import SourceError
+
+AnySource = str | os.PathLike[str] | Iterable[Any] | Source
+
+
+def classify(source: AnySource) -> Kind:
+    """The kind of a source, without opening it. A name that fits nothing else is a (missing) file."""
+    if not isinstance(source, str | os.PathLike):
+        if isinstance(source, Source):
+            return source.kind
+        if isinstance(source, bytes) or not (isinstance(source, Iterable) or hasattr(source, "__getitem__")):
+            raise TypeError(f"source must be a path, a name or an iterable of arrays, not {type(source).__name__}")
+        return "arrays"
+    name = os.fsdecode(source)
+    if os.path.exists(name):
+        if re.fullmatch(r"/dev/video\d+", os.path.realpath(name)):
+            return "camera"
+        return "images" if os.path.isdir(name) or is_still(name) else "file"
+    if name == "demo":
+        return "demo"
+    if name.lower().startswith("camera:"):
+        return "camera"
+    if URL_LIKE.match(name):
+        return "stream"
+    return "images" if is_pattern(name) else "file"
+
+
+def describe(source: AnySource, options: ReadOptions) -> SourceInfo:
+    """The little that is known before opening."""
+    kind = classify(source)
+    name = os.fsdecode(source) if isinstance(source, str | os.PathLike) else kind
+    return SourceInfo(
+        redact_url(name) if kind == "stream" else name, kind, options.reader, live=kind in ("camera", "stream")
+    )
+
+
+def open_reader(source: AnySource, options: ReadOptions, context: ReaderContext) -> Reader:
+    if not isinstance(source, str | os.PathLike):
+        return source.open(options, context) if isinstance(source, Source) else ArrayReader(source, options)
+    name = os.fsdecode(source)
+    match classify(name):
+        case "demo":
+            return DemoReader(options)
+        case "camera":
+            return CameraReader(name, options, context)
+        case "images" if not is_animated_png(name):
+            return ImageReader(name, options, context)
+        case "stream":
+            return StreamReader(name, options, context)
+    _check_file(name)
+    if options.reader == "opencv":
+        return OpenCvReader(name, options, context)
+    require_pyav()
+    from framescope.capture.video.file import FileReader
+
+    return FileReader(name, options, context)
+
+
+def _check_file(name: str) -> None:
+    """The causes that both readers would otherwise report as 'invalid data'."""
+    if not os.path.exists(name):
+        hint = f"; for a camera, write camera:{name}" if name.isdecimal() else ""
+        raise SourceError(f"cannot read '{name}': no such file or folder{hint}")
+    if not os.access(name, os.R_OK):
+        raise SourceError(f"cannot read {name}: permission denied")
+    if os.path.isfile(name) and os.path.getsize(name) == 0:
+        raise SourceError(f"{name} is not a video: the file is empty")

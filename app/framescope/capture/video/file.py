@@ -1,0 +1,163 @@
+"""Reads a video file with PyAV."""
+
+import contextlib
+import dataclasses
+import itertools
+import math
+import os
+from collections.abc import Iterator
+from fractions import Fraction
+
+import av
+from av.video.codeccontext import VideoCodecContext
+
+from framescope.base.limits import MAX_SIDE
+from framescope.capture.protocol import Picture, ReaderContext, ReadOptions, SourceInfo, ignore_fps, past_the_end
+from framescope.capture.video.clock import Clock, Stamp
+from framescope.capture.video.container import moving_streams
+from framescope.capture.video.decoder import Coded, Decoder, StampedFrame, configure, default_threads
+from framescope.capture.video.demuxer import Demuxer
+from framescope.capture.video.pixels import Converter
+from framescope.capture.video.seek import SeekPoint, packets_from, plan_seek
+from framescope.capture.video.structure import find_fault
+from framescope.errors import SourceError
+
+BROKEN = "some pictures are broken or cannot be decoded"
+
+
+class FileReader:
+    def __init__(self, name: str, options: ReadOptions, context: ReaderContext) -> None:
+        self._name, self._context, self._start = name, context, options.frames[0]
+        self._threads = options.decoder_threads or default_threads()
+        self._converter = Converter(name, context, options.colour)
+        self._framing_checked = self._skipped = self._damaged = False
+        self._demuxer = demuxer = Demuxer(name)
+        try:
+            fps = demuxer.fps if demuxer.has_times else options.fps or demuxer.fps
+            self.info = SourceInfo(name, "file", "native", fps=fps)
+            if demuxer.has_times:
+                ignore_fps(options, context, name)
+            if (count := len(moving_streams(demuxer.container))) > 1:
+                context.warn(f"{name} has {count} video streams; only stream {demuxer.stream.index} is read")
+            # The first picture shows whether this is a video at all, and which way up.
+            self._decoded = self._decode_from_start()
+            self._first = next(self._decoded, None)
+            if self._first is not None:
+                self._describe(self._first[0])
+            elif not context.stopped:
+                context.take_warnings()
+                raise SourceError(
+                    f"cannot read {name}: none of its pictures can be decoded; it is broken, encrypted, or larger "
+                    f"than the largest frame size, {MAX_SIDE}×{MAX_SIDE}"
+                )
+        except BaseException:
+            self.close()
+            raise
+
+    def pictures(self) -> Iterator[Picture]:
+        if self._first is None:
+            return
+        origin, number = self._first[1], 0
+        fps, time_base = self.info.fps or 1, self._demuxer.time_base
+        clock = Clock(time_base, fps, lambda time: self._context.warn_of_restart(self._name, time))
+        decoded: Iterator[StampedFrame] = itertools.chain([self._first], self._decoded)
+        self._first = None
+        if plan := plan_seek(self._name, self._demuxer, origin, self._start, self._context):
+            if sought := self._seek(plan):
+                decoded, number = sought, self._start
+                clock.time(origin)
+            else:
+                self._demuxer.close()
+                self._demuxer = Demuxer(self._name)
+                decoded = self._decode_from_start()
+        last_time = None
+        for frame, stamp, following in _with_following(decoded):
+            if self._context.stopped:
+                return
+            time = clock.time(stamp, following) if self._demuxer.has_times else number / fps
+            if last_time is not None and time - last_time > 1.5 / fps:
+                self._skipped = True  # a pause, or a hole? The framing will tell
+            if number >= self._start:
+                yield self._converter.picture(frame, number, time)
+            number, last_time = number + 1, time
+        if 0 < number <= self._start and not self._context.stopped:
+            raise past_the_end(self._start, self._name, number)
+        self._check_framing(math.inf)
+
+    def close(self) -> None:
+        if self._skipped:  # a range of frames ended before the file did
+            self._check_framing(self._demuxer.position)
+        self._demuxer.close()
+        # The decoder's threads end only when it is freed, and these refer back to this reader.
+        self._decoded, self._first = iter(()), None
+        del self._demuxer
+
+    def _describe(self, first: av.VideoFrame) -> None:
+        stream, container = self._demuxer.stream, self._demuxer.container
+        limited = self._converter.picture(first, 0, 0).limited
+        aspect = Fraction(stream.sample_aspect_ratio or 1)
+        count = stream.frames
+        if count <= 0 and self._demuxer.has_times and container.duration:
+            count = round(container.duration / av.time_base * self._demuxer.fps)
+        self.info = dataclasses.replace(
+            self.info,
+            seekable=os.path.isfile(self._name),
+            frame_count=count if count > 0 else None,
+            pixel_aspect=float(1 / aspect if self._converter.orientation.transpose else aspect),
+            decoder_threads=self._threads,
+            stretched=limited,
+        )
+
+    def _decode_from_start(self) -> Iterator[StampedFrame]:
+        configure(self._demuxer.stream.codec_context, self._threads)
+        return self._decode(self._demuxer.packets(self._context, self._on_damage))
+
+    def _decode(self, packets: Iterator[Coded]) -> Iterator[StampedFrame]:
+        spare = self._spare_codec if os.path.isfile(self._name) else None
+        return Decoder(self._demuxer.stream.codec_context, lambda: self._on_damage(BROKEN), spare).decode(packets)
+
+    def _spare_codec(self) -> VideoCodecContext:
+        with contextlib.closing(Demuxer(self._name)) as demuxer:
+            return demuxer.stream.codec_context
+
+    def _seek(self, plan: SeekPoint) -> Iterator[StampedFrame] | None:
+        """The pictures from the planned one on, or None if decoding does not bear the plan out."""
+        packets = packets_from(self._demuxer, plan, self._context, self._on_damage)
+        if packets is None:
+            return None
+        # The same decoder goes on, since it has seen the parameters that some streams give only at their start.
+        self._demuxer.stream.codec_context.flush_buffers()
+        self._damaged = False
+        decoded = self._decode(packets)
+        for frame, stamp in decoded:
+            if stamp is None or stamp > plan.target or self._damaged:
+                break
+            if stamp == plan.target:
+                return itertools.chain([(frame, stamp)], decoded)
+        return None
+
+    def _check_framing(self, until: float) -> None:
+        if not (self._framing_checked or self._context.stopped):
+            self._framing_checked = True
+            if fault := find_fault(self._name, self._context, self._skipped, until):
+                self._on_damage(fault)
+
+    def _on_damage(self, fault: str) -> None:
+        self._damaged = True
+        if not self._context.stopped:  # stopping cuts the packets short
+            self._context.warn(f"{self._name} is damaged: {fault}; what can be decoded is used", once="damage")
+
+
+def _with_following(decoded: Iterator[StampedFrame]) -> Iterator[tuple[av.VideoFrame, Stamp | None, Stamp | None]]:
+    """Adds the next picture's stamp to a picture whose own is missing or does not rise; the others do not wait."""
+    last = None
+    current = next(decoded, None)
+    while current is not None:
+        frame, stamp = current
+        if stamp is not None and (last is None or stamp > last):
+            last = stamp
+            yield frame, stamp, None
+            current = next(decoded, None)
+        else:
+            current = next(decoded, None)
+            yield frame, stamp, current and current[1]

@@ -1,0 +1,1 @@
+"""Settings as a whole: the checked `Config`, and reading and saving its files."""

@@ -1,0 +1,191 @@
+"""Writes settings as TOML. In an existing file only what differs is changed, so comments and layout stay."""
+
+import os
+import re
+import shutil
+import tomllib
+from collections.abc import Mapping, MutableMapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit import TOMLDocument
+from tomlkit.exceptions import TOMLKitError
+
+from framescope.analysis.settings import LineSettings, RuleSettings, TrackSettings, ZoneSettings
+from framescope.base.settings import Settings
+from framescope.base.text import read_text
+from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
+from framescope.config.files import MAX_FILE_BYTES, lower_keys, read_file
+from framescope.config.model import Config
+from framescope.errors import SettingsError
+from framescope.functions import registry
+
+Table = MutableMapping[str, Any]
+
+ENTRY_TYPES: Mapping[str, type[Settings]] = {"line": LineSettings, "zone": ZoneSettings, "rule": RuleSettings}
+
+_HEADER = re.compile(r"""\s*\[\[?\s*["']?[A-Za-z_]""")
+
+
+def table_types() -> dict[str, type[Settings]]:
+    """The declaration of every table that is not a list, in the order they are shown."""
+    functions: dict[str, type[Settings]] = {name: function.Settings for name, function in registry().items()}
+    return functions | {
+        "track": TrackSettings,
+        "source": SourceSettings,
+        "camera": CameraSettings,
+        "stream": StreamSettings,
+    }
+
+
+def defaults(settings_type: type[Settings]) -> dict[str, Any]:
+    """As plain values. A setting that must be given is left out."""
+    return settings_type.model_construct().model_dump(mode="json")
+
+
+def save(config: Config, path: Path, template: Path | None = None) -> None:
+    """Write `config` to `path`, as an edit of the text of `template` if there is one."""
+    blocks, before = [tomlkit.document()], {}
+    if template is not None and template.exists():
+        try:
+            before = read_file(template)
+            blocks = _blocks(read_text(template, MAX_FILE_BYTES, "settings file"))
+        except (SettingsError, TOMLKitError) as error:
+            raise SettingsError(f"not saved, since the file's comments would be lost: {error}") from None
+        if template.resolve().parent != path.resolve().parent:
+            before.get("hog", {}).pop("models", None)  # paths relative to the old folder must be written afresh
+
+    wanted = config.to_dict()
+    if "hog" in wanted and "models" in wanted["hog"]:
+        wanted["hog"]["models"] = [_findable(model) for model in wanted["hog"]["models"]]
+    for name, settings_type in table_types().items():
+        _update_table(blocks, name, wanted.get(name), before.get(name, {}), defaults(settings_type))
+    for name, settings_type in ENTRY_TYPES.items():
+        _update_entries(blocks, name, wanted.get(name, []), defaults(settings_type))
+    _replace_file(path, _joined(blocks))
+
+
+def _blocks(text: str) -> list[TOMLDocument]:
+    """What comes before the first header, then each table with the comments just above it.
+
+    In one document tomlkit counts those comments to the table before, and would delete or strand them with it.
+    """
+    blocks: list[list[str]] = [[]]
+    for line in text.removesuffix("\n").split("\n"):
+        if _HEADER.match(line) and _is_complete(blocks[-1]):
+            above: list[str] = []
+            while len(blocks) > 1 and blocks[-1][-1].lstrip().startswith("#"):
+                above.insert(0, blocks[-1].pop())
+            blocks.append(above)
+        blocks[-1].append(line + "\n")
+    return [tomlkit.parse("".join(block)) for block in blocks]
+
+
+def _is_complete(lines: list[str]) -> bool:
+    """False inside a list or string of several lines, where a bracket starts no header."""
+    try:
+        tomllib.loads("".join(lines))
+    except tomllib.TOMLDecodeError:
+        return False
+    return True
+
+
+def _joined(blocks: list[TOMLDocument]) -> str:
+    return "".join(map(tomlkit.dumps, blocks)).strip("\n") + "\n"
+
+
+def _insert(blocks: list[TOMLDocument], place: int, header: str) -> Any:
+    """A new block, with a blank line on either side."""
+    if (text := tomlkit.dumps(blocks[place - 1])).strip() and not text.endswith("\n\n"):
+        blocks[place - 1] = tomlkit.parse(text + "\n")
+    blocks.insert(place, tomlkit.parse(f"{header}\n\n"))
+    return blocks[place]
+
+
+def _findable(model: str) -> str:
+    """A model file that was named relative to the working directory must be found from any other."""
+    return os.path.abspath(model) if model.lower() != "people" and os.path.isfile(model) else model
+
+
+def _spelling(table: Table, key: str) -> str:
+    """The key as the file spells it: letter case does not count."""
+    return next((written for written in table if written.lower() == key), key)
+
+
+def _update_table(
+    blocks: list[TOMLDocument], name: str, wanted: dict[str, Any] | None, before: dict[str, Any], usual: dict[str, Any]
+) -> None:
+    block: Any = next((block for block in blocks if _spelling(block, name) in block), None)
+    if block is None:
+        is_switch = name not in ("source", "camera", "stream")
+        if wanted is None or not (is_switch or any(usual[key] != value for key, value in wanted.items())):
+            return
+        block = _insert(blocks, len(blocks), f"[{name}]")
+    key = _spelling(block, name)
+    table = block[key]
+    if not isinstance(table, MutableMapping):
+        raise SettingsError(f"not saved: the file's '{key}' is not a table")
+    if wanted is None or wanted.get("enabled") is False:
+        table[_spelling(table, "enabled")] = False
+    else:
+        _update_values(table, wanted | {"enabled": True}, before, usual | {"enabled": True})
+
+
+def _update_values(table: Table, wanted: dict[str, Any], before: Mapping[str, Any], usual: dict[str, Any]) -> None:
+    for key in [key for key in table if key.lower() not in wanted]:
+        del table[key]
+    for name, value in wanted.items():
+        key = _spelling(table, name)
+        if value != (before if key in table else usual).get(name):
+            table[key] = _tidy(value)
+
+
+def _tidy(value: Any) -> Any:
+    """Coordinates are declared as floats, and read better as the integers that they are."""
+    if isinstance(value, list):
+        return [int(entry) if isinstance(entry, float) and entry.is_integer() else _tidy(entry) for entry in value]
+    return value
+
+
+def _update_entries(blocks: list[TOMLDocument], name: str, wanted: list[dict[str, Any]], usual: dict[str, Any]) -> None:
+    """An entry is known again by its name or, when renamed, by its place; so its comments stay with it."""
+    if (key := _spelling(blocks[0], name)) in blocks[0]:  # written as one inline list
+        if [usual | entry for entry in lower_keys(blocks[0].unwrap())[name]] == [usual | entry for entry in wanted]:
+            return
+        del blocks[0][key]
+    places = [place for place, block in enumerate(blocks) if _spelling(block, name) in block]
+    old = [blocks[place] for place in places]
+    old_names = [lower_keys(block.unwrap())[name][0].get("name") for block in old]
+    names = [entry["name"] for entry in wanted]
+    while len(places) > len(wanted):
+        del blocks[places.pop()]
+    while len(places) < len(wanted):
+        places.append(places[-1] + 1 if places else len(blocks))
+        _insert(blocks, places[-1], f"[[{name}]]")
+    for index, (place, entry) in enumerate(zip(places, wanted, strict=True)):
+        if entry["name"] in old_names:
+            text = tomlkit.dumps(old[old_names.index(entry["name"])])
+        elif index < len(old) and old_names[index] not in names:
+            text = tomlkit.dumps(old[index])
+        else:
+            text = f"[[{name}]]\n"
+        block: Any = tomlkit.parse(text)
+        _update_values(block[_spelling(block, name)][0], entry, lower_keys(block.unwrap())[name][0], usual)
+        blocks[place] = tomlkit.parse(tomlkit.dumps(block).rstrip("\n") + "\n\n")
+
+
+def _replace_file(path: Path, text: str) -> None:
+    """Through a second file, so that a full disk leaves the old one whole."""
+    path = path.resolve()
+    partial = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        if path.exists() and not os.access(path, os.W_OK):
+            raise SettingsError(f"cannot save {path}: it is read-only")
+        partial.write_text(text, encoding="utf-8")
+        if path.exists():
+            shutil.copymode(path, partial)
+        partial.replace(path)
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        raise SettingsError(f"cannot save {path}: {error.strerror}") from None

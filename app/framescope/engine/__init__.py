@@ -1,0 +1,1 @@
+"""Runs the functions over frames: the pipeline, its runs, and the double-buffered stage."""

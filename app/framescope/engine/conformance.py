@@ -1,0 +1,92 @@
+"""Runs a fixed set of cases on a device and compares each with the NumPy reference."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from framescope.engine.display import Display, DisplayOptions
+from framescope.engine.stage import OpenCLStage, ReferenceStage
+from framescope.errors import DeviceError
+from framescope.functions import registry
+from framescope.functions.base import CheckCase, Function
+from framescope.opencl.device import Device
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case(CheckCase):
+    function: str  # or "views", for the window's kernels
+
+    @property
+    def bits(self) -> int:
+        return 8 if self.pixels == "uint8" else self.deep_bits
+
+    def describe(self) -> str:
+        settings = self.label or " ".join(f"{key}={value}" for key, value in self.settings.items())
+        return f"{self.size[0]}×{self.size[1]} {self.pixels} {settings}".strip()
+
+    def image(self) -> NDArray[Any]:
+        """Noise over flat patches, so that there are ties as well as corners. The same on every machine."""
+        width, height = self.size
+        random = np.random.RandomState(width * height)
+        patches = random.randint(0, 4, (height // 5 + 1, width // 7 + 1)).repeat(5, 0).repeat(7, 1)[:height, :width]
+        grey = np.where(random.rand(height, width) < 0.3, random.randint(0, 256, (height, width)), patches * 85)
+        if self.pixels == "float32":
+            return np.where(grey % 17 == 1, np.nan, (grey - 128) / 3).astype(np.float32)
+        scaled = {"uint8": grey, "uint16": grey * 16 + grey % 16, "int16": grey * 257 - 32768}[self.pixels]
+        return np.asarray(scaled, self.pixels)
+
+
+def cases(*, small: bool = False) -> Iterator[Case]:
+    """Sizes just beside the kernels' tiles and vectors. `small` keeps to what a simulator finishes in seconds."""
+    sizes = [(1, 1), (67, 35)] + ([] if small else [(7, 300), (641, 479)])
+    for name, function in registry().items():
+        if issubclass(function, Function):
+            yield from (Case(size, {}, function=name) for size in sizes)
+            yield Case((41, 35), {"region": (3, 2, 37, 33)}, "uint16", function=name)
+            yield from (Case(**vars(case), function=name) for case in function.check_cases(small))
+    size = (41, 9) if small else (333, 77)
+    scopes = {"zebra": True, "waveform": True, "colour_counts": True, "levels": (16, 235)}
+    yield Case(size, scopes | {"mode": "peaking"}, label="peaking in colour, zebra, scopes", function="views")
+    grey = scopes | {"mode": "magnitude", "in_colour": False}
+    yield Case(size, grey, "uint16", "magnitude, zebra, scopes", function="views")
+
+
+def difference(case: Case, device: Device) -> str | None:
+    """None when the device agrees with the reference."""
+    try:
+        return _view_difference(case, device) if case.function == "views" else _function_difference(case, device)
+    except DeviceError as error:
+        return str(error)
+
+
+def _function_difference(case: Case, device: Device) -> str | None:
+    function = registry()[case.function]
+    settings = function.Settings.parse(case.settings)
+    request = (case.image(), case.bits, {case.function: settings}, frozenset([case.function]))
+    expected, found = (
+        stage.submit(*request).collect({})[case.function] for stage in (ReferenceStage(), OpenCLStage(device))
+    )
+    return _plane_difference(expected, found) or function.compare(expected, found, settings, settings)
+
+
+def _view_difference(case: Case, device: Device) -> str | None:
+    image = case.image()
+    colour = np.dstack([image, image[::-1], image[:, ::-1]]).astype(np.uint8)
+    request = (image, case.bits, colour, DisplayOptions(**case.settings))
+    return _plane_difference(Display("reference").render(*request), Display(device).render(*request))
+
+
+def _plane_difference(expected: Any, found: Any) -> str | None:
+    """Compares the arrays that a recording does not store, and that `Function.compare` therefore leaves out."""
+    for field in fields(expected):
+        planes = getattr(expected, field.name), getattr(found, field.name)
+        if "info" in field.metadata or planes[0] is None:
+            continue
+        if is_dataclass(planes[0]) and (problem := _plane_difference(*planes)):
+            return problem
+        if isinstance(planes[0], np.ndarray) and not np.array_equal(*planes):
+            return f"the plane {field.name} differs"
+    return None

@@ -1,0 +1,178 @@
+"""Per-pixel views of a frame for the window: display levels, gradients, zebra stripes, waveform, colour histograms.
+
+They are made for displayed frames only, on queues of their own, and change no result.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cv2
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from framescope.base.settings import FunctionSettings
+from framescope.functions.measures import CLIPPED_WITHIN
+from framescope.opencl.device import Device, device_errors
+from framescope.opencl.devices import DeviceChoice, DeviceUser
+from framescope.opencl.memory import SLACK, SLOTS, Output, PerSlot
+from framescope.opencl.plan import GROUP_SIZE, FrameFormat, Groups, Plan, divide_up
+from framescope.reference import display as reference
+
+MODES = ("picture", "peaking", "magnitude", "x", "y")
+WAVEFORM_COLUMNS = 256
+
+_WHOLE_FRAME = FunctionSettings()
+
+Colour = NDArray[np.uint8] | None
+
+
+@dataclass(frozen=True)
+class DisplayOptions:
+    mode: str = "picture"
+    in_colour: bool = True
+    levels: tuple[int, int] | None = None  # the values shown as black and as white; None: the whole range
+    peaking: int = 80  # the least height of a marked edge, in 8-bit levels
+    zebra: bool = False
+    waveform: bool = False
+    colour_counts: bool = False
+
+
+@dataclass(frozen=True)
+class Rendered:
+    pixels: NDArray[np.uint8]  # rows of blue, green, red, 255
+    waveform: NDArray[np.uint32] | None = None  # for each strip, the count of each value of the top eight bits
+    colour_counts: NDArray[np.int64] | None = None  # red, green, blue
+
+
+@dataclass(frozen=True)
+class _Work:
+    """What decides a plan. The rest of a view only changes the kernels' knobs."""
+
+    format: FrameFormat
+    mode: str | None  # None: the picture is the frame as it is
+    in_colour: bool
+    waveform: bool
+    colour_counts: bool
+
+
+class Display:
+    """One thread uses a viewer."""
+
+    def __init__(self, device: DeviceChoice) -> None:
+        self._user = DeviceUser(device, _DeviceDisplay)
+
+    def render(self, image: NDArray[Any], bits: int, colour: Colour, view: DisplayOptions) -> Rendered:
+        """`colour` is the same frame in 8-bit BGR, if the source has colour."""
+        return self._user.do(lambda viewer: viewer.render(image, bits, colour, view))
+
+
+class _DeviceDisplay:
+    def __init__(self, device: Device | None) -> None:
+        self._device = device
+        self._planned: _Planned | None = None
+
+    def render(self, image: NDArray[Any], bits: int, colour: Colour, view: DisplayOptions) -> Rendered:
+        top, (height, width) = (1 << bits) - 1, image.shape
+        in_colour = view.in_colour and colour is not None
+        low, high = view.levels or (0, top)
+        if not 0 <= low < high <= top:
+            raise ValueError(f"levels must be two rising values from 0 to {top}, not {view.levels}")
+        if in_colour:
+            low = min(low >> (bits - 8), 254)
+            high = max(high >> (bits - 8), low + 1)
+        margin = int(CLIPPED_WITHIN * top)
+        zebra = (margin, top - margin) if view.zebra else (-1, top + 1)
+        as_it_is = view.mode == "picture" and not view.zebra and (low, high) == (0, 255) and (in_colour or bits == 8)
+        work = _Work(
+            FrameFormat(width, height, image.dtype, bits),
+            None if as_it_is else view.mode,
+            in_colour and not as_it_is,
+            view.waveform,
+            view.colour_counts and colour is not None,
+        )
+
+        rendered = Rendered(np.empty(0, np.uint8))
+        if self._device is None:
+            rendered = _by_reference(work, image, colour, (low, high), view.peaking, zebra)
+        elif work.mode or work.waveform or work.colour_counts:
+            knobs = np.array([low, high, reference.levels_gain(low, high), view.peaking**2, *zebra], np.int32)
+            with device_errors(self._device.name):
+                if self._planned is None or self._planned.work != work:
+                    self._planned = None  # its buffers go first
+                    self._planned = _Planned(self._device, work)
+                rendered = self._planned.run(image, colour, knobs)
+        if as_it_is:
+            plain, code = (colour, cv2.COLOR_BGR2BGRA) if in_colour else (image, cv2.COLOR_GRAY2BGRA)
+            return replace(rendered, pixels=np.asarray(cv2.cvtColor(np.asarray(plain), code), np.uint8))
+        return rendered
+
+
+def _by_reference(
+    work: _Work, image: NDArray[Any], colour: Colour, levels: tuple[int, int], peaking: int, zebra: tuple[int, int]
+) -> Rendered:
+    bits, shown = work.format.bits, colour if work.in_colour else None
+    return Rendered(
+        reference.picture(image, bits, shown, work.mode, levels, peaking, zebra)
+        if work.mode
+        else np.empty(0, np.uint8),
+        reference.waveform(image, bits, min(WAVEFORM_COLUMNS, work.format.width)) if work.waveform else None,
+        reference.colour_counts(colour) if work.colour_counts and colour is not None else None,
+    )
+
+
+class _Planned:
+    def __init__(self, device: Device, work: _Work) -> None:
+        self.work, self._device = work, device
+        width, height = work.format.width, work.format.height
+        self._frame = device.buffer(width * height * work.format.dtype.itemsize + 2 * SLACK)
+        plan = self._plan = Plan(device, work.format, PerSlot((self._frame,) * SLOTS))
+        self._colour = plan.scratch(3 * width * height) if work.in_colour or work.colour_counts else None
+        self._knobs = plan.scratch(6 * 4)
+        self._picture: Output | None = None
+        self._waveform: Output | None = None
+        self._counts: Output | None = None
+        view = plan.pixels(_WHOLE_FRAME)
+        program = plan.program("views", PIXEL=view.type_name)
+
+        if work.mode is not None:
+            gradients = self._gradients() if work.mode != "picture" else (None, None)
+            run, items = (width, 1) if plan.style == "cpu" else (1, GROUP_SIZE)
+            groups = Groups((divide_up(width, run * items), height), items)
+            self._picture = plan.output(np.uint32, width * height)
+            choices = (self._knobs, work.in_colour, MODES.index(work.mode), run)
+            plan.launch(program, "picture", groups, *view.arguments, self._colour, *gradients, *choices, self._picture)
+        if work.waveform:
+            strips = Groups((min(WAVEFORM_COLUMNS, width),), 1)
+            self._waveform = plan.output(np.uint32, 256 * strips.count, zeroed=True)
+            plan.launch(program, "waveform", strips, *view.arguments, plan.bits - 8, self._waveform)
+        if work.colour_counts:
+            bands = Groups((min(16 if plan.style == "cpu" else 512, height),), 1)
+            self._counts = plan.output(np.uint32, 3 * 256 * bands.count, zeroed=True)
+            plan.launch(program, "colour_counts", bands, self._colour, width, height, self._counts)
+
+    def _gradients(self) -> tuple[cl.Buffer, cl.Buffer]:
+        """From the kernel that the analysis uses, with both axes and a replicated border."""
+        plan = self._plan
+        view = plan.pixels8(_WHOLE_FRAME)
+        gx, gy = (plan.scratch(4 * view.width * view.height) for _ in "xy")
+        tiles = plan.tiles(view)
+        energies = plan.scratch(8 * tiles.count)
+        plan.launch(plan.program("sobel"), "sobel", tiles, *view.arguments, True, True, 0, 0, gx, gy, energies)
+        return gx, gy
+
+    def run(self, image: NDArray[Any], colour: Colour, knobs: NDArray[np.int32]) -> Rendered:
+        queue = self._device.compute
+        cl.enqueue_copy(queue, self._frame, np.ascontiguousarray(image), dst_offset=SLACK)
+        cl.enqueue_copy(queue, self._knobs, knobs)
+        if self._colour is not None and colour is not None:
+            cl.enqueue_copy(queue, self._colour, np.ascontiguousarray(colour))
+        self._plan.run_once()
+        pixels: NDArray[np.uint8] = np.empty(0, np.uint8)
+        if self._picture:
+            pixels = self._picture.header(0).view(np.uint8).reshape(len(image), -1, 4)
+        return Rendered(
+            pixels,
+            self._waveform.header(0).reshape(-1, 256) if self._waveform else None,
+            self._counts.header(0).reshape(-1, 3, 256).sum(0, dtype=np.int64) if self._counts else None,
+        )

@@ -1,0 +1,228 @@
+"""One pass of a pipeline over a source: takes frames from the capture thread, and keeps the stage's two slots full."""
+
+import contextlib
+import threading
+import time
+import warnings
+from collections import deque
+from dataclasses import dataclass
+from typing import Self
+
+from framescope.analysis.analyser import Analyser
+from framescope.capture import Capture, Frame, SourceInfo
+from framescope.config.model import Config
+from framescope.engine.stage import Job, Parts, Stage
+from framescope.engine.timings import Timings
+from framescope.errors import DeviceError, FramescopeWarning, UsageError
+from framescope.opencl import forks
+from framescope.opencl.devices import DeviceUser
+from framescope.results import Result
+
+
+@dataclass
+class _Waiting:
+    frame: Frame
+    job: Job | None = None  # None until it is in the stage
+    config: Config | None = None  # what the job was started with
+
+
+class Run:
+    """An iterator over results, in order. The thread that iterates is the one that drives the device.
+
+    An error ends the run, after every result that came before it. So does dropping the last reference.
+    """
+
+    def __init__(self, capture: Capture, stage: DeviceUser[Stage], config: Config, keep: frozenset[str]) -> None:
+        self.config = config  # the settings that made the latest result
+        self.warnings: list[str] = []
+        self.timings = Timings()
+        self._capture, self._stage, self._keep = capture, stage, keep
+        self._wanted = config
+        self._settings_id = 0
+        self._analyser: Analyser | None = None
+        self._waiting: deque[_Waiting] = deque()
+        self._done: _Waiting | None = None  # freeing a job's events takes time, so it waits until the result is out
+        self._latest: Frame | None = None  # held so that `again` can analyse it once more
+        self._latest_parts: Parts = {}
+        self._parts_before: Parts = {}
+        self._reported_caps: set[str] = set()
+        self._stopped = self._closed = False
+        self._driving = threading.RLock()
+        self._owner = forks.Owner("this run")
+        self._thread = threading.get_ident()  # that made the run, or last asked for a result
+        self._cut_short: Warning | UsageError | None = None  # what to tell whoever asks for more results
+        stage.worker.time_next_frame()
+
+    @property
+    def info(self) -> SourceInfo:
+        """What is known of the source. Waits until it is open."""
+        return self._capture.info
+
+    @property
+    def analysis(self) -> Analyser:
+        """Tracks, crossings, visits and events so far; final once the run has ended."""
+        if self._analyser is None:
+            self._analyser = Analyser(self.config.analysis, self.info.live)
+        return self._analyser
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Result:
+        self._owner.refuse_if_forked()
+        with self._driving:
+            self._thread = threading.get_ident()
+            try:
+                result = None if self._stopped else self._advance()
+                self._pass_on_warnings()
+            except BaseException:
+                self.close()
+                raise
+            if result is None:
+                self.close()
+                if isinstance(self._cut_short, Warning):
+                    warnings.warn(self._cut_short, stacklevel=2)
+                elif self._cut_short is not None:
+                    raise self._cut_short
+                raise StopIteration
+            return result
+
+    def again(self) -> Result:
+        """Analyse the latest frame once more with the current settings. Tracks and rules do not advance."""
+        self._owner.refuse_if_forked()
+        with self._driving:
+            if self._latest is None:
+                raise ValueError("there is no frame to analyse again: the run has not started, or has ended")
+            self._abandon_jobs()
+            config = self._wanted
+            parts = self._submit(self._latest, config).collect(self._parts_before)
+            self._latest_parts = parts
+            return self._result(self._latest, parts, config)
+
+    def stop(self) -> None:
+        """Make the iteration end soon. Safe in any thread and in a signal handler."""
+        self._stopped = True
+        self._capture.stop()
+
+    def close(self) -> None:
+        """End the run and its capture thread."""
+        if self._owner.is_another_process:
+            forks.never_free(self)
+            return
+        self.stop()
+        with self._driving:
+            if self._closed:
+                return
+            self._closed = True
+            with contextlib.suppress(DeviceError):  # a broken device must not keep the source open
+                self._abandon_jobs()
+            self._waiting.clear()
+            self._latest = self._done = None
+            self._capture.close()
+            if self._analyser is not None:
+                self._analyser.finish()
+            self._pass_on_warnings()
+
+    def __del__(self) -> None:
+        self.close()
+
+    def _give_way(self) -> None:
+        """End the run because its pipeline starts another."""
+        cause = "this run was ended by a later one, since a Pipeline has one run at a time"
+        if threading.get_ident() == self._thread:
+            self._end_early(FramescopeWarning(f"{cause}; for two at once, use two Pipelines"))
+        else:
+            self._end_early(UsageError(f"{cause}; give each thread a Pipeline of its own"))
+
+    def _end_early(self, reason: Warning | UsageError) -> None:
+        """Close the run. Its results must not pass for all that the source has, so asking for more gives `reason`."""
+        if not self._stopped:
+            self._cut_short = reason
+        self.close()
+
+    def _update(self, config: Config) -> None:
+        if config != self._wanted:
+            self._wanted = config
+            self._capture.update(config.source, config.camera)
+
+    def _advance(self) -> Result | None:
+        self._done = None
+        if not self._waiting:
+            frame = self._capture.get(block=True, alert=self._stage.worker.is_gpu)
+            if frame is None:
+                return None
+            self._waiting.append(_Waiting(frame))
+        config, first = self._wanted, self._waiting[0]
+        if first.job is None or first.config is not config:
+            self._abandon_jobs()
+            first.job, first.config = self._submit(first.frame, config), config
+        # A live frame would only grow old in the second slot.
+        if not self.info.live:
+            self._start_next(config)
+
+        parts = first.job.collect(self._latest_parts)
+        self._done = self._waiting.popleft()
+        if self._latest is not None:
+            self._latest.release()
+        self._latest, self._parts_before, self._latest_parts = first.frame, self._latest_parts, parts
+
+        result = self._result(first.frame, parts, config)
+        started = time.perf_counter()
+        self.analysis.step(result)
+        self.timings.add(first.frame.read_seconds, first.job.seconds(), time.perf_counter() - started)
+        return result
+
+    def _start_next(self, config: Config) -> None:
+        """Fill the second slot if a frame is ready, so that its upload overlaps the first slot's kernels."""
+        if len(self._waiting) == 1 and (frame := self._capture.get(block=False)):
+            self._waiting.append(_Waiting(frame))
+        if len(self._waiting) == 2:
+            second = self._waiting[1]
+            # If this frame cannot be analysed, the error comes again in its own turn, after the first frame's result.
+            with contextlib.suppress(ValueError):
+                second.job, second.config = self._submit(second.frame, config), config
+
+    def _submit(self, frame: Frame, config: Config) -> Job:
+        frame.apply(config.source)
+        return self._stage.do(lambda stage: stage.submit(frame.image, frame.bits, config.functions, self._keep))
+
+    def _abandon_jobs(self) -> None:
+        for waiting in self._waiting:
+            job, waiting.job = waiting.job, None
+            if job is not None:
+                job.abandon()
+
+    def _result(self, frame: Frame, parts: Parts, config: Config) -> Result:
+        if config is not self.config:
+            # The first result has id 0 even if the settings changed before it.
+            if self.timings.frames and config != self.config:
+                self._settings_id += 1
+            self.config = config
+            self.analysis.update(config.analysis)
+        for name, part in parts.items():
+            if name not in self._reported_caps and (capped := config.instances[name].capped(part)):
+                self._reported_caps.add(name)
+                self._warn(f"{capped} in frame {frame.number}; raise it to keep them all")
+        height, width = frame.image.shape
+        return Result(
+            frame.number,
+            frame.time,
+            width,
+            height,
+            frame.bits,
+            frame.dropped,
+            self._settings_id,
+            frame.captured,
+            parts=dict(parts),
+            image=frame.image.copy() if "image" in self._keep else None,
+            digest=frame.digest,
+            colour=frame.colour,
+        )
+
+    def _pass_on_warnings(self) -> None:
+        for message in self._capture.take_warnings():
+            self._warn(message)
+
+    def _warn(self, message: str) -> None:
+        self.warnings.append(message)
+        warnings.warn(message, FramescopeWarning, stacklevel=4)

@@ -1,0 +1,129 @@
+"""Writes a recording in other programs' formats. Nothing here holds more than a few batches in memory."""
+
+import contextlib
+import itertools
+import math
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow as pa
+
+from framescope.base.settings import nearest
+from framescope.errors import RecordingError, SettingsError
+from framescope.export.jsonl import json_line
+from framescope.recording.format import folder as layout
+from framescope.recording.moves import move
+from framescope.recording.pictures import images
+from framescope.recording.reader import Recording
+from framescope.recording.tables import Batches, measures, parts_that_ran, read_table
+
+_ROW_GROUP_BYTES = 16 << 20
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write_jsonl(recording: Recording, frames: range, out: BinaryIO) -> None:
+    for result in recording.results(frames.start, frames.stop):
+        out.write(json_line(result).encode())
+
+
+def write_csv(recording: Recording, table: str, frames: range, out: BinaryIO) -> None:
+    from pyarrow import csv
+
+    schema, batches = read_table(recording, table, frames.start, frames.stop)
+    out.write(",".join(schema.names).encode() + b"\n")  # Arrow would quote the names
+    for batch in batches:
+        text = pa.BufferOutputStream()
+        columns = [_as_text(column) if column.type == pa.string() else column for column in batch.columns]
+        csv.write_csv(pa.RecordBatch.from_arrays(columns, schema=schema), text, csv.WriteOptions(include_header=False))
+        out.write(text.getvalue())
+
+
+def _as_text(names: pa.Array) -> pa.Array:
+    """A spreadsheet would run a name such as =1+1 as a formula; after an apostrophe it is text."""
+    return pa.array(["'" * name.startswith(_FORMULA_STARTS) + name for name in names.to_pylist()], pa.string())
+
+
+def write_parquet(recording: Recording, table: str, frames: range, out: BinaryIO) -> None:
+    from pyarrow import parquet
+
+    schema, batches = read_table(recording, table, frames.start, frames.stop)
+    with parquet.ParquetWriter(out, schema) as writer:
+        for group in _row_groups(batches):
+            writer.write_table(pa.Table.from_batches(group, schema))
+
+
+def _row_groups(batches: Batches) -> Iterator[list[pa.RecordBatch]]:
+    group, size = [], 0
+    for batch in batches:
+        group.append(batch)
+        size += batch.nbytes + 1024 * batch.num_columns  # a small batch costs more than its data
+        if size >= _ROW_GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def write_mot(recording: Recording, table: str | None, frames: range, out: BinaryIO) -> None:
+    """The MOTChallenge text format, whose frames and pixels count from 1. Detections have the identity −1."""
+    ran = parts_that_ran(recording)
+    table = table or ("tracks" if "track" in ran else "detections")
+    if table not in ("tracks", "detections"):
+        raise SettingsError(f"the mot format takes the table tracks or detections, not '{table}'")
+    if "hog" not in ran:
+        raise SettingsError(f"the mot format needs detections, but hog did not run in {recording.folder}")
+    for batch in read_table(recording, table, frames.start, frames.stop)[1]:
+        for row in batch.to_pylist():
+            box = ",".join(f"{value:.2f}" for value in (row["x"] + 1, row["y"] + 1, row["width"], row["height"]))
+            out.write(f"{row['frame'] + 1},{row.get('track', -1)},{box},{row.get('score', 1):.6g},-1,-1,-1\n".encode())
+
+
+def best_frames(recording: Recording, measure: str, every: float | None, frames: range) -> list[int]:
+    """The frame with the highest measure in each interval of `every` seconds; the earliest, of equals."""
+    if measure not in (known := measures(recording)):
+        hint = nearest(measure, known) if known else "it holds no measures"
+        raise SettingsError(f"{recording.folder} has no measure '{measure}'; {hint}")
+    batches = read_table(recording, "frames", frames.start, frames.stop)[1]
+    rows = (row for batch in batches for row in batch.select(["frame", "time", measure]).to_pylist())
+    measured = (row for row in rows if row[measure] is not None)
+    # A time such as 0.3 is a hair under three intervals of 0.1.
+    intervals = itertools.groupby(measured, lambda row: math.floor((row["time"] + 1e-9) / every) if every else 0)
+    return [max(group, key=lambda row: row[measure])["frame"] for _, group in intervals]
+
+
+def pngs(recording: Recording, frames: Iterable[int]) -> Iterator[tuple[int, bytes]]:
+    """The analysed grey of each frame, with its values as they are: 8 bits, or 16 for anything deeper."""
+    import cv2
+
+    for result, image in images(recording, frames):
+        encoded, data = cv2.imencode(".png", image)
+        if not encoded:
+            raise RecordingError(f"OpenCV cannot write frame {result.frame} as PNG")
+        yield result.frame, data.tobytes()
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is complete."""
+    if path.is_dir():
+        raise SettingsError(f"cannot write {path}: it is a folder")
+    if path.exists() and not path.is_file():  # a pipe or a device
+        with path.open("wb") as file:
+            yield file
+        return
+    target = Path(os.path.realpath(path))
+    if layout.is_recording(target.parent) and layout.is_our_name(target.name):
+        raise SettingsError(f"cannot write {path}: that name belongs to the recording")
+    partial = target.with_name(f".framescope-{os.urandom(6).hex()}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("xb") as file:
+            yield file
+        move(partial, target)
+    except OSError as error:
+        raise RecordingError(f"cannot write {path}: {error.strerror or error}") from None
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()

@@ -1,0 +1,151 @@
+"""The thread that turns the newest analysed frame into a picture. Frames that are never shown cost nothing here."""
+
+import threading
+import time
+from dataclasses import dataclass
+
+from PyQt6.QtCore import QObject
+
+from framescope.base.shapes import Shape
+from framescope.engine.display import Display, DisplayOptions
+from framescope.gui.engine import differences
+from framescope.gui.engine.frames import AnalysedFrame, ShownFrame
+from framescope.gui.messages import describe
+from framescope.gui.qt import Signal
+from framescope.opencl.devices import DeviceChoice
+from framescope.overlay.gather import shapes_of
+
+_LEAST_INTERVAL = 1 / 75  # seconds between pictures
+
+
+@dataclass(frozen=True)
+class ViewSettings:
+    """How frames are shown. None of it changes a result."""
+
+    mode: str = "picture"
+    colour: bool = True
+    levels: tuple[float, float] | None = (0.0, 1.0)  # black and white, as shares of the range; None: per frame
+    peaking: int = DisplayOptions.peaking
+    zebra: bool = False
+    histogram: bool = False
+    waveform: bool = False
+    colour_counts: bool = False
+    compare: bool = True  # with the recorded result, when a recording is open
+
+
+class Renderer(QObject):
+    ready = Signal()  # answer with `take`; until then no further picture is made
+    failed = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._changes = threading.Condition()
+        self._analysed: AnalysedFrame | None = None
+        self._look = ViewSettings()
+        self._device: DeviceChoice = "reference"
+        self._stale = self._closing = self._untaken = False
+        self._picture: ShownFrame | None = None
+        # The rest belongs to the thread.
+        self._viewer: tuple[DeviceChoice, Display] | None = None
+        self._last_failure = ""
+        self._thread = threading.Thread(target=self._work, name="framescope-render", daemon=True)
+        self._thread.start()
+
+    def show(self, analysed: AnalysedFrame | None) -> None:
+        with self._changes:
+            self._analysed, self._stale = analysed, True
+            self._changes.notify()
+
+    def set_look(self, look: ViewSettings) -> None:
+        with self._changes:
+            self._look, self._stale = look, True
+            self._changes.notify()
+
+    def set_device(self, device: DeviceChoice) -> None:
+        with self._changes:
+            self._device, self._stale = device, True
+            self._changes.notify()
+
+    def take(self) -> ShownFrame | None:
+        with self._changes:
+            self._untaken = False
+            self._changes.notify()
+            return self._picture
+
+    def close(self) -> None:
+        with self._changes:
+            self._closing = True
+            self._changes.notify()
+
+    @property
+    def alive(self) -> bool:
+        return self._thread.is_alive()
+
+    def join(self, seconds: float | None = None) -> None:
+        self._thread.join(seconds)
+
+    def _work(self) -> None:
+        while True:
+            with self._changes:
+                self._changes.wait_for(lambda: self._closing or (self._stale and not self._untaken))
+                if self._closing:
+                    self._viewer = None
+                    return
+                analysed, look, device, self._stale = self._analysed, self._look, self._device, False
+            started = time.monotonic()
+            picture = self._render_or_report(analysed, look, device) if analysed else None
+            with self._changes:
+                self._picture, self._untaken = picture, True
+                self.ready.emit()
+                # Resting for half as long as it worked leaves the analysis most of a small machine.
+                spent = time.monotonic() - started
+                self._changes.wait_for(lambda: self._closing, max(_LEAST_INTERVAL - spent, min(spent / 2, 0.05)))
+
+    def _render_or_report(self, analysed: AnalysedFrame, look: ViewSettings, device: DeviceChoice) -> ShownFrame | None:
+        """When a view fails, the user is told once and gets the plain grey picture."""
+        for attempt in (look, ViewSettings(colour=False, compare=False)):
+            try:
+                return self._render(analysed, attempt, device)
+            except Exception as error:
+                if (text := f"cannot draw the view: {describe(error)}") != self._last_failure:
+                    self._last_failure = text
+                    self.failed.emit(text)
+        return None
+
+    def _render(self, analysed: AnalysedFrame, look: ViewSettings, device: DeviceChoice) -> ShownFrame:
+        result = analysed.result
+        image, top = result.image, (1 << result.bits) - 1
+        assert image is not None
+        if look.levels is None:
+            low, high = int(image.min()), int(image.max())
+        else:
+            low, high = (round(share * top) for share in look.levels)
+        low = min(low, top - 1)
+        levels = (low, max(high, low + 1))
+        # Colour has only 8 bits, so levels on a deeper source are shown in grey.
+        shows_colour = look.colour and look.mode in ("picture", "peaking") and (top == 255 or levels == (0, top))
+        colour = result.colour() if result.colour and (shows_colour or look.colour_counts) else None
+        waveform = look.waveform or (look.histogram and analysed.config.histogram is None)  # it adds up to one
+        view = DisplayOptions(look.mode, shows_colour, levels, look.peaking, look.zebra, waveform, look.colour_counts)
+        if self._viewer is None or self._viewer[0] != device:
+            self._viewer = device, Display(device)
+        drawn = self._viewer[1].render(image, result.bits, colour, view)
+        shapes, lines = self._shapes(analysed, look)
+        return ShownFrame(
+            result,
+            analysed.config,
+            drawn.pixels,
+            shapes + analysed.analysis_shapes,
+            levels,
+            drawn.waveform,
+            drawn.colour_counts,
+            analysed.stretched,
+            lines,
+            analysed.pixel_aspect,
+        )
+
+    def _shapes(self, analysed: AnalysedFrame, look: ViewSettings) -> tuple[list[Shape], list[str] | None]:
+        recorded = analysed.opened.recorded(analysed.result.frame) if look.compare else None
+        if recorded is None:
+            return shapes_of(analysed.result, analysed.config), None
+        return differences.compare(*recorded, analysed.result, analysed.config)

@@ -1,0 +1,229 @@
+"""The histogram, the waveform and the focus meter. Their axes are fixed, so plain painting is quicker than a plot."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PyQt6.QtCore import QPointF, QRectF, QSize, Qt
+from PyQt6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
+from PyQt6.QtWidgets import QWidget
+
+from framescope.functions.histogram import HistogramSettings
+from framescope.gui.engine.frames import ShownFrame
+from framescope.gui.qt import image_over
+from framescope.gui.theme import ACCENT, ALERT, CAUTION, faded
+from framescope.gui.video.painting import polygon
+
+_LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
+_CHANNELS = (QColor("#e5484d"), QColor("#30a46c"), QColor("#3e8ef7"))
+_MOST_BARS = 512
+_CLIPPED_SHARE = 0.001  # less than this at an end of the range is a few stray pixels
+
+
+@dataclass(frozen=True)
+class Bars:
+    """A histogram made ready to draw."""
+
+    heights: NDArray[np.float64]
+    low: int  # the first and last value that is counted
+    high: int
+    width: float  # of a bin, in values
+    clipped: tuple[float | None, float | None]  # the share of pixels in the bin of black, and of white, if it has one
+
+
+def _possible_values(picture: ShownFrame) -> NDArray[np.int64]:
+    """Stretched luma skips one value in seven, which would show as a comb."""
+    top = (1 << picture.result.bits) - 1
+    steps = 219 << (picture.result.bits - 8) if picture.stretched else top
+    return np.asarray(np.rint(np.arange(steps + 1) * top / steps), np.int64)
+
+
+def bars_of(picture: ShownFrame) -> Bars | None:
+    """Heights are pixels per value that can occur; a bin with no such value lies between its neighbours."""
+    settings, bits = picture.config.histogram, picture.result.bits
+    if settings is not None:
+        counts = picture.result.histogram.counts
+    elif picture.waveform is not None:  # the function does not run, but the waveform has counted the same pixels
+        settings, counts = HistogramSettings(), picture.waveform.sum(0, dtype=np.int64)
+    else:
+        return None
+    span, top = settings.span(bits), (1 << bits) - 1
+    values = _possible_values(picture)
+    values = values[(values >= settings.offset) & (values < settings.offset + span)] - settings.offset
+    starts = np.arange(0, len(counts), math.ceil(len(counts) / _MOST_BARS))
+    possible = np.add.reduceat(np.bincount(values * len(counts) // span, minlength=len(counts)), starts)
+    heights, can_fill = np.add.reduceat(counts, starts) / np.maximum(possible, 1), np.flatnonzero(possible)
+    if len(can_fill):
+        heights = np.interp(np.arange(len(heights)), can_fill, heights[can_fill])
+
+    _, _, width, height = settings.region_in(picture.result.width, picture.result.height)
+    low, high = settings.offset, settings.offset + span - 1
+    first, last = (counts[[0, -1]] / (width * height)).tolist()
+    return Bars(heights, low, high, span / len(counts), (first if low == 0 else None, last if high == top else None))
+
+
+def short_number(value: float) -> str:
+    """Four significant digits, with k, M or G."""
+    for size, suffix in ((1e9, " G"), (1e6, " M"), (1e3, " k")):
+        if abs(value) >= max(size, 1e4):
+            return f"{value / size:.4g}{suffix}"
+    return f"{value:.4g}"
+
+
+class Scope(QWidget):
+    """A framed area with a line of text under it."""
+
+    def __init__(self, name: str, height: int) -> None:
+        super().__init__()
+        self.picture: ShownFrame | None = None
+        self._height = height
+        self.setAccessibleName(name)
+        self.setMinimumSize(200, min(height, 70))
+
+    def sizeHint(self) -> QSize:
+        return QSize(256, self._height)
+
+    def show_picture(self, picture: ShownFrame | None) -> None:
+        self.picture = picture
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        area = QRectF(self.rect()).adjusted(1, 1, -1, -self.fontMetrics().height() - 5)
+        with QPainter(self) as painter:
+            painter.fillRect(area.adjusted(-1, -1, 1, 1), self.palette().mid())
+            painter.fillRect(area, self.palette().base())
+            self._paint(painter, area)
+
+    def _paint(self, painter: QPainter, area: QRectF) -> None:
+        raise NotImplementedError
+
+    def _caption(self, painter: QPainter, text: str, side: Qt.AlignmentFlag, colour: QColor | None = None) -> None:
+        painter.setPen(colour or self.palette().placeholderText().color())
+        painter.drawText(self.rect().adjusted(0, 0, 0, -1), side | Qt.AlignmentFlag.AlignBottom, text)
+
+    def _explain(self, painter: QPainter, area: QRectF, text: str) -> None:
+        painter.setPen(self.palette().placeholderText().color())
+        painter.drawText(area, Qt.AlignmentFlag.AlignCenter, text)
+
+
+class HistogramScope(Scope):
+    def __init__(self) -> None:
+        super().__init__("Histogram", 170)
+        self._logarithmic = False
+
+    def set_logarithmic(self, on: bool) -> None:
+        self._logarithmic = on
+        self.update()
+
+    def _paint(self, painter: QPainter, area: QRectF) -> None:
+        if self.picture is None or (bars := bars_of(self.picture)) is None:
+            return
+        for quarter in (1, 2, 3):
+            line = QRectF(round(area.left() + area.width() * quarter / 4), area.top(), 1, area.height())
+            painter.fillRect(line, faded(self.palette().mid().color(), 130))
+        outline = self._outline(bars.heights, self._tallest(bars.heights), area)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(faded(self.palette().text().color(), 120 if self.picture.colour_counts is None else 50))
+        painter.drawPolygon(polygon(outline))
+        if (channels := self.picture.colour_counts) is not None:
+            self._paint_channels(painter, area, channels, bars)
+
+        ends = zip((bars.low, bars.high), bars.clipped, (_LEFT, _RIGHT), (area.left(), area.right() - 3), strict=True)
+        for value, share, side, x in ends:
+            if share is not None and share >= _CLIPPED_SHARE:
+                colour = ACCENT if side == _LEFT else ALERT
+                painter.fillRect(QRectF(x, area.top(), 3, area.height()), colour)
+                sign = "at" if bars.width == 1 else "near"
+                self._caption(painter, f"{share:.1%} {sign} {value}", side, colour)
+            else:
+                self._caption(painter, str(value), side)
+
+    def _paint_channels(self, painter: QPainter, area: QRectF, channels: NDArray[Any], bars: Bars) -> None:
+        """Colour has 8 bits and covers the whole frame, so it shares the grey's axis but not its scale."""
+        shift = self.picture.result.bits - 8 if self.picture else 0
+        # Decoders stretch colour too; averaging neighbours hides their comb.
+        padded = np.pad(channels[:, 1:-1], ((0, 0), (1, 1)), "edge")
+        smooth = channels.astype(np.float64)
+        smooth[:, 1:-1] = (padded[:, :-2] + 2 * padded[:, 1:-1] + padded[:, 2:]) / 4
+        shown = smooth[:, bars.low >> shift : (bars.high >> shift) + 1]
+        tallest = max(map(self._tallest, shown))
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for heights, colour in zip(shown, _CHANNELS, strict=True):
+            painter.setPen(QPen(colour, 0))
+            painter.drawPolyline(polygon(self._outline(heights, tallest, area)[1:-1].reshape(-1, 2, 2).mean(1)))
+
+    def _tallest(self, heights: NDArray[Any]) -> float:
+        """On a linear scale the end bins may go off the top, or a clipped picture would flatten the rest."""
+        inner = 0 if self._logarithmic or len(heights) < 8 else heights[1:-1].max()
+        return float(inner or heights.max() or 1)
+
+    def _outline(self, heights: NDArray[Any], tallest: float, area: QRectF) -> NDArray[np.float64]:
+        shares = np.log1p(heights) / math.log1p(tallest) if self._logarithmic else heights / tallest
+        x = np.linspace(area.left(), area.right(), len(heights) + 1).repeat(2)
+        y = area.bottom() - np.pad(np.minimum(shares * 0.95, 1).repeat(2), 1) * area.height()
+        return np.column_stack([x, y])
+
+
+class WaveformScope(Scope):
+    """For each column of the picture, how often each grey occurs; white is at the top."""
+
+    def __init__(self) -> None:
+        super().__init__("Waveform", 190)
+
+    def _paint(self, painter: QPainter, area: QRectF) -> None:
+        if self.picture is None or self.picture.waveform is None:
+            return
+        top = (1 << self.picture.result.bits) - 1
+        for quarter in (1, 2, 3):
+            line = QRectF(area.left(), round(area.top() + area.height() * quarter / 4), area.width(), 1)
+            painter.fillRect(line, faded(self.palette().mid().color(), 130))
+        counts = self.picture.waveform.astype(np.float32)
+        # Levels go in pairs, each of which holds a possible value. A twentieth of a column in one pair is full ink.
+        possible = np.bincount(_possible_values(self.picture) >> (self.picture.result.bits - 7))
+        pairs = (counts[:, 0::2] + counts[:, 1::2]) / counts.sum(1, keepdims=True) * (possible.max() / possible)
+        ink = np.ascontiguousarray(np.sqrt(np.minimum(pairs * 20, 1)).T[::-1] * 255, np.uint8)
+        image = image_over(ink, ink.shape[1], QImage.Format.Format_Indexed8)
+        trace = 0x5FD99A if self.palette().base().color().lightness() < 128 else 0x11703F
+        image.setColorTable([alpha << 24 | trace for alpha in range(256)])
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.drawImage(area.adjusted(0, 2, 0, -2), image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
+        self._caption(painter, "grey by column", _LEFT)
+        self._caption(painter, f"0–{top}", _RIGHT)
+
+
+class FocusMeter(Scope):
+    """Sharpness as a bar, against the highest value so far."""
+
+    def __init__(self) -> None:
+        super().__init__("Focus", 50)
+        self.measure: str | None = None
+        self.value: float | None = None
+        self.peak: tuple[float, int] | None = None  # and its frame
+        self.setMaximumHeight(self.fontMetrics().height() * 3 + 4)
+
+    def show_reading(self, measure: str | None, value: float | None, peak: tuple[float, int] | None) -> None:
+        self.measure, self.value, self.peak = measure, value, peak
+        self.update()
+
+    def _paint(self, painter: QPainter, area: QRectF) -> None:
+        if self.picture is None:
+            return
+        if self.measure is None:
+            self._explain(painter, area, "Needs measures or sobel")
+            return
+        if self.value is None or self.peak is None:
+            self._explain(painter, area, "No value")
+            return
+        peak, frame = self.peak
+        share, full = min(self.value / peak, 1) if peak else 0, area.width() * 0.94
+        painter.fillRect(QRectF(area.left(), area.top(), full * share, area.height()), faded(ACCENT, 150))
+        painter.fillRect(
+            QRectF(area.topLeft() + QPointF(full - 1, 0), area.bottomLeft() + QPointF(full + 1, 0)), CAUTION
+        )
+        painter.setPen(self.palette().text().color())
+        reading = f"{self.measure.partition('.')[2]} {short_number(self.value)}"
+        painter.drawText(area.adjusted(8, 0, 0, 0), _LEFT | Qt.AlignmentFlag.AlignVCenter, reading)
+        self._caption(painter, f"{share:.0%}", _LEFT)
+        self._caption(painter, f"peak {short_number(peak)}, frame {frame}", _RIGHT)

@@ -1,0 +1,63 @@
+"""The status bar: the pixel under the pointer, any full list, the time per step, the rate and the device."""
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QStatusBar
+
+from framescope.functions import registry
+from framescope.gui.engine.frames import ShownFrame
+from framescope.gui.engine.requests import Status
+from framescope.gui.theme import ALERT, CAUTION
+from framescope.gui.widgets import ShrinkingLabel, label, row, tip
+
+_SMOOTHING = 0.3
+
+
+class StatusBar(QStatusBar):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setSizeGripEnabled(False)
+        self.readout, self.zoom, self.rate, self.recording = label(), label(muted=True), label(), label(bold=True)
+        self.capacity, self.steps, self.device = ShrinkingLabel(), ShrinkingLabel(), ShrinkingLabel()
+        self._seconds: dict[str, float] = {}
+        width = self.fontMetrics().horizontalAdvance
+        self.zoom.setMinimumWidth(width("0000%"))
+        self.readout.setMinimumWidth(width("x 0000  y 0000  value 000"))
+        self.rate.setMinimumWidth(width("000.0 fps  ·  0 dropped"))
+        self.device.setMaximumWidth(width("0") * 26)
+        self.steps.setForegroundRole(self.zoom.foregroundRole())
+        for right in (self.steps, self.rate):
+            right.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.capacity.setStyleSheet(f"color: {CAUTION.name()}")
+        self.recording.setStyleSheet(f"color: {ALERT.name()}")
+        parts = (self.zoom, self.readout, self.recording, self.capacity, self.steps, self.rate, self.device)
+        line = row(*parts, spacing=16, stretch=self.steps)
+        line.setContentsMargins(8, 1, 8, 1)
+        self.addPermanentWidget(line, 1)
+
+    def show_zoom(self, scale: float) -> None:
+        self.zoom.setText(f"{scale:.0%}")
+
+    def refresh(self, status: Status, picture: ShownFrame | None, recording: bool) -> None:
+        self.device.setText(status.device)
+        self.device.setToolTip(tip(status.device))
+        self.recording.setText("● recording")
+        self.recording.setVisible(recording)
+        self.zoom.setVisible(picture is not None)
+        rate = "paused" if status.fps is None else f"{status.fps:.1f} fps"
+        self.rate.setText(f"{rate}  ·  {status.dropped} dropped" if picture else "")
+
+        self._seconds = {
+            step: value + (1 - _SMOOTHING) * (self._seconds.get(step, value) - value)
+            for step, value in status.seconds.items()
+            if step not in registry() or (picture and step in picture.config.functions)
+        }
+        slowest = sorted(self._seconds, key=lambda step: -self._seconds[step])
+        steps = "  ".join(f"{step} {self._seconds[step] * 1e3:.1f}" for step in self._seconds)
+        self.steps.setText(f"ms:  {steps}" if steps else "")
+        self.steps.setToolTip("<br>".join(f"{step}: {self._seconds[step] * 1e3:.2f} ms" for step in slowest))
+
+        parts = picture.result.parts if picture else {}
+        full = [text for name in parts if name in registry() and (text := registry()[name].capped(parts[name]))]
+        self.capacity.setText("; ".join(full))
+        self.capacity.setToolTip(tip("; ".join(full)))
+        self.capacity.setVisible(bool(full))

@@ -1,0 +1,1 @@
+"""The picture, what is drawn on it, and the transport under it."""

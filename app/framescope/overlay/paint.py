@@ -1,0 +1,105 @@
+"""Draws shapes on a picture with OpenCV, as the window does with Qt."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from framescope.base.limits import MAX_SIDE
+from framescope.base.shapes import Boxes, Points, Polyline, Shape
+
+BgrImage = NDArray[np.uint8]
+
+_WASH, _WASHED_EDGE = 0.05, 0.45  # how much of a filled box's colour shows, inside it and on its edge
+
+
+class _Label(NamedTuple):
+    text: str
+    x: int
+    y: int  # of its base line
+    colour: tuple[int, int, int]  # blue, green, red
+
+
+def to_bgr(image: NDArray[Any], bits: int) -> BgrImage:
+    """A grey image of any depth as an 8-bit colour picture."""
+    grey = np.minimum(image >> (bits - 8), 255).astype(np.uint8) if bits > 8 else image.astype(np.uint8, copy=False)
+    return np.asarray(cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR), np.uint8)
+
+
+def draw(picture: BgrImage, shapes: Iterable[Shape]) -> None:
+    """Draw on a BGR picture in place. Marks grow with the picture, so that they show when it is scaled down."""
+    pen = max(1, round(min(picture.shape[:2]) / 600))
+    labels: list[_Label] = []
+    for shape in shapes:
+        if isinstance(shape, Points):
+            labels += _points(picture, shape, pen)
+        elif isinstance(shape, Boxes):
+            labels += _boxes(picture, shape, pen)
+        else:
+            labels += _polyline(picture, shape, pen)
+    taken = np.zeros(picture.shape[:2], bool)
+    for label in labels:
+        if label.text:
+            _write(picture, label, pen, taken)
+
+
+def _points(picture: BgrImage, shape: Points, pen: int) -> list[_Label]:
+    xy, colour = _pixels(shape.xy).reshape(-1, 2), shape.colour[::-1]
+    if shape.marker == "ring":
+        for x, y in xy.tolist():
+            cv2.circle(picture, (x, y), 9 * pen, colour, pen, cv2.LINE_AA)
+    else:
+        # There may be a hundred thousand, so they are stamped all at once.
+        reach = pen if shape.marker == "dot" else 5 * pen
+        dx, dy = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1)
+        stamp = abs(dx) + abs(dy) <= reach if shape.marker == "dot" else np.minimum(abs(dx), abs(dy)) <= pen // 2
+        for step in np.column_stack([dx, dy])[stamp]:
+            x, y = (xy + step).T
+            inside = (x >= 0) & (x < picture.shape[1]) & (y >= 0) & (y < picture.shape[0])
+            picture[y[inside], x[inside]] = colour
+    return [_Label(shape.label, x + 10 * pen, y, colour) for x, y in xy[:1].tolist()]
+
+
+def _boxes(picture: BgrImage, shape: Boxes, pen: int) -> list[_Label]:
+    boxes, colour = np.asarray(shape.xywh, np.float64).reshape(-1, 4), shape.colour[::-1]
+    edges = _pixels(np.column_stack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])).tolist()
+    wash, edge = (np.column_stack([np.eye(3) * (1 - a), np.array(colour) * a]) for a in (_WASH, _WASHED_EDGE))
+    for left, top, right, bottom in edges:
+        if not shape.filled:
+            cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), colour, 2 * pen)
+            continue
+        y0, y1, x0, x1 = (max(side, 0) for side in (top + 2 * pen, bottom - 2 * pen, left + 2 * pen, right - 2 * pen))
+        if (inside := picture[y0:y1, x0:x1]).size:
+            washed = cv2.transform(inside, wash)
+            inside[:] = cv2.transform(inside, edge)
+            inside[pen:-pen, pen:-pen] = washed[pen:-pen, pen:-pen]
+    return [_Label(text, x, y - 4 * pen, colour) for text, (x, y, _, _) in zip(shape.labels, edges, strict=False)]
+
+
+def _polyline(picture: BgrImage, shape: Polyline, pen: int) -> list[_Label]:
+    xy, colour = _pixels(shape.xy).reshape(-1, 2), shape.colour[::-1]
+    if len(xy):
+        cv2.polylines(picture, [xy], shape.closed, colour, 2 * pen, cv2.LINE_AA)
+    return [_Label(shape.label, x + 6 * pen, y - 4 * pen, colour) for x, y in xy[:1].tolist()]
+
+
+def _write(picture: BgrImage, label: _Label, pen: int, taken: NDArray[np.bool_]) -> None:
+    """A label steps aside for earlier ones: track #2 over the score 1.32 would read as #22."""
+    font, scale = cv2.FONT_HERSHEY_SIMPLEX, 0.45 * pen
+    (width, height), below = cv2.getTextSize(label.text, font, scale, pen)
+    x = max(min(label.x, picture.shape[1] - width), 0)
+    for lines in (0, -1, 1, -2, 2):
+        y = min(max(label.y + lines * (height + below + 1), height + 1), picture.shape[0] - below)
+        plate = np.s_[max(y - height - 1, 0) : y + below, x : x + width]
+        if not taken[plate].any():
+            break
+    taken[plate] = True
+    picture[plate] //= 3  # keeps it legible on any ground
+    cv2.putText(picture, label.text, (x, y), font, scale, label.colour, pen, cv2.LINE_AA)
+
+
+def _pixels(coordinates: NDArray[Any]) -> NDArray[np.int32]:
+    whole: NDArray[np.int32] = np.rint(np.nan_to_num(coordinates)).clip(-MAX_SIDE, 2 * MAX_SIDE).astype(np.int32)
+    return whole

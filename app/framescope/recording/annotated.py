@@ -1,0 +1,74 @@
+"""Writes the annotated H.264 video."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from framescope.base.shapes import Shape
+from framescope.overlay.paint import BgrImage, draw, to_bgr
+from framescope.results import Result
+
+_TICKS = 90_000  # a second, in the file's unit of time
+# In fragments while it is written, so that it plays after a crash; an ordinary MP4 once it is closed.
+_CONTAINER = {"movflags": "hybrid_fragmented+frag_keyframe", "frag_duration": "200000", "flush_packets": "1"}
+# zerolatency holds no frames back. The colour tags state what OpenCV's conversion below does.
+_ENCODER = {"tune": "zerolatency", "crf": "21", "colorspace": "smpte170m", "color_range": "tv"}
+
+
+class VideoWriter:
+    """The video takes the first frame's size, padded to even numbers; frames of another size are fitted into it."""
+
+    def __init__(self, path: Path, first: Result, fps: float, aspect: float, live: bool) -> None:
+        self._size = (first.width, first.height)
+        self._start = first.time
+        self._last_tick = -1
+        self._frame_ticks = max(1, round(_TICKS / fps))
+        self._container = av.open(f"file:{path.absolute()}", "w", format="mp4", container_options=_CONTAINER)
+        preset = "ultrafast" if live else "superfast"  # a larger file is better than dropped frames
+        rate = Fraction(min(max(fps, 0.01), 1000)).limit_denominator(1001)
+        stream = self._stream = self._container.add_stream("libx264", rate, options=_ENCODER | {"preset": preset})
+        codec = stream.codec_context
+        codec.width, codec.height = first.width + first.width % 2, first.height + first.height % 2
+        codec.pix_fmt = "yuv420p"
+        stream.time_base = codec.time_base = Fraction(1, _TICKS)
+        codec.sample_aspect_ratio = Fraction(aspect).limit_denominator(1000)
+
+    def write(self, result: Result, shapes: Iterable[Shape]) -> None:
+        if result.colour is not None:
+            picture = result.colour().copy()
+        else:
+            assert result.image is not None
+            picture = to_bgr(result.image, result.bits)
+        draw(picture, shapes)
+        planes = np.asarray(cv2.cvtColor(self._fitted(picture), cv2.COLOR_BGR2YUV_I420), np.uint8)
+        frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
+        tick = max(round((result.time - self._start) * _TICKS), self._last_tick + 1)
+        frame.pts, frame.time_base, self._last_tick = tick, Fraction(1, _TICKS), tick
+        self._mux(frame)
+
+    def close(self) -> None:
+        try:
+            self._mux(None)
+        finally:
+            self._container.close()
+
+    def _mux(self, frame: av.VideoFrame | None) -> None:
+        for packet in self._stream.encode(frame):
+            packet.duration = self._frame_ticks  # counts for the last frame only, which players would skip without it
+            self._container.mux(packet)
+
+    def _fitted(self, picture: BgrImage) -> BgrImage:
+        width, height = self._size
+        if picture.shape[:2] != (height, width):
+            scale = min(width / picture.shape[1], height / picture.shape[0])
+            size = (max(1, round(picture.shape[1] * scale)), max(1, round(picture.shape[0] * scale)))
+            picture = np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
+        codec = self._stream.codec_context
+        spare_x, spare_y = codec.width - picture.shape[1], codec.height - picture.shape[0]
+        if not (spare_x or spare_y):
+            return picture
+        return np.pad(picture, ((spare_y // 2, spare_y - spare_y // 2), (spare_x // 2, spare_x - spare_x // 2), (0, 0)))

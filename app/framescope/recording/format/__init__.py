@@ -1,0 +1,1 @@
+"""A recording's files, as docs/format.md describes them."""

@@ -1,0 +1,118 @@
+"""recording.json: everything about a recording but its results and pictures. docs/format.md describes each key."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from framescope.capture.protocol import Kind
+from framescope.errors import RecordingError
+from framescope.recording.format import folder as layout
+
+FORMAT_VERSION = 1
+MAX_BYTES = 32 << 20
+
+Count = Annotated[int, Field(ge=0, lt=10**18)]
+Rate = Annotated[float, Field(gt=0)]
+
+
+class _Model(BaseModel):
+    # Unknown keys are ignored, so that a later release can add some without a new version of the format.
+    model_config = ConfigDict(strict=True, allow_inf_nan=False, defer_build=True)
+
+
+class Origin(_Model):
+    """The source, and what it takes to read the same pixels from it again."""
+
+    name: str
+    kind: Kind
+    live: bool
+    reader: Literal["auto", "opencv", "native"]
+    path: str | None = None
+    relative_path: str | None = None  # from the recording's folder
+    fps: Rate | None = None
+    given_fps: Rate | None = None  # --fps
+    pixel_aspect: Annotated[float, Field(ge=1e-3, le=1e3)] = 1.0
+    decoder_threads: Annotated[int, Field(ge=1, le=1024)] | None = None
+    camera: dict[str, Any] = {}
+
+
+class Change(_Model):
+    """The settings from one frame on."""
+
+    settings_id: Count
+    first_frame: Count
+    tables: dict[str, Any]
+
+
+class Manifest(_Model):
+    format: str = layout.FORMAT_NAME
+    format_version: int = FORMAT_VERSION
+    finished: bool
+    frames: Count | None = None  # known once the run has ended
+    first_frame: Count
+    midway: bool  # the run had analysed other frames before the first one recorded
+    kept_frames: bool
+    created: str
+    source: Origin
+    device: str
+    versions: dict[str, str]
+    warnings: list[str] = []
+    error: str | None = None  # what ended the run early
+    settings: list[Change]
+
+    def to_bytes(self) -> bytes:
+        # One line for each key and each change of settings: readable, and quick even after thousands of changes.
+        plain = self.model_dump(exclude={"settings"})
+        lines = [f' "{key}": {json.dumps(value, default=str)}' for key, value in plain.items()]
+        changes = ",\n  ".join(json.dumps(vars(change)) for change in self.settings)
+        data = ("{\n" + ",\n".join([*lines, f' "settings": [\n  {changes}\n ]']) + "\n}\n").encode()
+        if len(data) > MAX_BYTES:
+            raise RecordingError(f"the settings changed too often for one recording ({len(self.settings)} times)")
+        return data
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / layout.MANIFEST
+        if not layout.is_recording(folder):
+            cause = f"it has no {layout.MANIFEST}" if folder.is_dir() else "it is not a folder"
+            raise RecordingError(f"{folder} is not a recording: {cause if folder.exists() else 'no such folder'}")
+        with layout.open_regular(path) as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise RecordingError(f"{path} is too large; the limit is {MAX_BYTES >> 20} MiB")
+        try:
+            plain = json.loads(data)
+        except (ValueError, RecursionError, MemoryError) as error:
+            raise RecordingError(f"{path} is damaged: it is not valid JSON ({error})") from None
+        if not isinstance(plain, dict) or plain.get("format") != layout.FORMAT_NAME:
+            raise RecordingError(f"{folder} is not a recording: its {layout.MANIFEST} is not framescope's")
+        version = plain.get("format_version")
+        if type(version) is not int or version < 1:
+            raise RecordingError(f"{path} is damaged: it has no valid format_version")
+        if version > FORMAT_VERSION:
+            raise RecordingError(
+                f"{folder} has format version {version}, newer than the version {FORMAT_VERSION} that this "
+                "framescope reads; upgrade framescope"
+            )
+        try:
+            manifest = cls.model_validate(plain)
+        except ValidationError as error:
+            problem = error.errors(include_input=False)[0]
+            raise RecordingError(f"{path} is damaged: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
+        if not manifest._is_consistent():
+            raise RecordingError(f"{path} is damaged: its settings or its count of frames are missing or out of order")
+        return manifest
+
+    def _is_consistent(self) -> bool:
+        ids, frames = ([getattr(change, key) for change in self.settings] for key in ("settings_id", "first_frame"))
+        in_order = ids == sorted(set(ids)) and frames == sorted(set(frames))
+        return in_order and frames[:1] == [self.first_frame] and not (self.finished and self.frames is None)
+
+
+def library_versions() -> dict[str, str]:
+    """Of framescope, and of the loaded libraries that can change a pixel or a number."""
+    names = {"framescope": "framescope", "numpy": "numpy", "cv2": "opencv", "av": "av", "pyopencl": "pyopencl"}
+    return {name: str(sys.modules[module].__version__) for module, name in names.items() if module in sys.modules}

@@ -1,0 +1,1 @@
+"""Runs a recording again, or sets two side by side, and explains how they differ."""

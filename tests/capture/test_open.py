@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import pytest
+
+from framescope.capture import classify, redact
+from framescope.capture.network.urls import redact_url
+from framescope.errors import SourceError
+from tests.capture.reading import read
+
+
+@pytest.mark.parametrize(
+    ("source", "kind"),
+    [
+        *(("demo", "demo"), ("camera:1", "camera"), ("RTSP://host/a?b*", "stream"), ("a.mp4", "file")),
+        *((".", "images"), ("a/%05d.tif", "images"), (Path("*.png"), "images"), (iter([]), "arrays")),
+    ],
+)
+def test_classify(tmp_path, monkeypatch, source, kind):
+    monkeypatch.chdir(tmp_path)
+    assert classify(source) == kind
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("rtsp://ann:pw@host:554/a", "rtsp://ann:***@host:554/a"),
+        ("rtsp://ann:p@s/s#:@host/a", "rtsp://ann:***@host/a"),
+        ("http://host/a?user=ann&pwd=pw&x=1", "http://host/a?user=ann&pwd=***&x=1"),
+        ("rtsp://host/user=ann&password=pw&channel=1", "rtsp://host/user=ann&password=***&channel=1"),
+        ("lost http://a:b@c and http://d:e@f", "lost http://a:***@c and http://d:***@f"),
+        ("http://host:80/a", "http://host:80/a"),
+        ("key=value.mp4", "key=value.mp4"),
+    ],
+)
+def test_redact(text, expected):
+    assert redact(text) == expected
+
+
+def test_a_password_with_a_space():
+    assert redact_url("rtsp://ann:two words@host/a") == "rtsp://ann:***@host/a"
+
+
+@pytest.mark.parametrize("source", ["rstp://ann:s3cret@host/a", Path("rtsp://ann:s3cret@host/a?b"), "ann:s3cret@h/a"])
+def test_a_mistyped_url_does_not_show_its_password(source):
+    with pytest.raises(SourceError, match=r"ann:\*\*\*@"):
+        read(source)

@@ -1,0 +1,130 @@
+"""The generated controls, and the settings file that they save."""
+
+import pytest
+from PyQt6.QtCore import QPoint
+
+import framescope as fs
+from framescope.config.files import preset_names
+from framescope.config.model import Config
+from framescope.functions import registry
+from tests.gui.driver import FakeCamera, frame_image
+
+
+def test_every_declared_setting_has_a_control_with_its_help(start):
+    sections = start().window.controls.sections
+    assert list(sections) == [*registry(), "track", "source", "camera", "stream"]
+    for name, function in registry().items():
+        assert sections[name].fields.keys() == function.Settings.model_fields.keys()
+    assert "Nine neighbours" in sections["fast"].fields["threshold"].toolTip()
+
+
+@pytest.mark.parametrize("frame", [0, 39], ids=["paused", "after-the-end"])
+def test_a_change_shows_at_once_on_a_still_frame_and_resets(start, clip, frame):
+    user = start(clip)
+    if frame:
+        user.keys("Ctrl+F", "Space")
+        user.until(lambda: user.frame == frame and not user.window.player.wishes.playing)
+    for threshold in (60, 20):
+        if threshold == 60:
+            user.type(user.field("fast", "threshold").box, "60")
+        else:
+            user.click(user.window.controls.sections["fast"].button)
+        user.applied()
+        wanted = fs.fast_corners(frame_image(frame), threshold=threshold, device="reference")
+        assert (user.frame, user.picture.result.fast.count) == (frame, wanted.count)
+
+
+def test_dragging_a_slider_is_one_step_of_undo_each_time(start):
+    user = start()
+    slider, seen = user.field("fast", "threshold").slider, [20]
+    for share in (0.5, 0.9):
+        handle = 7 + round((slider.width() - 14) * (slider.value() - 1) / 254)
+        user.drag(QPoint(handle, 8), QPoint(round(slider.width() * share), 8), slider)
+        seen.append(user.config.fast.threshold)
+    assert seen == sorted(set(seen))
+    for threshold in seen[1::-1]:
+        user.keys("Ctrl+Z")
+        assert user.config.fast.threshold == slider.value() == threshold
+    user.keys("Ctrl+Y")
+    assert user.config.fast.threshold == seen[1]
+
+
+def test_a_function_keeps_its_values_while_it_is_off(start, clip):
+    user = start(clip)
+    user.type(user.field("fast", "grid").box, "3, 2")
+    user.choose(user.field("fast", "ties").box, "openvx")
+    user.click(user.window.controls.sections["fast"].switch)
+    user.until(lambda: user.picture.result.fast is None)
+    user.click(user.window.controls.sections["fast"].switch)
+    assert (user.config.fast.grid, user.config.fast.ties) == ((3, 2), "openvx")
+
+
+@pytest.mark.parametrize(
+    ("table", "key", "text", "reason"),
+    [
+        ("fast", "region", "90, 0, 50, 50", "outside the 96×64 frame"),
+        ("histogram", "bins", "1000", "exceeds the range"),
+        ("source", "bits", "12", "only 8 bits"),
+        ("fast", "grid", "three", "fast.grid"),
+    ],
+)
+def test_a_setting_that_fails_is_a_message_and_the_video_goes_on(start, table, key, text, reason):
+    camera = FakeCamera()
+    user = start(camera, paused=False)
+    good, shown = user.config, user.field(table, key).box.text()
+    user.type(user.field(table, key).box, text)
+    user.until(lambda: reason in user.message)
+    frame = user.frame
+    user.until(lambda: user.frame > frame + 2)
+    assert (user.config, user.field(table, key).box.text(), camera.opened) == (good, shown, 1)
+
+
+def test_settings_that_fail_from_the_start_can_be_mended(start, clip):
+    user = start(tables={"fast": {"region": [0, 0, 500, 500]}})
+    user.window.files.open_name(str(clip))
+    user.until(lambda: "outside" in user.message)
+    user.type(user.field("fast", "region").box, "")
+    user.until(lambda: user.picture)
+    assert user.message == ""
+
+
+@pytest.mark.filterwarnings("ignore:fast.capacity")
+def test_a_full_list_shows_in_the_status_bar(start, clip):
+    user = start(clip)
+    user.type(user.field("fast", "capacity").box, "5")
+    user.until(lambda: "fast.capacity lists 5 of" in user.window.status.capacity.text())
+    assert "fast" in user.window.status.steps.text()
+
+
+def test_each_preset_is_one_click_and_keeps_the_source_settings(start):
+    user = start(tables={"source": {"levels": "stored"}})
+    for name in preset_names():
+        user.press(f"preset {name}")
+        assert user.config == Config.combine(preset=name, assignments=["source.levels=stored"])
+        assert [key for key, action in user.window.commands.presets.items() if action.isChecked()] == [name]
+
+
+def test_rules_are_added_changed_and_deleted(start):
+    user = start()
+    user.click(user.window.controls.add_rule)
+    section = user.window.controls.entries["rule", 0]
+    user.choose(section.fields["measure"].box, "minmax.max")
+    user.type(section.fields["above"].box, "250")
+    assert [(rule.measure, rule.below, rule.above) for rule in user.config.rules] == [("minmax.max", None, 250)]
+    user.click(section.button)
+    assert user.config.rules == ()
+
+
+def test_saving_keeps_comments_and_asks_for_a_name_only_once(start, tmp_path):
+    path = tmp_path / "mine.toml"
+    path.write_text("# The lab bench\n[fast]\nthreshold = 25  # dusty lens\n")
+    user = start(file=path)
+    user.type(user.field("fast", "threshold").box, "31")
+    assert "mine.toml (changed)" in user.window.windowTitle()
+    user.keys("Ctrl+S")
+    assert path.read_text() == "# The lab bench\n[fast]\nthreshold = 31  # dusty lens\n"
+
+    fresh = start()
+    fresh.keys("Ctrl+S")
+    fresh.answer_dialog("new")
+    assert Config.load(tmp_path / "new.toml") == fresh.config
