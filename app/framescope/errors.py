@@ -1,5 +1,7 @@
 """What framescope raises and warns with. Front ends print these as one line, without a traceback."""
 
+from framescope.base.notices import Notice
+
 
 class FramescopeError(Exception):
     """A failure that the user can act on; the message names the cause."""
@@ -30,4 +32,8 @@ class RecordingError(FramescopeError, ValueError):
 
 
 class FramescopeWarning(UserWarning):
-    """The work went on, but the user should know something about its result."""
+    """The work went on, but the user should know something about its result. `notice` says of what kind."""
+
+    def __init__(self, notice: Notice | str = "") -> None:
+        super().__init__(str(notice))
+        self.notice = notice if isinstance(notice, Notice) else Notice("other", str(notice))

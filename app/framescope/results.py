@@ -29,6 +29,7 @@ class Result:
     digest: int | None = field(default=None, repr=False)  # keep="digest": xxh3-64 of the analysed grey
     # keep="colour": converts the picture to upright 8-bit BGR when called. None for a grey source.
     colour: Callable[[], NDArray[np.uint8]] | None = field(default=None, repr=False)
+    file: str | None = None  # the image's name, for sequences
 
     def __getattr__(self, name: str) -> Any:
         if name != "parts" and (name in self.parts or name in registry() or name in _ANALYSIS_PARTS):
@@ -46,6 +47,8 @@ class Result:
         plain = {key: getattr(self, key) for key in _HEADER} | {"time": float(self.time)}
         if self.captured is not None:
             plain["captured"] = self.captured
+        if self.file is not None:
+            plain["file"] = self.file
         for name, part in self.parts.items():
             stored = fields_of(part.__class__).items()
             plain[name] = {key: _to_plain(getattr(part, key), info) for key, info in stored if info.in_json}

@@ -26,13 +26,14 @@ def read(source, /, **options):
         info = capture.info
     finally:
         capture.close()
-    warnings = capture.take_warnings()
+    notices = capture.take_notices()
     return SimpleNamespace(
         frames=frames,
         images=images,
         numbers=[frame.number for frame in frames],
         times=[frame.time for frame in frames],
         info=info,
-        warnings=warnings,
-        damaged=any("is damaged" in warning for warning in warnings),
+        notices=notices,
+        warnings=[notice.text for notice in notices],
+        damaged=any(notice.kind == "damage" for notice in notices),
     )

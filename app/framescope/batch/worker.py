@@ -134,7 +134,7 @@ def _run(pipeline: Pipeline, task: Task, folder: Path, threads: int | None) -> t
 
     def check_damage() -> None:
         run = watchdog.run
-        if threads and run and run.info.decoder_threads and any("damaged" in text for text in run.warnings):
+        if threads and run and run.info.decoder_threads and any(notice.kind == "damage" for notice in run.notices):
             raise _DamagedError
 
     def watch(_: object) -> None:

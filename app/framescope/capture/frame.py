@@ -73,7 +73,7 @@ class Frame:
 
     def __init__(self, picture: Picture, buffer: Buffer, pool: Pool, options: ReadOptions, copy: Copy) -> None:
         """Takes over the picture's pixels. The frame is ready after the first `apply`."""
-        self.number, self.time = picture.number, picture.time
+        self.number, self.time, self.file = picture.number, picture.time, picture.file
         self.dropped, self.captured = picture.dropped, picture.captured
         self.digest: int | None = None  # xxh3-64 of the image's bytes
         self.colour = _colour_of(picture) if options.colour else None

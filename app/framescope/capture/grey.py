@@ -98,6 +98,7 @@ class UnusedBits:
             used = max(8, self._peak.bit_length())
             self._context.warn(
                 f"the source has {self._bits} bits, but its largest value so far is {self._peak}, so Sobel, FAST and "
-                f"HOG see a dark picture; if it holds {used}-bit data, set source.bits = {used}"
+                f"HOG see a dark picture; if it holds {used}-bit data, set source.bits = {used}",
+                kind="ambiguity",
             )
         self._settled = True

@@ -27,6 +27,7 @@ from typing import Any, Literal, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from framescope.base.notices import Notice, NoticeKind
 from framescope.base.settings import nearest
 from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
 from framescope.errors import SettingsError, SourceError
@@ -104,6 +105,7 @@ class Picture:
     dropped: int = 0
     captured: float | None = None
     colour: Colour | None = None  # gives upright 8-bit BGR, in any thread, at any later time; BGR pixels need none
+    file: str | None = None  # the image's name, in a sequence
 
 
 class ReaderContext:
@@ -113,25 +115,31 @@ class ReaderContext:
         self.stopped = False  # a reader checks this in any long loop that yields nothing, and returns
         self.camera = camera or CameraSettings()  # replaced when the user changes it
         self.interrupt: Callable[[], None] | None = None  # set by a reader to end a blocked read; must not block
-        self._warnings: deque[str] = deque()
+        self._notices: deque[Notice] = deque()
         self._topics: set[str] = set()
         self._wake: SimpleQueue[None] = SimpleQueue()
 
-    def warn(self, message: str, once: str | None = None) -> None:
+    def warn(
+        self, message: str, once: str | None = None, *, kind: NoticeKind = "other", frame: int | None = None
+    ) -> None:
         """Tell the user. Of the warnings that share a topic in `once`, only the first is passed on."""
         if once not in self._topics:
-            self._warnings.append(message)
+            self._notices.append(Notice(kind, message, frame))
         if once is not None:
             self._topics.add(once)
 
-    def warn_of_restart(self, name: str, time: float) -> None:
-        self.warn(f"the clock of {name} restarts at {time:.3f} s; times go on from there", once="clock")
+    def warn_of_damage(self, name: str, fault: str, frame: int | None = None) -> None:
+        """Report the first damage in a source."""
+        self.warn(f"{name} is damaged: {fault}", once="damage", kind="damage", frame=frame)
 
-    def take_warnings(self) -> list[str]:
+    def warn_of_restart(self, name: str, time: float) -> None:
+        self.warn(f"the clock of {name} restarts at {time:.3f} s; times go on from there", once="clock", kind="clock")
+
+    def take_notices(self) -> list[Notice]:
         taken = []
-        while self._warnings:
+        while self._notices:
             with contextlib.suppress(IndexError):  # another thread was quicker
-                taken.append(self._warnings.popleft())
+                taken.append(self._notices.popleft())
         return taken
 
     def sleep(self, seconds: float) -> None:
@@ -174,7 +182,7 @@ class Source(Protocol):
 def ignore_fps(options: ReadOptions, context: ReaderContext, name: str) -> None:
     """For a source with times of its own."""
     if options.fps is not None:
-        context.warn(f"{name} has times of its own, so --fps is not used", once="fps")
+        context.warn(f"{name} has times of its own, so --fps is not used", once="fps", kind="ignored")
 
 
 def past_the_end(start: int, name: str, count: int | None) -> SourceError:

@@ -11,6 +11,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from framescope.base.limits import check_frame_size
+from framescope.base.notices import Notice
 from framescope.capture.frame import Allocate, Frame, Pool
 from framescope.capture.grey import UnusedBits, copy_grey_with_help
 from framescope.capture.open import AnySource, describe, open_reader
@@ -100,8 +101,8 @@ class Capture:
         """For frames not yet read. Those already read follow when the consumer calls `Frame.apply`."""
         self._settings, self._context.camera = source, camera
 
-    def take_warnings(self) -> list[str]:
-        return self._context.take_warnings()
+    def take_notices(self) -> list[Notice]:
+        return self._context.take_notices()
 
     def stop(self) -> None:
         """Never blocks, so it is safe in a signal handler."""

@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 
 from framescope.analysis.parts import RulesResult, TrackResult
 from framescope.analysis.settings import AnalysisSettings, LineSettings, RuleSettings, TrackSettings, ZoneSettings
+from framescope.base.notices import Notice
 from framescope.base.settings import FunctionSettings, Settings, nearest
 from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
 from framescope.config.check import check_config
@@ -164,7 +165,9 @@ class Config:
             dropped |= more
         lost += [f"rule {rule.name!r}" for rule in self.rules if rule.name in dropped]
         if lost:
-            warnings.warn(f"--only also switches off {', '.join(lost)}", FramescopeWarning, stacklevel=3)
+            warnings.warn(
+                FramescopeWarning(Notice("ignored", f"--only also switches off {', '.join(lost)}")), stacklevel=3
+            )
         return replace(config, rules=tuple(rule for rule in self.rules if rule.name not in dropped))
 
     @classmethod

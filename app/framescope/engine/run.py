@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from framescope.analysis.analyser import Analyser
+from framescope.base.notices import Notice
 from framescope.capture import Capture, Frame, SourceInfo
 from framescope.config.model import Config
 from framescope.engine.stage import Job, Parts, Stage
@@ -34,7 +35,8 @@ class Run:
 
     def __init__(self, capture: Capture, stage: DeviceUser[Stage], config: Config, keep: frozenset[str]) -> None:
         self.config = config  # the settings that made the latest result
-        self.warnings: list[str] = []
+        self.notices: list[Notice] = []
+        self.warnings: list[str] = []  # the notices' texts
         self.timings = Timings()
         self._capture, self._stage, self._keep = capture, stage, keep
         self._wanted = config
@@ -130,7 +132,7 @@ class Run:
         """End the run because its pipeline starts another."""
         cause = "this run was ended by a later one, since a Pipeline has one run at a time"
         if threading.get_ident() == self._thread:
-            self._end_early(FramescopeWarning(f"{cause}; for two at once, use two Pipelines"))
+            self._end_early(FramescopeWarning(Notice("incomplete", f"{cause}; for two at once, use two Pipelines")))
         else:
             self._end_early(UsageError(f"{cause}; give each thread a Pipeline of its own"))
 
@@ -202,7 +204,9 @@ class Run:
         for name, part in parts.items():
             if name not in self._reported_caps and (capped := config.instances[name].capped(part)):
                 self._reported_caps.add(name)
-                self._warn(f"{capped} in frame {frame.number}; raise it to keep them all")
+                self._warn(
+                    Notice("capped", f"{capped} in frame {frame.number}; raise it to keep them all", frame.number)
+                )
         height, width = frame.image.shape
         return Result(
             frame.number,
@@ -217,12 +221,14 @@ class Run:
             image=frame.image.copy() if "image" in self._keep else None,
             digest=frame.digest,
             colour=frame.colour,
+            file=frame.file,
         )
 
     def _pass_on_warnings(self) -> None:
-        for message in self._capture.take_warnings():
-            self._warn(message)
+        for notice in self._capture.take_notices():
+            self._warn(notice)
 
-    def _warn(self, message: str) -> None:
-        self.warnings.append(message)
-        warnings.warn(message, FramescopeWarning, stacklevel=4)
+    def _warn(self, notice: Notice) -> None:
+        self.notices.append(notice)
+        self.warnings.append(notice.text)
+        warnings.warn(FramescopeWarning(notice), stacklevel=4)

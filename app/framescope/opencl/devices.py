@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 import pyopencl as cl
 
+from framescope.base.notices import Notice
 from framescope.errors import DeviceError, FramescopeWarning, KernelError
 from framescope.opencl.device import Device, device_errors
 from framescope.opencl.programs import Programs
@@ -164,7 +165,7 @@ def _listing() -> str:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, FramescopeWarning, stacklevel=5)
+    warnings.warn(FramescopeWarning(Notice("device", message)), stacklevel=5)
 
 
 @functools.cache

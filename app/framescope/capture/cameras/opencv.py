@@ -50,7 +50,9 @@ class CameraReader:
         if options.reader == "native":
             raise SourceError("cameras are read with OpenCV; leave out --reader native")
         if options.fps is not None:
-            context.warn("a camera has times of its own, so --fps is not used; camera.fps asks it for a rate")
+            context.warn(
+                "a camera has times of its own, so --fps is not used; camera.fps asks it for a rate", kind="ignored"
+            )
         self._name, self._context = name, context
         self._number = _number_of(name)
         self._asked = CameraSettings()
@@ -143,7 +145,7 @@ class CameraReader:
             self.info = dataclasses.replace(self.info, camera={**self.info.camera, "size": [width, height]})
 
     def _refusal(self, key: str, wanted: Any, reason: str) -> None:
-        self._context.warn(f"{self._name} refused camera.{key} = {_shown(wanted)}; {reason}")
+        self._context.warn(f"{self._name} refused camera.{key} = {_shown(wanted)}; {reason}", kind="ignored")
 
     def _why_not(self) -> str:
         """OpenCV gives no reason, so look at what the system lists."""

@@ -44,6 +44,8 @@ class ImageReader:
         pages = pages_of(paths[0], context) if len(paths) == 1 else [None]
         self._items = [(path, page) for path in paths for page in pages]
         self._slots = range(len(pages)) if len(paths) == 1 else _slots(paths, name, context)
+        self._folder = os.path.commonpath([path.parent for path in paths])
+        self._is_stack = len(pages) > 1
         self.info = SourceInfo(name, "images", "opencv", seekable=True, fps=self._fps, frame_count=len(self._items))
 
     def pictures(self) -> Iterator[Picture]:
@@ -61,24 +63,33 @@ class ImageReader:
                     problems.append(str(error))
                     continue
                 decoded_bytes += still.pixels.nbytes
-            self._report(problems)
+            self._report(problems, number)
             origin = origin if number else slot
             if still is not None:
-                yield Picture(still.pixels, number, (slot - origin) / self._fps, still.bits)
+                yield Picture(still.pixels, number, (slot - origin) / self._fps, still.bits, file=self._name_of(path))
             number += 1
         if number == 0:
             raise SourceError(problems[0])
-        self._report(problems)
+        self._report(problems, number)
         if number <= self._start:
             raise past_the_end(self._start, self.info.name, number)
 
     def close(self) -> None:
         pass
 
-    def _report(self, problems: list[str]) -> None:
+    def _name_of(self, path: Path) -> str | None:
+        """The name below the folder that all the images share, as valid Unicode. A stack's pages have none."""
+        if self._is_stack:
+            return None
+        return os.fsencode(path.relative_to(self._folder).as_posix()).decode(errors="backslashreplace")
+
+    def _report(self, problems: list[str], number: int) -> None:
         if problems:
             self._context.warn(
-                f"{self.info.name} is damaged: {problems[0]}; such images are left out", once="unreadable"
+                f"{self.info.name} is damaged: {problems[0]}; such images are left out",
+                once="unreadable",
+                kind="damage",
+                frame=number,
             )
             problems.clear()
 
@@ -105,7 +116,7 @@ def _find(name: str, context: ReaderContext) -> list[Path]:
         problem = "the folder holds no images" if os.path.isdir(name) else "no such file, and no image matches it"
         raise SourceError(f"cannot read '{name}': {problem}")
     if len({path.suffix.lower() for path in paths}) > 1:
-        context.warn(f"{name} mixes several types of image; all are read, in order of name")
+        context.warn(f"{name} mixes several types of image; all are read, in order of name", kind="ambiguity")
     return sorted(paths, key=_natural)
 
 
@@ -145,6 +156,8 @@ def _slots(paths: list[Path], name: str, context: ReaderContext) -> range | list
     gaps = [(before + step, after - step) for before, after in itertools.pairwise(numbers) if after > before + step]
     if gaps:
         listed = ", ".join(str(first) if first == last else f"{first} to {last}" for first, last in gaps[:5])
-        context.warn(f"{name} has gaps in its numbering: {listed}{' and more' if len(gaps) > 5 else ''} missing")
+        context.warn(
+            f"{name} has gaps in its numbering: {listed}{' and more' if len(gaps) > 5 else ''} missing", kind="missing"
+        )
     # Numbers that mostly jump are dates or clock readings rather than frame numbers.
     return [number // step for number in numbers] if 2 * steps.count(step) >= len(steps) else range(len(paths))

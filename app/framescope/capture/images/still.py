@@ -40,7 +40,7 @@ def pages_of(path: Path, context: ReaderContext) -> list[TiffPage | None]:
     except OSError:
         return [None]  # reading it will say why
     if pages and not whole:
-        context.warn(f"{path} is damaged: it ends early; what can be decoded is used", once="damage")
+        context.warn_of_damage(str(path), "it ends early; what can be decoded is used")
     return [*pages] or [None]
 
 
@@ -75,7 +75,11 @@ def read_still(path: Path, page: TiffPage | None, context: ReaderContext) -> Sti
         if page is None:
             page, *others = pages_of(path, context)
             if others:
-                context.warn(f"{path} has several pages; in a sequence of files only the first is read", once="pages")
+                context.warn(
+                    f"{path} has several pages; in a sequence of files only the first is read",
+                    once="pages",
+                    kind="ambiguity",
+                )
         pixels = _decode(path, context) if page is None else _decode_page(path, page)
     except OSError as error:
         raise UnreadableImageError(f"cannot read {path}: {error.strerror}") from None
@@ -88,7 +92,9 @@ def read_still(path: Path, page: TiffPage | None, context: ReaderContext) -> Sti
     if page is not None and page.bits > 8:
         if pixels.dtype == np.uint8:
             context.warn(
-                f"{path} has {page.bits} bits, but OpenCV reads only 8 of them; save it without alpha", "depth"
+                f"{path} has {page.bits} bits, but OpenCV reads only 8 of them; save it without alpha",
+                once="depth",
+                kind="ambiguity",
             )
         else:
             # OpenCV inverts only up to 8 bits, and scales 10 to 14 bits up to 16.
@@ -116,7 +122,7 @@ def _decode(path: Path, context: ReaderContext) -> NDArray[Any] | None:
     elif size := re.match(rb"P[1-6]\s+(\d{1,9})\s+(\d{1,9})", data):
         check_frame_size(int(size[1]), int(size[2]), str(path))
     elif data[8:16] == b"WEBPVP8X" and data[20] & 2:
-        context.warn(f"{path} is an animated WebP; only its first picture is read", once="pages")
+        context.warn(f"{path} is an animated WebP; only its first picture is read", once="pages", kind="ambiguity")
     return cv2.imdecode(np.frombuffer(data, np.uint8), _FLAGS)
 
 
@@ -164,5 +170,5 @@ def _checked_jpeg(data: bytes, path: Path, context: ReaderContext) -> bytes:
         position += 1 if marker in (0x00, 0xFF) else 2 + length
     if position < 0 or data.find(b"\xff\xd9", position) >= 0:
         return data
-    context.warn(f"{path} is damaged: it ends early; what can be decoded is used", once="damage")
+    context.warn_of_damage(str(path), "it ends early; what can be decoded is used")
     return data + b"\xff\xd9"

@@ -87,4 +87,4 @@ class RemoteVideo:
             self._context.warn_of_restart(self._name, time)
 
     def _warn(self) -> None:
-        self._context.warn(f"{self._name} is damaged: some pictures arrived broken, or not at all", once="damage")
+        self._context.warn_of_damage(self._name, "some pictures arrived broken, or not at all")

@@ -69,11 +69,11 @@ class StreamReader:
         name, fps = self.info.name, self.info.fps or DEFAULT_FPS
         stated = (self.info.frame_count or 0) / fps
         if error := self._connection.error:
-            self._context.warn(f"{name} is damaged: it ends early ({error})", once="damage")
+            self._context.warn_of_damage(name, f"it ends early ({error})")
         elif self.info.reader == "opencv" and falls_short(last.time, stated, fps):
             # OpenCV reports a lost connection, a bad picture and the end alike, and its length may be the sound's.
             stopped = f"OpenCV stopped reading {name} at {last.time:.1f} s of a stated {stated:.1f} s"
-            self._context.warn(f"{stopped}; --reader native can tell whether video is missing")
+            self._context.warn(f"{stopped}; --reader native can tell whether video is missing", kind="ambiguity")
 
     def _live_pictures(self) -> Iterator[Picture]:
         context, name = self._context, self.info.name
@@ -91,7 +91,8 @@ class StreamReader:
                     offset = start - picture.time
                     if number and _worth_reporting(gaps):
                         context.warn(
-                            f"reconnected to {name} after a gap of {start - last_time:.1f} s, at {start:.1f} s"
+                            f"reconnected to {name} after a gap of {start - last_time:.1f} s, at {start:.1f} s",
+                            kind="connection",
                         )
                 last_time = max(picture.time + offset, last_time + 1e-6) if number else 0.0
                 last_arrival = connection.arrived
@@ -116,7 +117,10 @@ class StreamReader:
                 gaps += 1
                 if _worth_reporting(gaps):
                     again = f" (gap number {gaps}; from here only every hundredth is reported)"
-                    context.warn(f"lost {name}: {reason}; reconnecting{again if gaps >= GAPS_REPORTED else ''}")
+                    context.warn(
+                        f"lost {name}: {reason}; reconnecting{again if gaps >= GAPS_REPORTED else ''}",
+                        kind="connection",
+                    )
                 if last_arrival - began > pause:  # a server that drops each connection at once is not back yet
                     pause = FIRST_PAUSE_SECONDS
             elif time.perf_counter() - last_arrival > GIVE_UP_SECONDS:
@@ -127,7 +131,7 @@ class StreamReader:
                 return
             self._connection = Connection(self._url, self.info.reader, self._tls, context)
             if self._connection.header and not self._connection.header["live"]:
-                context.warn(f"{name} is no longer live, so the run ends")
+                context.warn(f"{name} is no longer live, so the run ends", kind="connection")
                 return
 
     def _of_this_connection(self) -> Iterator[Picture]:

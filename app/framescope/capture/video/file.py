@@ -38,14 +38,16 @@ class FileReader:
             if demuxer.has_times:
                 ignore_fps(options, context, name)
             if (count := len(moving_streams(demuxer.container))) > 1:
-                context.warn(f"{name} has {count} video streams; only stream {demuxer.stream.index} is read")
+                context.warn(
+                    f"{name} has {count} video streams; only stream {demuxer.stream.index} is read", kind="ambiguity"
+                )
             # The first picture shows whether this is a video at all, and which way up.
             self._decoded = self._decode_from_start()
             self._first = next(self._decoded, None)
             if self._first is not None:
                 self._describe(self._first[0])
             elif not context.stopped:
-                context.take_warnings()
+                context.take_notices()
                 raise SourceError(
                     f"cannot read {name}: none of its pictures can be decoded; it is broken, encrypted, or larger "
                     f"than the largest frame size, {MAX_SIDE}×{MAX_SIDE}"
@@ -145,7 +147,7 @@ class FileReader:
     def _on_damage(self, fault: str) -> None:
         self._damaged = True
         if not self._context.stopped:  # stopping cuts the packets short
-            self._context.warn(f"{self._name} is damaged: {fault}; what can be decoded is used", once="damage")
+            self._context.warn_of_damage(self._name, f"{fault}; what can be decoded is used")
 
 
 def _with_following(decoded: Iterator[StampedFrame]) -> Iterator[tuple[av.VideoFrame, Stamp | None, Stamp | None]]:

@@ -79,7 +79,7 @@ class OpenCvReader:
                 failures += 1
                 continue
             if failures:
-                self._context.warn(f"{self.info.name} is damaged: a picture before frame {number} is lost", "damage")
+                self._context.warn_of_damage(self.info.name, f"a picture before frame {number} is lost", number)
             failures = 0
             stamp = self._video.get(cv2.CAP_PROP_POS_MSEC) / 1000 if self._has_times else number / self._fps
             bgr = None
@@ -95,7 +95,7 @@ class OpenCvReader:
         if number <= self._options.frames[0] and not self._context.stopped:
             raise past_the_end(self._options.frames[0], self.info.name, number)
         if fault := find_fault(self.info.name, self._context):
-            self._context.warn(f"{self.info.name} is damaged: {fault}; what can be decoded is used", once="damage")
+            self._context.warn_of_damage(self.info.name, f"{fault}; what can be decoded is used")
 
 
 def _open(name: str, threads: int | None) -> cv2.VideoCapture:

@@ -99,7 +99,9 @@ class Converter:
         angle = math.degrees(math.atan2(b, a))
         if abs(angle - 90 * round(angle / 90)) > 1:
             self._context.warn(
-                f"{self._name} asks to be turned by {angle:.0f}°; the nearest right angle is used", "angle"
+                f"{self._name} asks to be turned by {angle:.0f}°; the nearest right angle is used",
+                once="angle",
+                kind="ambiguity",
             )
         return Orientation(True, c < 0, b < 0) if abs(b) > abs(a) else Orientation(False, a < 0, d < 0)
 
