@@ -8,7 +8,8 @@ dependencies:
   - python>=3.11
   - pocl-cpu>=7
   # conda-forge's pyopencl finds the runtimes of this environment; PyPI's does not.
-  - pyopencl
+  # Keep its floor equal to pyproject.toml's, or pip may replace it with PyPI's.
+  - pyopencl>=2026.1.1
   - pip
   - pip:
       - .

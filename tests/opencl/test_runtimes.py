@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -55,3 +56,10 @@ def test_the_remedy_names_the_cache_when_no_folder_can_be_written(tmp_path, monk
     monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path / "file" / "pocl"))
     monkeypatch.setattr(driver_caches.cache, "_temporary_cache", lambda: tmp_path / "file" / "temporary")
     assert "POCL_CACHE_DIR" in runtimes.remedy()
+
+
+def test_pip_has_no_reason_to_replace_the_pyopencl_from_conda(request):
+    root = request.config.rootpath
+    dependencies = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
+    (required,) = (each for each in dependencies if each.startswith("pyopencl"))
+    assert f"  - {required}" in (root / "environment.yml").read_text(encoding="utf-8").splitlines()

@@ -64,7 +64,7 @@ def remedy() -> str:
             return "sudo pacman -S gcc"
         return "sudo apt install gcc libc6-dev"
     if platform.machine().lower() in ("x86_64", "amd64") and sys.platform != "darwin":
-        return "pip install intel-opencl-rt intel-cmplr-lib-rt"
+        return 'pip install intel-opencl-rt intel-cmplr-lib-rt "pyopencl>=2026.1.5"'
     return "conda env create -f environment.yml (in a clone of framescope), then conda activate framescope"
 
 
