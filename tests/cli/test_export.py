@@ -97,7 +97,7 @@ def test_png_keeps_sixteen_bits(tmp_path):
         ({"format": "cvs"}, "did you mean 'csv'"),
         ({"format": "csv", "table": "corner"}, "did you mean 'corners'"),
         ({"format": "jsonl", "table": "corners"}, "--table goes with"),
-        ({"format": "mot"}, "hog did not run"),
+        ({"format": "mot"}, "no detector ran"),
         ({"format": "png", "best": "measures.sharp"}, "did you mean 'measures.sharpness'"),
         ({"format": "png", "best": "fast.count", "every": "0s"}, "above 0"),
         ({"format": "png", "frames": "7"}, "holds frames 0 to 1"),

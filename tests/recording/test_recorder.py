@@ -62,9 +62,9 @@ def test_rows_too_large_for_narrow_storage_survive(tmp_path, monkeypatch):
 
 def test_long_lists_survive_beside_empty_ones(tmp_path):
     images = [*noise(1, (200, 300)), np.zeros((200, 300), np.uint8), *noise(1, (200, 300), seed=1)]
-    results, _ = results_of(images, {"fast": {}})
+    results, config = results_of(images, {"fast": {}})
     assert [result.fast.count > 5000 for result in results] == [True, False, True]
-    decoded = ResultColumns(Encoder().encode(results))
+    decoded = ResultColumns(Encoder().encode(results), lambda _: config.part_types)
     assert plain(map(decoded.result, range(3))) == plain(results)
 
 

@@ -30,7 +30,10 @@ def export(
     ] = None,
     table: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="frames, corners, detections, tracks, crossings, visits or events."),
+        typer.Option(
+            metavar="NAME",
+            help="frames, corners, detections, tracks, crossings, visits, events, or a list such as left.corners.",
+        ),
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="PATH", help="A file; for several PNGs, a folder.")

@@ -17,7 +17,7 @@ from framescope.recording.format import folder as layout
 from framescope.recording.moves import move
 from framescope.recording.pictures import images
 from framescope.recording.reader import Recording
-from framescope.recording.tables import Batches, measures, parts_that_ran, read_table
+from framescope.recording.tables import Batches, find_list, measures, parts_that_ran, read_table
 
 _ROW_GROUP_BYTES = 16 << 20
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -70,10 +70,15 @@ def write_mot(recording: Recording, table: str | None, frames: range, out: Binar
     """The MOTChallenge text format, whose frames and pixels count from 1. Detections have the identity −1."""
     ran = parts_that_ran(recording)
     table = table or ("tracks" if "track" in ran else "detections")
-    if table not in ("tracks", "detections"):
+    if table.rpartition(".")[2] not in ("tracks", "detections"):
         raise SettingsError(f"the mot format takes the table tracks or detections, not '{table}'")
-    if "hog" not in ran:
-        raise SettingsError(f"the mot format needs detections, but hog did not run in {recording.folder}")
+    configs = [recording.config(change.settings_id) for change in recording.manifest.settings]
+    detectors = [name for config in configs for name, one in config.instances.items() if one.function.gives_boxes]
+    if not detectors:
+        raise SettingsError(f"the mot format needs detections, but no detector ran in {recording.folder}")
+    owner = find_list(recording, table)[0].partition(".")[0]
+    if owner not in (*detectors, "track"):
+        raise SettingsError(f"the mot format needs boxes, and {owner} gave none in {recording.folder}")
     for batch in read_table(recording, table, frames.start, frames.stop)[1]:
         for row in batch.to_pylist():
             box = ",".join(f"{value:.2f}" for value in (row["x"] + 1, row["y"] + 1, row["width"], row["height"]))

@@ -14,11 +14,10 @@ from numpy.typing import NDArray
 from framescope.capture import Source
 from framescope.config.model import Config
 from framescope.errors import FramescopeWarning, RecordingError
-from framescope.functions.hog.model import HogModel
 from framescope.recording.format import folder as layout
 from framescope.recording.format.columns import ResultColumns
 from framescope.recording.format.manifest import Manifest
-from framescope.recording.format.settings import load_config
+from framescope.recording.format.settings import LoadedFiles, load_config
 from framescope.recording.format.streams import StoredBatch, find_batches
 from framescope.results import Result
 
@@ -54,7 +53,7 @@ class Recording:
             warnings.warn(self.warnings[-1], FramescopeWarning, stacklevel=3)
         self._tables = {change.settings_id: change.tables for change in manifest.settings}
         self._configs: dict[int, Config] = {}
-        self._models: dict[str, HogModel] = {}
+        self._files: LoadedFiles = {}
         self._latest: tuple[StoredBatch, ResultColumns] | None = None
         self._unstored: set[str] = set()  # fields that the batches read so far are too old to have
         self.config()
@@ -97,7 +96,7 @@ class Recording:
         if settings_id not in self._configs:
             if settings_id not in self._tables:
                 raise RecordingError(f"{self.folder} has no settings with the id {settings_id}")
-            self._configs[settings_id] = load_config(self._tables[settings_id], self.folder, self._models)
+            self._configs[settings_id] = load_config(self._tables[settings_id], self.folder, self._files)
         return self._configs[settings_id]
 
     def table(self, name: str = "frames") -> pa.Table:
@@ -135,16 +134,13 @@ class Recording:
     def _decode(self, batch: StoredBatch) -> ResultColumns:
         columns = batch.read()
         try:
-            decoded = ResultColumns(columns)
+            decoded = ResultColumns(columns, lambda settings_id: self.config(settings_id).part_types)
+        except RecordingError:
+            raise
         except (ValueError, MemoryError, pa.ArrowException) as error:
             raise batch.damaged(str(error)) from None
         if decoded.frames != list(range(batch.first_frame, batch.first_frame + batch.rows)):
             raise batch.damaged("its frames have other numbers than the file's name says")
-        settings_id, *others = set(decoded.settings_ids)
-        config = self.config(settings_id)
-        expected = {*config.functions, *["track"] * (config.track is not None), *["rules"] * bool(config.rules)}
-        if others or set(decoded.part_names) != expected:
-            raise batch.damaged("its results are not those of its settings")
         self._unstored |= decoded.unstored
         return decoded
 

@@ -2,19 +2,20 @@
 
 import dataclasses
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from framescope.analysis.parts import Crossing, Event, Visit
-from framescope.base.fields import FieldInfo, fields_of
+from framescope.base.fields import FieldInfo, fields_of, measures_of
 from framescope.base.settings import nearest
 from framescope.config.model import Config
 from framescope.errors import FramescopeWarning, SettingsError
+from framescope.functions import registry
 from framescope.recording.derived import analysis_of
-from framescope.recording.format.columns import HEADER, part_types
+from framescope.recording.format.columns import ANALYSIS_PARTS, HEADER
 from framescope.recording.reader import Recording
 
 Batches = Iterator[pa.RecordBatch]
@@ -31,12 +32,8 @@ def read_table(recording: Recording, name: str, start: int = 0, stop: int | None
         return schema, _frames(recording, schema, start, stop)
     if name in _FROM_ANALYSIS:
         return _from_analysis(recording, name, start, stop)
-    arrays = _fields(list(part_types()), "array")
-    short = {info.table: key for key, info in reversed(arrays.items()) if info.table}
-    column = short.get(name, name)
-    if column not in arrays:
-        raise SettingsError(f"unknown table '{name}'; {nearest(name, ['frames', *sorted(short), *_FROM_ANALYSIS])}")
-    info, owner = arrays[column], column.partition(".")[0]
+    column, info = find_list(recording, name)
+    owner = column.partition(".")[0]
     if owner not in parts_that_ran(recording):
         warnings.warn(f"the table {name} is empty: {owner} did not run", FramescopeWarning, stacklevel=3)
     kind = pa.from_numpy_dtype(info.dtype)
@@ -47,23 +44,40 @@ def read_table(recording: Recording, name: str, start: int = 0, stop: int | None
 
 def measures(recording: Recording) -> dict[str, FieldInfo]:
     """The scalars that the recording holds, by their full names."""
-    return _fields(parts_that_ran(recording), "scalar")
+    return measures_of(parts_that_ran(recording))
 
 
-def parts_that_ran(recording: Recording) -> list[str]:
-    ran: set[str] = set()
-    for config in _configs(recording):
-        ran |= {*config.functions, *["track"] * (config.track is not None), *["rules"] * bool(config.rules)}
-    return [name for name in part_types() if name in ran]
+def parts_that_ran(recording: Recording) -> dict[str, type]:
+    """The type of each part that any result has: functions under their own names, further instances, then analysis."""
+    ran = {name: part for config in _configs(recording) for name, part in config.part_types.items()}
+    instances = [name for name in ran if name not in registry() and name not in ANALYSIS_PARTS]
+    return {name: ran[name] for name in (*registry(), *instances, *ANALYSIS_PARTS) if name in ran}
+
+
+def find_list(recording: Recording, name: str) -> tuple[str, FieldInfo]:
+    """The full name and declaration of a list. A short name, such as corners, means the only part that has it."""
+    ran = _lists_of(parts_that_ran(recording))
+    possible = _lists_of({key: function.Result for key, function in registry().items()} | ANALYSIS_PARTS)
+    meant = [column for column, info in ran.items() if name == column or (info.table and name == info.table)]
+    if len(meant) > 1:
+        raise SettingsError(f"several functions have the table {name}; choose from {', '.join(meant)}")
+    if meant:
+        return meant[0], ran[meant[0]]
+    for column, info in possible.items():
+        if name == column or (info.table and name == info.table):
+            return column, info
+    short_names = sorted({info.table for info in (possible | ran).values() if info.table})
+    choices = list(ran) if "." in name and ran else ["frames", *short_names, *_FROM_ANALYSIS]
+    raise SettingsError(f"unknown table '{name}'; {nearest(name, choices)}")
 
 
 def _configs(recording: Recording) -> list[Config]:
     return [recording.config(change.settings_id) for change in recording.manifest.settings]
 
 
-def _fields(parts: list[str], kind: str) -> dict[str, FieldInfo]:
-    types = part_types()
-    return {f"{part}.{key}": f for part in parts for key, f in fields_of(types[part]).items() if f.kind == kind}
+def _lists_of(part_types: Mapping[str, type]) -> dict[str, FieldInfo]:
+    fields = ((f"{name}.{key}", info) for name, part in part_types.items() for key, info in fields_of(part).items())
+    return {column: info for column, info in fields if info.kind == "array"}
 
 
 def _frames(recording: Recording, schema: pa.Schema, start: int, stop: int | None) -> Batches:

@@ -13,7 +13,7 @@ from framescope.config.model import Config
 from framescope.recording.format import folder as layout
 from framescope.recording.format.columns import Encoder
 from framescope.recording.format.manifest import Change, Manifest
-from framescope.recording.format.settings import portable_tables, save_models
+from framescope.recording.format.settings import portable_tables, save_files
 from framescope.recording.format.streams import MAX_BATCH_ROWS, StreamWriter
 from framescope.results import Result
 
@@ -38,10 +38,10 @@ class Writer:
         self._settings_saved = True
         self._frames = 0
         layout.take_folder(folder, manifest.to_bytes(), force=force, source=source)
-        save_models(config, folder)
+        save_files(config, folder)
 
     def change_settings(self, first: Result, config: Config) -> None:
-        save_models(config, self._folder)
+        save_files(config, self._folder)
         change = Change(settings_id=first.settings_id, first_frame=first.frame, tables=portable_tables(config))
         self._manifest.settings.append(change)
         self._settings_saved = False

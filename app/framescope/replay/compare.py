@@ -13,7 +13,6 @@ from framescope.analysis.summary import counted
 from framescope.base.fields import fields_of
 from framescope.config.model import Config
 from framescope.errors import RecordingError
-from framescope.functions import registry
 from framescope.functions.base import compare_fields
 from framescope.recording.derived import analysed, stored_values
 from framescope.recording.format.columns import ANALYSIS_PARTS
@@ -119,7 +118,7 @@ class Comparison:
             self._configs = (old_config, new_config)
             self._changes = _changed_settings(portable_tables(old_config), portable_tables(new_config))
             self._ever_changed = self._changes | self._ever_changed
-        # A result may depend on the frame before, as measures.change does.
+        # A result may depend on the frame before, as a measure of change does.
         other_input = self._other_pixels[-1:] == [old.frame - 1]
         if (old.digest, old.width, old.height, old.bits) != (new.digest, new.width, new.height, new.bits):
             self._other_pixels[1:] = [old.frame]
@@ -170,6 +169,8 @@ class Comparison:
         assert self._configs is not None
         if old is None or new is None:
             return f"it ran in the {'second' if old is None else 'first'} only"
+        if old.__class__ is not new.__class__:
+            return "it is another function in each"
         if unstored := self._old.unstored | self._new.unstored:
             keys = [key for key in fields_of(old.__class__) if f"{name}.{key}" in unstored]
             old = dataclasses.replace(old, **{key: getattr(new, key) for key in keys})
@@ -178,12 +179,13 @@ class Comparison:
         if name in ANALYSIS_PARTS:
             return compare_fields(old, new) if self._can_compare_analysis(name) else None
         self._identical = False
+        before, after = (config.instances[name] for config in self._configs)
         if fresh:
             lacking = {
                 key: None for key in fields_of(old.__class__) if None is getattr(old, key) or None is getattr(new, key)
             }
             old, new = dataclasses.replace(old, **lacking), dataclasses.replace(new, **lacking)
-        return registry()[name].compare(old, new, *(config.functions[name] for config in self._configs))
+        return before.function.compare(old, new, before.settings, after.settings)
 
     def _can_compare_analysis(self, name: str) -> bool:
         """A score within its tolerance can still tip a track or a rule, and that is no difference of their own."""

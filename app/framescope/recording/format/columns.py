@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -15,7 +15,6 @@ from numpy.typing import DTypeLike, NDArray
 from framescope.analysis.parts import RulesResult, TrackResult
 from framescope.base.fields import FieldInfo, fields_of
 from framescope.base.limits import check_frame_size
-from framescope.functions import registry
 from framescope.results import Result
 
 # In the order of Result's own fields.
@@ -35,10 +34,6 @@ MAX_SECONDS = 9e9  # kept frames are timed in nanoseconds, in 64 bits
 
 _NARROW = np.iinfo(np.int16)
 _WORTH_RELEASING = 16 << 10  # bytes in an array; below that, wrapping it for Arrow takes longer than copying it
-
-
-def part_types() -> dict[str, type]:
-    return {name: function.Result for name, function in registry().items()} | ANALYSIS_PARTS
 
 
 def array_bytes(result: Result) -> int:
@@ -130,9 +125,12 @@ def _plain(values: NDArray[Any], known: pa.Buffer | None = None) -> pa.Array:
 
 
 class ResultColumns:
-    """One batch, checked against the parts' declarations. Raises ValueError when it does not match them."""
+    """One batch, checked against the parts' declarations. Raises ValueError when it does not match them.
 
-    def __init__(self, batch: pa.RecordBatch) -> None:
+    `part_types_of` gives the parts that results have under a settings id.
+    """
+
+    def __init__(self, batch: pa.RecordBatch, part_types_of: Callable[[int], Mapping[str, type]]) -> None:
         self._batch = batch
         names = batch.schema.names
         if len(set(names)) < len(names):
@@ -142,17 +140,14 @@ class ResultColumns:
         self.frames, self.settings_ids = self._header[0], self._header[6]
         self._check_header()
         self.unstored: set[str] = set()  # fields that a later release added; they read as missing or empty
-        known = part_types()
+        settings_id, *other_ids = set(self.settings_ids)
+        part_types = part_types_of(settings_id)
+        if other_ids or {name.partition(".")[0] for name in names if "." in name} != set(part_types):
+            raise ValueError("its results are not those of its settings")
         self._parts: dict[str, tuple[type, dict[str, Callable[[int], Any]]]] = {}
-        for name in dict.fromkeys(name.partition(".")[0] for name in names if "." in name):
-            if name not in known:
-                raise ValueError(f"it has results of an unknown function '{name}'")
-            fields = fields_of(known[name]).items()
-            self._parts[name] = (known[name], {key: self._reader(f"{name}.{key}", info) for key, info in fields})
-
-    @property
-    def part_names(self) -> Iterable[str]:
-        return self._parts.keys()
+        for name, part_type in part_types.items():
+            readers = {key: self._reader(f"{name}.{key}", info) for key, info in fields_of(part_type).items()}
+            self._parts[name] = (part_type, readers)
 
     def result(self, row: int) -> Result:
         parts = {

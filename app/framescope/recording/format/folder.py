@@ -18,7 +18,7 @@ INDEX_SUFFIX = ".index"
 RESULTS = re.compile(r"results-([0-9]{9,18})\.arrows")
 INDEXES = re.compile(r"results-([0-9]{9,18})\.index")
 KEPT = re.compile(r"frames-([0-9]{9,18})\.nut")
-MODELS = re.compile(r"model-[0-9a-f]{16}\.yml")
+COPIED_FILES = re.compile(r"model-[0-9a-f]{16}\.yml|file-[0-9a-f]{16}\.[a-z0-9]{1,16}")
 FORMAT_NAME = "framescope recording"
 
 PathLike = str | os.PathLike[str]
@@ -142,7 +142,7 @@ def _write_new_manifest(folder: Path, manifest: bytes) -> None:
 
 
 def is_our_name(name: str) -> bool:
-    patterns = (RESULTS, INDEXES, KEPT, MODELS)
+    patterns = (RESULTS, INDEXES, KEPT, COPIED_FILES)
     return name in (MANIFEST, NEW_MANIFEST, VIDEO) or any(pattern.fullmatch(name) for pattern in patterns)
 
 

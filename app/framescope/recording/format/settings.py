@@ -1,55 +1,67 @@
-"""A Config as a recording holds it: plain tables, with the model files copied in."""
+"""A Config as a recording holds it: plain tables, with copies of the files that they name."""
 
 import os
 from pathlib import Path
 from typing import Any
 
-from framescope.config.files import Tables, lower_keys
+from framescope.config.files import Tables, lower_keys, map_files
 from framescope.config.model import Config
 from framescope.errors import RecordingError, SettingsError
-from framescope.functions.hog.model import HogModel
+from framescope.functions.files import StoredFile
 from framescope.recording.format import folder as layout
+
+LoadedFiles = dict[tuple[type[StoredFile], str], StoredFile]
 
 
 def portable_tables(config: Config) -> Tables:
-    """The settings with each model file named by its contents, so that they mean the same on any machine."""
+    """The settings with each file named by its contents, so that they mean the same on any machine."""
     tables = config.to_dict()
-    if config.hog is not None:
-        tables["hog"]["models"] = [_name_of(model) for model in config.hog.models]
+    for name, instance in config.instances.items():
+        for key in instance.function.files:
+            value = getattr(instance.settings, key)
+            if value is not None:
+                tables[name][key] = list(map(_name_of, value)) if isinstance(value, tuple) else _name_of(value)
     return tables
 
 
-def save_models(config: Config, folder: Path) -> None:
-    for model in config.hog.models if config.hog is not None else ():
-        path = folder / _name_of(model)
-        if model.source not in HogModel.built_in and not path.exists():
-            model.save(path)
+def save_files(config: Config, folder: Path) -> None:
+    """Copy the files that the settings name into the recording, unless they are built in or already there."""
+    for instance in config.instances.values():
+        for file in instance.files():
+            if file.source in file.built_in:
+                continue
+            name = file.stored_name
+            if not layout.COPIED_FILES.fullmatch(name):
+                raise RecordingError(f"{instance.name} would store a file as {name!r:.80}, not as file-HASH.SUFFIX")
+            if not (folder / name).exists():
+                file.save(folder / name)
 
 
-def load_config(tables: Tables, folder: Path, models: dict[str, HogModel]) -> Config:
-    """`models` remembers the files that were loaded before."""
+def load_config(tables: Tables, folder: Path, loaded: LoadedFiles) -> Config:
+    """The Config of stored tables. `loaded` remembers the files that were read for earlier ones."""
     try:
-        tables = lower_keys(tables)  # as Config would, so that no spelling gets past the check on models
-        hog = tables.get("hog")
-        if isinstance(hog, dict) and "models" in hog:
-            names = hog["models"] if isinstance(hog["models"], list) else [hog["models"]]
-            hog["models"] = [_load_model(name, folder, models) for name in names]
+        tables = lower_keys(tables)  # as Config would, so that no spelling gets past the check on files
+        map_files(tables, lambda name, file_type: _load_file(name, file_type, folder, loaded))
         return Config.from_dict(tables)
     except (SettingsError, RecursionError) as error:
         hint = " (if that is a function from another package, install it)" if "unknown table" in str(error) else ""
         raise RecordingError(f"the settings of the recording {folder} cannot be used: {error}{hint}") from None
 
 
-def _name_of(model: HogModel) -> str:
-    return model.source if model.source in model.built_in else model.stored_name
+def _name_of(file: StoredFile) -> str:
+    return file.source if file.source in file.built_in else file.stored_name
 
 
-def _load_model(name: Any, folder: Path, models: dict[str, HogModel]) -> HogModel:
-    if not isinstance(name, str) or not (name in HogModel.built_in or layout.MODELS.fullmatch(name)):
-        raise SettingsError(f"the model {name!r:.80} is neither built in nor one of the recording's own files")
-    if name not in models:
+def _load_file(name: Any, file_type: type[StoredFile], folder: Path, loaded: LoadedFiles) -> StoredFile:
+    """Load a built-in file or a copy in the folder. A recording may come from anyone, so it can name no other."""
+    if not isinstance(name, str) or not (name in file_type.built_in or layout.COPIED_FILES.fullmatch(name)):
+        raise SettingsError(f"the file {name!r:.80} is neither built in nor one of the recording's own files")
+    if (file_type, name) not in loaded:
         path = Path(os.path.realpath(folder), name)
-        if name not in HogModel.built_in and (path.is_symlink() or not path.is_file()):
-            raise SettingsError(f"its model file {name} is missing, or is a link")
-        models[name] = HogModel.load(name if name in HogModel.built_in else path)
-    return models[name]
+        if name not in file_type.built_in and (path.is_symlink() or not path.is_file()):
+            raise SettingsError(f"its file {name} is missing, or is a link")
+        try:
+            loaded[file_type, name] = file_type.load(name if name in file_type.built_in else path)
+        except ValueError as error:
+            raise SettingsError(str(error)) from None
+    return loaded[file_type, name]
