@@ -14,7 +14,7 @@ from PyQt6.QtWidgets import QApplication, QFileDialog, QLineEdit, QSpinBox, QToo
 
 from framescope.capture import Picture, SourceInfo
 from framescope.config.model import Config
-from framescope.gui.engine.sources import Request
+from framescope.gui.engine.sources import SourceRequest
 from framescope.gui.window import Window
 
 LEFT = Qt.MouseButton.LeftButton
@@ -78,15 +78,15 @@ class FakeCamera:
 class Driver:
     def __init__(self, qtbot, folder, source=None, tables=LIGHT, *, device="reference", file=None, paused=True):
         self.qtbot = qtbot
-        memory = QSettings(str(folder / "memory.ini"), QSettings.Format.IniFormat)
+        preferences = QSettings(str(folder / "memory.ini"), QSettings.Format.IniFormat)
         config = Config.load(file) if file else Config.from_dict(tables)
-        self.window = window = Window(config, memory, device, file)
+        self.window = window = Window(config, preferences, device, file)
         window.resize(1366, 768)
         window.show()
         self.activate()
         if source is not None:
-            # In one wish: pausing afterwards would race with the first frames.
-            window.player.wish(request=Request(source), playing=not paused)
+            # In one change: pausing afterwards would race with the first frames.
+            window.player.change(request=SourceRequest(source), playing=not paused)
             self.until(lambda: self.picture is not None and window.commands["forward"].isEnabled())
 
     def activate(self):

@@ -41,7 +41,7 @@ def test_missing_libraries_are_named_with_their_packages():
 @linux_only
 def test_the_command_plays_and_ends_cleanly_on_a_signal(tmp_path, clip):
     command = [sys.executable, "-m", "framescope", "view", str(clip), "--only", "fast", "--device", "reference"]
-    env, memory = environment(tmp_path, QT_QPA_PLATFORM="offscreen"), tmp_path / "framescope" / "window.ini"
+    env, preferences = environment(tmp_path, QT_QPA_PLATFORM="offscreen"), tmp_path / "framescope" / "window.ini"
     with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as process:
         try:
             deadline = time.monotonic() + 60

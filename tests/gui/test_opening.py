@@ -7,7 +7,7 @@ from PyQt6.QtGui import QDropEvent
 from PyQt6.QtWidgets import QLabel
 
 from framescope.gui import commands
-from framescope.gui.engine.sources import Request
+from framescope.gui.engine.sources import SourceRequest
 from tests.gui.driver import LEFT, FakeCamera
 
 
@@ -63,7 +63,7 @@ def test_layout_theme_and_recent_sources_are_remembered(start, clip):
 
 def test_a_password_is_neither_shown_nor_remembered(start):
     user = start()
-    request = Request("rtsp://anna:hunter2@127.0.0.1/door")
+    request = SourceRequest("rtsp://anna:hunter2@127.0.0.1/door")
     user.window.files.remember(request)
     assert user.window.files.recent == []
     assert request.title == "rtsp://anna:***@127.0.0.1/door"

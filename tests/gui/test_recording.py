@@ -24,7 +24,7 @@ def test_a_frozen_window_does_not_hold_up_a_recording(start, clip, tmp_path):
     user.shows(2)
     user.press("record")
     deadline = time.monotonic() + 30
-    while user.window.player.wishes.record_to and time.monotonic() < deadline:
+    while user.window.player.desired.record_to and time.monotonic() < deadline:
         time.sleep(0.01)  # no event is handled meanwhile
     user.until(lambda: "Recorded 38 frames" in user.message)
     assert replayed(tmp_path).frames == range(2, FRAMES)

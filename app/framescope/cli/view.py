@@ -29,7 +29,7 @@ def view(
     preflight.check()
 
     from framescope.gui.app import run
-    from framescope.gui.engine.sources import Request
+    from framescope.gui.engine.sources import SourceRequest
 
-    request = None if source is None else Request(source, read.reader, read.fps, read.frames, adjust=settings)
+    request = None if source is None else SourceRequest(source, read.reader, read.fps, read.frames, adjust=settings)
     run(request, settings(), device, config and config.absolute())

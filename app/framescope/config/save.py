@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tomllib
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Collection, Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +16,34 @@ from framescope.analysis.settings import LineSettings, RuleSettings, TrackSettin
 from framescope.base.settings import Settings
 from framescope.base.text import read_text
 from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
-from framescope.config.files import MAX_FILE_BYTES, lower_keys, read_file
+from framescope.config.files import MAX_FILE_BYTES, Tables, file_settings, lower_keys, map_files, read_file
 from framescope.config.model import Config
 from framescope.errors import SettingsError
 from framescope.functions import registry
+from framescope.functions.base import AnyFunction
+from framescope.functions.files import StoredFile
 
 Table = MutableMapping[str, Any]
 
 ENTRY_TYPES: Mapping[str, type[Settings]] = {"line": LineSettings, "zone": ZoneSettings, "rule": RuleSettings}
 
-_HEADER = re.compile(r"""\s*\[\[?\s*["']?[A-Za-z_]""")
+_HEADER = re.compile(r"""\s*\[\[?\s*["']?[^\W\d]""")
 
 
-def table_types() -> dict[str, type[Settings]]:
+def functions_in(tables: Tables) -> dict[str, AnyFunction]:
+    """Every installed function by its own name, each followed by its further instances among these tables."""
+    found: dict[str, AnyFunction] = {}
+    for name, function in registry().items():
+        found[name] = function
+        for other, table in tables.items():
+            if other not in registry() and isinstance(table, dict) and str(table.get("function")).lower() == name:
+                found[other] = function
+    return found
+
+
+def table_types(tables: Tables) -> dict[str, type[Settings]]:
     """The declaration of every table that is not a list, in the order they are shown."""
-    functions: dict[str, type[Settings]] = {name: function.Settings for name, function in registry().items()}
+    functions: dict[str, type[Settings]] = {name: function.Settings for name, function in functions_in(tables).items()}
     return functions | {
         "track": TrackSettings,
         "source": SourceSettings,
@@ -40,12 +53,15 @@ def table_types() -> dict[str, type[Settings]]:
 
 
 def defaults(settings_type: type[Settings]) -> dict[str, Any]:
-    """As plain values. A setting that must be given is left out."""
+    """The default of each setting, as a plain value. A setting that must be given is left out."""
     return settings_type.model_construct().model_dump(mode="json")
 
 
-def save(config: Config, path: Path, template: Path | None = None) -> None:
-    """Write `config` to `path`, as an edit of the text of `template` if there is one."""
+def save(config: Config, path: Path, template: Path | None = None, switched_off: Collection[str] = ()) -> None:
+    """Write `config` to `path`, as an edit of the text of `template` if there is one.
+
+    The table of a further instance that no longer runs is deleted, unless it is only `switched_off`.
+    """
     blocks, before = [tomlkit.document()], {}
     if template is not None and template.exists():
         try:
@@ -54,12 +70,15 @@ def save(config: Config, path: Path, template: Path | None = None) -> None:
         except (SettingsError, TOMLKitError) as error:
             raise SettingsError(f"not saved, since the file's comments would be lost: {error}") from None
         if template.resolve().parent != path.resolve().parent:
-            before.get("hog", {}).pop("models", None)  # paths relative to the old folder must be written afresh
+            for table, key, _ in list(file_settings(before)):
+                del table[key]  # a path relative to the old folder must be written afresh
 
     wanted = config.to_dict()
-    if "hog" in wanted and "models" in wanted["hog"]:
-        wanted["hog"]["models"] = [_findable(model) for model in wanted["hog"]["models"]]
-    for name, settings_type in table_types().items():
+    map_files(wanted, _absolute)
+    for name in functions_in(before).keys() - registry().keys() - wanted.keys():
+        if before[name].get("enabled", True) and name not in switched_off:
+            _delete_table(blocks, name)
+    for name, settings_type in table_types(before | wanted).items():
         _update_table(blocks, name, wanted.get(name), before.get(name, {}), defaults(settings_type))
     for name, settings_type in ENTRY_TYPES.items():
         _update_entries(blocks, name, wanted.get(name, []), defaults(settings_type))
@@ -67,7 +86,7 @@ def save(config: Config, path: Path, template: Path | None = None) -> None:
 
 
 def _blocks(text: str) -> list[TOMLDocument]:
-    """What comes before the first header, then each table with the comments just above it.
+    """Split a file into what comes before the first header, then each table with the comments just above it.
 
     In one document tomlkit counts those comments to the table before, and would delete or strand them with it.
     """
@@ -96,16 +115,22 @@ def _joined(blocks: list[TOMLDocument]) -> str:
 
 
 def _insert(blocks: list[TOMLDocument], place: int, header: str) -> Any:
-    """A new block, with a blank line on either side."""
+    """Insert and return a new block, with a blank line on either side."""
     if (text := tomlkit.dumps(blocks[place - 1])).strip() and not text.endswith("\n\n"):
         blocks[place - 1] = tomlkit.parse(text + "\n")
     blocks.insert(place, tomlkit.parse(f"{header}\n\n"))
     return blocks[place]
 
 
-def _findable(model: str) -> str:
-    """A model file that was named relative to the working directory must be found from any other."""
-    return os.path.abspath(model) if model.lower() != "people" and os.path.isfile(model) else model
+def _absolute(name: str, file_type: type[StoredFile]) -> str:
+    """Make a file that was named relative to the working directory be found from any other."""
+    return os.path.abspath(name) if name.lower() not in file_type.built_in and os.path.isfile(name) else name
+
+
+def _delete_table(blocks: list[TOMLDocument], name: str) -> None:
+    if (key := _spelling(blocks[0], name)) in blocks[0]:  # written inline, before the first header
+        del blocks[0][key]
+    blocks[1:] = [block for block in blocks[1:] if _spelling(block, name) not in block]
 
 
 def _spelling(table: Table, key: str) -> str:
@@ -114,14 +139,18 @@ def _spelling(table: Table, key: str) -> str:
 
 
 def _update_table(
-    blocks: list[TOMLDocument], name: str, wanted: dict[str, Any] | None, before: dict[str, Any], usual: dict[str, Any]
+    blocks: list[TOMLDocument],
+    name: str,
+    wanted: dict[str, Any] | None,
+    before: dict[str, Any],
+    default_values: dict[str, Any],
 ) -> None:
     block: Any = next((block for block in blocks if _spelling(block, name) in block), None)
     if block is None:
         is_switch = name not in ("source", "camera", "stream")
-        if wanted is None or not (is_switch or any(usual[key] != value for key, value in wanted.items())):
+        if wanted is None or not (is_switch or any(default_values[key] != value for key, value in wanted.items())):
             return
-        block = _insert(blocks, len(blocks), f"[{name}]")
+        block = _insert(blocks, len(blocks), f"[{tomlkit.key(name).as_string()}]")
     key = _spelling(block, name)
     table = block[key]
     if not isinstance(table, MutableMapping):
@@ -129,29 +158,35 @@ def _update_table(
     if wanted is None or wanted.get("enabled") is False:
         table[_spelling(table, "enabled")] = False
     else:
-        _update_values(table, wanted | {"enabled": True}, before, usual | {"enabled": True})
+        _update_values(table, wanted | {"enabled": True}, before, default_values | {"enabled": True})
 
 
-def _update_values(table: Table, wanted: dict[str, Any], before: Mapping[str, Any], usual: dict[str, Any]) -> None:
+def _update_values(
+    table: Table, wanted: dict[str, Any], before: Mapping[str, Any], default_values: dict[str, Any]
+) -> None:
     for key in [key for key in table if key.lower() not in wanted]:
         del table[key]
     for name, value in wanted.items():
         key = _spelling(table, name)
-        if value != (before if key in table else usual).get(name):
+        if value != (before if key in table else default_values).get(name):
             table[key] = _tidy(value)
 
 
 def _tidy(value: Any) -> Any:
-    """Coordinates are declared as floats, and read better as the integers that they are."""
+    """Write whole numbers in lists without a decimal point: coordinates are declared as floats."""
     if isinstance(value, list):
         return [int(entry) if isinstance(entry, float) and entry.is_integer() else _tidy(entry) for entry in value]
     return value
 
 
-def _update_entries(blocks: list[TOMLDocument], name: str, wanted: list[dict[str, Any]], usual: dict[str, Any]) -> None:
-    """An entry is known again by its name or, when renamed, by its place; so its comments stay with it."""
+def _update_entries(
+    blocks: list[TOMLDocument], name: str, wanted: list[dict[str, Any]], default_values: dict[str, Any]
+) -> None:
+    """Rewrite the lines, zones or rules. An entry keeps its comments: it is matched by name, or else by position."""
     if (key := _spelling(blocks[0], name)) in blocks[0]:  # written as one inline list
-        if [usual | entry for entry in lower_keys(blocks[0].unwrap())[name]] == [usual | entry for entry in wanted]:
+        if [default_values | entry for entry in lower_keys(blocks[0].unwrap())[name]] == [
+            default_values | entry for entry in wanted
+        ]:
             return
         del blocks[0][key]
     places = [place for place, block in enumerate(blocks) if _spelling(block, name) in block]
@@ -171,12 +206,12 @@ def _update_entries(blocks: list[TOMLDocument], name: str, wanted: list[dict[str
         else:
             text = f"[[{name}]]\n"
         block: Any = tomlkit.parse(text)
-        _update_values(block[_spelling(block, name)][0], entry, lower_keys(block.unwrap())[name][0], usual)
+        _update_values(block[_spelling(block, name)][0], entry, lower_keys(block.unwrap())[name][0], default_values)
         blocks[place] = tomlkit.parse(tomlkit.dumps(block).rstrip("\n") + "\n\n")
 
 
 def _replace_file(path: Path, text: str) -> None:
-    """Through a second file, so that a full disk leaves the old one whole."""
+    """Write through a temporary file, so that a full disk leaves the old one whole."""
     path = path.resolve()
     partial = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:

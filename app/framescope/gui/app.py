@@ -12,22 +12,22 @@ from PyQt6.QtWidgets import QApplication
 
 from framescope.config.model import Config
 from framescope.errors import FramescopeError, FramescopeWarning
-from framescope.gui.engine.sources import Request
+from framescope.gui.engine.sources import SourceRequest
 from framescope.gui.messages import describe
 from framescope.gui.window import Window
 
 
-def run(request: Request | None, config: Config, device: str, settings_file: Path | None) -> None:
-    """Returns when the window has closed and any recording is finished."""
+def run(request: SourceRequest | None, config: Config, device: str, settings_file: Path | None) -> None:
+    """Show the window, and return when it has closed and any recording is finished."""
     application = QApplication(["framescope"])
     application.setStyle("Fusion")  # the one style that follows a palette on every platform
     application.setDesktopFileName("framescope")
-    memory = QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "framescope", "window")
-    window = Window(config, memory, device, settings_file)
+    preferences = QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "framescope", "window")
+    window = Window(config, preferences, device, settings_file)
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         traceback.print_exception(error)
-        window.banner.say("error", describe(error))
+        window.banner.post("error", describe(error))
 
     def warn(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
         if issubclass(category, FramescopeWarning):
@@ -45,5 +45,5 @@ def run(request: Request | None, config: Config, device: str, settings_file: Pat
     window.quit()
     window.player.join()
     window.renderer.join()
-    if window.player.last_words is not None:
-        raise FramescopeError(window.player.last_words)
+    if window.player.closing_error is not None:
+        raise FramescopeError(window.player.closing_error)

@@ -34,7 +34,7 @@ class Document(QObject):
         self._states = [_state_of(config)]
         self._index = 0
         self._saved = config
-        self._safe = _places(config)  # those that a file, a recording or the command line also holds
+        self._stored_places = _places(config)  # those that a file, a recording or the command line also holds
         self._gesture: object = None
 
     @property
@@ -51,8 +51,8 @@ class Document(QObject):
 
     @property
     def has_unsaved_places(self) -> bool:
-        """A line or zone exists only here. Other settings are quick to set again, and not worth a question."""
-        return not _places(self.config) <= self._safe
+        """Whether a line or zone would be lost on closing. Other settings are quick to set again, and not worth a question."""
+        return not _places(self.config) <= self._stored_places
 
     @property
     def can_undo(self) -> bool:
@@ -65,8 +65,8 @@ class Document(QObject):
     def edit(self, change: Callable[[Tables], object], gesture: object = None) -> bool:
         """Let `change` alter a copy of the tables. Edits in a row with the same `gesture` are undone as one."""
         tables = copy.deepcopy(self.tables)
-        change(tables)
         try:
+            change(tables)
             config = Config.from_dict(tables)
         except FramescopeError as error:
             self.refused.emit(str(error))
@@ -77,7 +77,7 @@ class Document(QObject):
         return True
 
     def set(self, table: str, index: int | None, key: str, value: Any, gesture: object = None) -> None:
-        """One setting; `index` picks a line, zone or rule. None unsets it."""
+        """Change one setting; `index` picks a line, zone or rule. None unsets it."""
 
         def change(tables: Tables) -> None:
             values = tables[table] if index is None else tables[table][index]
@@ -88,10 +88,10 @@ class Document(QObject):
         self.edit(change, gesture)
 
     def replace(self, config: Config, path: Path | None = None) -> None:
-        """All settings at once, from a preset, a recording or the file at `path`."""
+        """Replace all settings, with those of a preset, a recording or the file at `path`."""
         if path is not None:
             self.path, self._saved = path, config
-        self._safe |= _places(config)
+        self._stored_places |= _places(config)
         self._push(_state_of(config), None)
 
     def withdraw(self, failed: Config, good: Config) -> None:
@@ -111,15 +111,16 @@ class Document(QObject):
         self._go_to(min(self._index + 1, len(self._states) - 1))
 
     def save(self, path: Path) -> None:
-        """Comments come from the file that is overwritten, or else from the one that the settings came from."""
-        settings_file.save(self.config, path, template=path if path.exists() else self.path)
+        """Write the settings, with the comments of the overwritten file or else of the one that they came from."""
+        settings_file.save(self.config, path, template=path if path.exists() else self.path, switched_off=self.tables)
         self.path, self._saved = path, self.config
-        self._safe |= _places(self.config)
+        self._stored_places |= _places(self.config)
         self.changed.emit()
 
     def _push(self, state: _State, gesture: object) -> None:
         continues = gesture is not None and gesture == self._gesture
-        self._states[self._index + (not continues) :] = [state]
+        first_replaced = self._index if continues else self._index + 1
+        self._states[first_replaced:] = [state]
         self._index, self._gesture = len(self._states) - 1, gesture
         self.changed.emit()
 
@@ -134,6 +135,6 @@ def _places(config: Config) -> set[object]:
 
 def _state_of(config: Config) -> _State:
     tables = config.to_dict()
-    for name in (*registry(), "track"):
+    for name in (*registry(), *config.functions, "track"):
         tables[name] = {"enabled": name in tables} | tables.get(name, {})
     return _State(tables, config)

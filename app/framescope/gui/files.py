@@ -16,24 +16,24 @@ from framescope.capture.network.urls import redact_url
 from framescope.config.model import Config
 from framescope.errors import FramescopeError
 from framescope.gui.document import Document
-from framescope.gui.engine.sources import Request
+from framescope.gui.engine.sources import SourceRequest
 from framescope.gui.engine.tasks import BackgroundTask
 from framescope.gui.qt import Signal, any_kind
 
-_MOST_RECENT = 10
+_MAX_RECENT = 10
 _SETTINGS_FILTER = "Settings (*.toml);;All files (*)"
 
 
 class Files(QObject):
-    """Its dialogs do not wait for their answer, so the video plays on behind them."""
+    """Asks for files and folders. Its dialogs do not wait for their answer, so the video plays on behind them."""
 
     source_chosen = Signal(object)
     recent_changed = Signal()
     message = Signal(str, str)
 
-    def __init__(self, window: QWidget, document: Document, memory: QSettings) -> None:
+    def __init__(self, window: QWidget, document: Document, preferences: QSettings) -> None:
         super().__init__(any_kind(window))
-        self._window, self._document, self._memory = window, document, memory
+        self._window, self._document, self._preferences = window, document, memory
         self._taken: set[Path] = set()  # given out, though perhaps not yet written
         self._saving = BackgroundTask(
             self, lambda text: self.message.emit("note", text), lambda t: self.message.emit("error", t)
@@ -41,16 +41,16 @@ class Files(QObject):
 
     @property
     def recent(self) -> list[str]:
-        return [str(source) for source in self._memory.value("recent", [], list)]
+        return [str(source) for source in self._preferences.value("recent", [], list)]
 
-    def remember(self, request: Request) -> None:
-        """A URL with a password in it is not kept."""
+    def remember(self, request: SourceRequest) -> None:
+        """Add a source to the recent ones, unless it is a URL with a password in it."""
         if isinstance(request.source, str | os.PathLike):
             name = os.fsdecode(request.source)
             kind = classify(name)
             name = os.path.abspath(name) if kind in ("file", "images") else name
             if kind != "stream" or redact_url(name) == name:
-                self._set_recent([name, *(other for other in self.recent if other != name)][:_MOST_RECENT])
+                self._set_recent([name, *(other for other in self.recent if other != name)][:_MAX_RECENT])
 
     def clear_recent(self) -> None:
         self._set_recent([])
@@ -69,17 +69,17 @@ class Files(QObject):
         _show(dialog)
 
     def open_name(self, name: str) -> None:
-        """A settings file, or else a source."""
+        """Load a settings file, or open anything else as a source."""
         if name.lower().endswith(".toml") and os.path.isfile(name):
             self._load_settings(name)
         else:
-            self.source_chosen.emit(Request(name))
+            self.source_chosen.emit(SourceRequest(name))
 
     def load_settings(self) -> None:
         self._ask("Load settings", QFileDialog.FileMode.ExistingFile, self._load_settings, _SETTINGS_FILTER)
 
     def save_settings(self, then: Callable[[], object] | None = None) -> None:
-        """`then` is called once they are saved."""
+        """Save the settings, asking for a name if they have none, and call `then` once they are saved."""
         if typing := self._window.focusWidget():
             typing.clearFocus()  # which enters the value
         if self._document.path is None:
@@ -93,7 +93,7 @@ class Files(QObject):
         self._ask("Save settings", QFileDialog.FileMode.AnyFile, save, _SETTINGS_FILTER, name)
 
     def offer_to_save(self, then: Callable[[], object]) -> None:
-        """`then` is called once the settings are saved or discarded; not after Cancel, nor when saving fails."""
+        """Ask whether to save, and call `then` unless the user cancels or saving fails."""
         button = QMessageBox.StandardButton
         dialog = QMessageBox(self._window)
         dialog.setWindowTitle("Close framescope")
@@ -113,7 +113,7 @@ class Files(QObject):
 
     def choose_output_folder(self) -> None:
         def chosen(name: str) -> None:
-            self._memory.setValue("output", name)
+            self._preferences.setValue("output", name)
             self.message.emit("note", f"Recordings and snapshots go to {name}")
 
         self._ask("Folder for recordings and snapshots", QFileDialog.FileMode.Directory, chosen)
@@ -134,17 +134,17 @@ class Files(QObject):
 
     @property
     def _folder(self) -> Path:
-        return Path(self._memory.value("folder", os.getcwd(), str))
+        return Path(self._preferences.value("folder", os.getcwd(), str))
 
     def _unused(self, stem: str, suffix: str) -> Path:
-        folder = Path(self._memory.value("output", os.getcwd(), str))
+        folder = Path(self._preferences.value("output", os.getcwd(), str))
         names = (f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in itertools.count(1))
         paths = (folder / name for name in names if folder / name not in self._taken)
         self._taken.add(path := next(path for path in paths if not os.path.lexists(path)))
         return path
 
     def _set_recent(self, sources: list[str]) -> None:
-        self._memory.setValue("recent", sources)
+        self._preferences.setValue("recent", sources)
         self.recent_changed.emit()
 
     def _load_settings(self, name: str) -> None:
@@ -174,7 +174,7 @@ class Files(QObject):
         save_as: Path | None = None,
     ) -> None:
         def chosen(name: str) -> None:
-            self._memory.setValue("folder", os.path.dirname(name))
+            self._preferences.setValue("folder", os.path.dirname(name))
             then(name)
 
         dialog = QFileDialog(self._window, title, str(save_as or self._folder), kinds)

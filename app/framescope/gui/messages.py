@@ -21,7 +21,7 @@ _LONGEST_SHOWN = 400
 
 
 def describe(error: BaseException) -> str:
-    """A mistake of the user's names its cause. Any other failure is a fault of ours, and says so."""
+    """Word an error for the user. One that was not foreseen is called a fault in framescope."""
     if isinstance(error, MemoryError):
         return "out of memory"
     if isinstance(error, FramescopeError | OSError):
@@ -47,7 +47,7 @@ class Banner(QWidget):
         fill(self, row(self.text, icon_button("close", "Dismiss", self.hide), margin=5, stretch=self.text))
         self.hide()
 
-    def say(self, level: Level, text: str) -> None:
+    def post(self, level: Level, text: str) -> None:
         text = redact(text)
         shown = text if level == "note" else f"{level.capitalize()}: {text}"
         self.log.append(f"{time.strftime('%H:%M:%S')}  {shown}")

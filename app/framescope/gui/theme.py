@@ -57,7 +57,7 @@ _ICONS = {
     "previous_event": '<path d="M8 8l-4 4 4 4"/><path F d="M16 8l4 4-4 4-4-4z"/>',
     "next_event": '<path d="M16 8l4 4-4 4"/><path F d="M8 8l4 4-4 4-4-4z"/>',
     "loop": '<path d="M4 12V8h15l-3-3M20 12v4H5l3 3"/>',
-    "flat_out": '<path d="M4 7l7 5-7 5zM13 7l7 5-7 5z"/>',
+    "full_speed": '<path d="M4 7l7 5-7 5zM13 7l7 5-7 5z"/>',
     "record": f'<circle cx="12" cy="12" r="6" fill="{ALERT.name()}" stroke="none"/>',
     "snapshot": '<path d="M3 8h4l2-3h6l2 3h4v11H3z"/><circle cx="12" cy="13" r="3"/>',
     "select": '<path d="M6 4l12 9-6 1-3 6z"/>',

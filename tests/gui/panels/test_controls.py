@@ -6,16 +6,45 @@ from PyQt6.QtCore import QPoint
 import framescope as fs
 from framescope.config.files import preset_names
 from framescope.config.model import Config
-from framescope.functions import registry
 from tests.gui.driver import FakeCamera, frame_image
 
 
-def test_every_declared_setting_has_a_control_with_its_help(start):
-    sections = start().window.controls.sections
-    assert list(sections) == [*registry(), "track", "source", "camera", "stream"]
-    for name, function in registry().items():
-        assert sections[name].fields.keys() == function.Settings.model_fields.keys()
-    assert "Nine neighbours" in sections["fast"].fields["threshold"].toolTip()
+def test_a_control_shows_its_help_and_default(start):
+    tool_tip = start().field("fast", "threshold").toolTip()
+    assert "Nine neighbours" in tool_tip
+    assert "Default: 20" in tool_tip
+
+
+def test_an_instance_is_added_renamed_measured_saved_and_deleted(start, clip, tmp_path):
+    path = tmp_path / "mine.toml"
+    path.write_text("[measures]  # the middle\n")
+    user = start(clip, file=path)
+    controls = user.window.controls
+    user.click(controls.sections["measures"].add_button)
+    user.click(controls.sections["measures2"].draw_button)
+    user.drag(user.at(-0.5, -0.5), user.at(19.5, 9.5))
+    user.click(controls.add_rule)
+    user.choose(controls.entries["rule", 0].fields["measure"].box, "measures2.mean")
+    user.type(controls.sections["measures2"].name.box, "Top left")
+    user.applied()
+    assert user.picture.result.top_left.mean == pytest.approx(frame_image(0)[:10, :20].mean())
+    assert user.config.rules[0].measure == "top_left.mean"
+    assert user.window.plots.plots[0].choice.findText("top_left.mean") >= 0
+    user.keys("Ctrl+S")
+    assert Config.load(path) == user.config
+
+    user.click(controls.sections["top_left"].button)
+    assert "delete that rule first" in user.message
+    user.click(controls.entries["rule", 0].button)
+    user.click(controls.sections["top_left"].button)
+    user.keys("Ctrl+S")
+    assert path.read_text() == "[measures]  # the middle\n"
+
+
+def test_a_second_detector_leaves_the_tracker_with_the_first(start):
+    user = start(tables={"hog": {}, "track": {}})
+    user.click(user.window.controls.sections["hog"].add_button)
+    assert (list(user.config.functions), user.config.track.source) == (["hog", "hog2"], "hog")
 
 
 @pytest.mark.parametrize("frame", [0, 39], ids=["paused", "after-the-end"])
@@ -23,7 +52,7 @@ def test_a_change_shows_at_once_on_a_still_frame_and_resets(start, clip, frame):
     user = start(clip)
     if frame:
         user.keys("Ctrl+F", "Space")
-        user.until(lambda: user.frame == frame and not user.window.player.wishes.playing)
+        user.until(lambda: user.frame == frame and not user.window.player.desired.playing)
     for threshold in (60, 20):
         if threshold == 60:
             user.type(user.field("fast", "threshold").box, "60")

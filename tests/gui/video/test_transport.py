@@ -29,7 +29,7 @@ def test_stepping_past_either_end_stays_there(start, clip):
     user.keys("Left", "End")
     user.shows(FRAMES - 1)
     user.keys("Right")
-    user.until(lambda: user.window.player.wishes.seek is None and user.window.player.busy is None)
+    user.until(lambda: user.window.player.desired.seek is None and user.window.player.busy is None)
     user.keys("Left")
     user.shows(FRAMES - 2)
     assert user.message == ""
@@ -43,7 +43,7 @@ def test_plays_no_faster_than_the_true_rate_then_stops_and_starts_over(start, cl
     user.keys("Space")
     user.shows(39)
     assert time.monotonic() - started >= 8 / 25
-    user.until(lambda: not user.window.player.wishes.playing)
+    user.until(lambda: not user.window.player.desired.playing)
     user.press("play")
     user.until(lambda: user.frame < 30)
 
@@ -56,9 +56,9 @@ def test_play_on_the_last_frame_starts_over(start, clip):
     user.until(lambda: user.frame < 39)
 
 
-def test_loops_flat_out(start, clip):
+def test_loops_full_speed(start, clip):
     user = start(clip)
-    for command in ("flat_out", "loop", "play"):
+    for command in ("full_speed", "loop", "play"):
         user.press(command)
     history = user.window.player.status.opened.history
     user.until(lambda: history.version > 3 * FRAMES)

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from framescope.base.shapes import Boxes, Points, Shape
 from framescope.config.model import Config
-from framescope.functions import registry
 from framescope.gui.video.painting import LargePoints
 from framescope.overlay.gather import shapes_of
 from framescope.results import Result
@@ -24,18 +23,20 @@ def compare(old: Result, old_config: Config, new: Result, new_config: Config) ->
     lines = []
     if None not in (old.digest, new.digest) and old.digest != new.digest:
         lines.append("the pixels differ from the recorded ones")
-    marked: dict[str, list[Shape]] = {}
-    for name, settings in new_config.functions.items():
-        if name not in old_config.functions:
+    shapes = [shape for shape in shapes_of(new, new_config) if shape.layer == "regions"]
+    marks: list[Shape] = []  # last, so that they lie on top
+    for name, instance in new_config.instances.items():
+        function, recorded = instance.function, old_config.instances.get(name)
+        after = function.shapes(instance.settings, new.parts[name], new.width, new.height)
+        marked: dict[str, list[Shape]] = {}
+        if recorded is None or recorded.function is not function:
             lines.append(f"{name}: not in the recording")
-            continue
-        function, old_settings = registry()[name], old_config.functions[name]
-        if difference := function.compare(old.parts[name], new.parts[name], old_settings, settings):
+        elif difference := function.compare(old.parts[name], new.parts[name], recorded.settings, instance.settings):
             lines.append(f"{name}: {difference}")
-            before = function.shapes(old_settings, old.parts[name], old.width, old.height)
-            marked |= _marked(before, function.shapes(settings, new.parts[name], new.width, new.height))
-    shapes = [shape for shape in shapes_of(new, new_config) if shape.layer not in marked]
-    return shapes + [shape for layer in marked.values() for shape in layer], lines
+            marked = _marked(function.shapes(recorded.settings, old.parts[name], old.width, old.height), after)
+        shapes += [shape for shape in after if shape.layer not in marked]
+        marks += [shape for layer in marked.values() for shape in layer]
+    return shapes + marks, lines
 
 
 def _marked(before: list[Shape], after: list[Shape]) -> dict[str, list[Shape]]:

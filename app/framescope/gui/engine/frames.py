@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from framescope.base.shapes import Shape
 from framescope.config.model import Config
+from framescope.functions.histogram import HistogramResult
 from framescope.results import Result
 
 if TYPE_CHECKING:
-    from framescope.gui.engine.sources import Opened
+    from framescope.gui.engine.sources import OpenedSource
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +22,7 @@ class AnalysedFrame:
     result: Result
     config: Config  # the settings that made the result
     analysis_shapes: list[Shape]
-    opened: "Opened"
+    opened: "OpenedSource"
     stretched: bool
     pixel_aspect: float
 
@@ -40,3 +41,8 @@ class ShownFrame:
     stretched: bool = False  # the grey is limited-range luma, stretched
     differences: list[str] | None = None  # from the recorded result, a line per function; None if not compared
     pixel_aspect: float = 1.0  # a pixel's width over its height
+
+
+def histogram_of(result: Result) -> str | None:
+    """The name of the first part of a result that is a histogram, for the scope to show."""
+    return next((name for name, part in result.parts.items() if isinstance(part, HistogramResult)), None)

@@ -8,15 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.analysis.parts import TrackResult
-from framescope.base.fields import fields_of
+from framescope.base.fields import measures_of
 from framescope.config.model import Config
-from framescope.functions import registry
 from framescope.results import Result
 
 # Over two hours at 30 frames a second. Beyond it the oldest frames give way, so a day of live video costs no more.
 CAPACITY = 1 << 18
-_MOST_PASSES = 64
+_MAX_PASSES = 64
 
 
 @dataclass(frozen=True, order=True)
@@ -33,16 +31,25 @@ class PlotData:
     current: NDArray[np.bool_]  # False where the function's settings have changed since
 
 
-def measure_names(config: Config | None = None) -> list[str]:
-    """The scalars of the functions that run, or of all."""
-    parts: dict[str, Any] = {name: function.Result for name, function in registry().items()}
-    parts["track"] = TrackResult
-    stored = ((name, fields_of(parts[name])) for name in (parts if config is None else _settings_by_part(config)))
-    return [f"{name}.{key}" for name, fields in stored for key, info in fields.items() if info.kind == "scalar"]
+def measure_names(config: Config) -> list[str]:
+    """The measures that these settings produce, such as "left.mean"."""
+    return list(measures_of({name: part for name, part in config.part_types.items() if name != "rules"}))
+
+
+def headline_measures(config: Config) -> list[str]:
+    """The measures that the running functions declare as most telling, those of detectors first."""
+    instances = sorted(config.instances.values(), key=lambda instance: not instance.function.gives_boxes)
+    return [f"{each.name}.{headline.field}" for each in instances for headline in each.function.headlines]
+
+
+def focus_measures(config: Config) -> list[str]:
+    """The measures that rise with sharpness. Functions with headline measures come first, as the more telling."""
+    instances = sorted(config.instances.values(), key=lambda instance: not instance.function.headlines)
+    return [f"{each.name}.{each.function.focus_field}" for each in instances if each.function.focus_field]
 
 
 def focus_measure(config: Config) -> str | None:
-    return next((m for m in ("measures.sharpness", "sobel.energy") if m.partition(".")[0] in config.functions), None)
+    return next(iter(focus_measures(config)), None)
 
 
 class History:
@@ -95,7 +102,7 @@ class History:
         with self._lock:
             passes = {span: found for span, found in self._passes.items() if not first <= span[0] <= span[1] <= last}
             passes[first, last] = [event for event in events if event.first >= first]
-            longest = sorted(passes, key=lambda span: span[0] - span[1])[:_MOST_PASSES]
+            longest = sorted(passes, key=lambda span: span[0] - span[1])[:_MAX_PASSES]
             self._passes = {span: passes[span] for span in longest}
             merged = _joined(
                 event
@@ -166,7 +173,9 @@ def _joined(events: Iterable[EventSpan]) -> tuple[EventSpan, ...]:
 def _settings_by_part(config: Config) -> dict[str, object]:
     """What each part of a result depends on."""
     parts: dict[str, object] = {name: (settings, config.source) for name, settings in config.functions.items()}
-    return parts | ({"track": (config.track, parts["hog"])} if config.track else {})
+    if track := config.analysis.track:
+        parts["track"] = (track, parts[str(track.source)])
+    return parts
 
 
 def event_settings(config: Config) -> object:

@@ -13,7 +13,7 @@ from framescope.engine.run import Run
 from framescope.errors import SourceError
 from framescope.gui.engine.frames import AnalysedFrame
 from framescope.gui.engine.history import EventSpan, event_settings
-from framescope.gui.engine.sources import Opened
+from framescope.gui.engine.sources import OpenedSource
 from framescope.recording.format.folder import check_folder
 from framescope.results import Result
 
@@ -21,22 +21,22 @@ if TYPE_CHECKING:
     from framescope.recording import Recorder
 
 _KEEP = ("image", "colour")
-_FARTHEST_WALK = 8  # frames; reading on that far is quicker than a seek, and keeps the tracks
+_MAX_READ_AHEAD = 8  # frames; reading on that far is quicker than a seek, and keeps the tracks
 _EVENT_SECONDS = 0.25
 
 
 class Playback:
-    """`watch` is given each new run, so that another thread can stop one that is stalled."""
+    """Steps through one source. `watch` is given each new run, so that another thread can stop one that is stalled."""
 
     def __init__(
-        self, pipeline: Pipeline, opened: Opened, watch: Callable[[Run], None], warn: Callable[[str], None]
+        self, pipeline: Pipeline, opened: OpenedSource, watch: Callable[[Run], None], warn: Callable[[str], None]
     ) -> None:
         self.pipeline, self.opened = pipeline, opened
         self.first = opened.frames[0]
         self.last: int | None = None  # known once the end was reached
         self.position: int | None = None  # the latest frame that was analysed
         self.info: SourceInfo | None = None
-        self.good: Config | None = None  # the latest settings that worked on this source
+        self.working_config: Config | None = None  # the latest settings that worked on this source
         self.dropped = 0
         self.seconds: dict[str, float] = {}
         self.frames_recorded = 0
@@ -81,16 +81,16 @@ class Playback:
         frame = max(self.first, min(frame, frame if self.last is None else self.last))
         if self.opened.frames[1] is not None:
             frame = min(frame, self.opened.frames[1] - 1)
-        near = self.running and self.position is not None and 0 < frame - self.position <= _FARTHEST_WALK
-        # `measures` compares each frame with the one before.
-        lead = int("measures" in self.pipeline.config.functions and frame > self.first)
+        near = self.running and self.position is not None and 0 < frame - self.position <= _MAX_READ_AHEAD
+        looks_back = any(instance.function.needs_frame_before for instance in self.pipeline.config.instances.values())
+        lead = 1 if looks_back and frame > self.first else 0
         latest = self._pull() if near or self._folder else self._seek(frame - lead)
         while latest and latest.result.frame < frame and (following := self._pull()):
             latest = following
         return latest
 
     def reached_end(self) -> None:
-        """Called when `advance` gave None and nobody had stopped the run."""
+        """Note that the latest frame was the last one."""
         if not self.live:
             self.last = self.position
 
@@ -121,7 +121,7 @@ class Playback:
         return self._analysed(run, result, config)
 
     def record(self, folder: Path) -> None:
-        """From the frame on show. A recording is a run of its own, so that it starts as its replay will."""
+        """Start recording from the frame on show. A recording is a run of its own, so that it starts as its replay will."""
         from framescope.recording.recorder import prepare  # loads Arrow
 
         check_folder(folder, force=False)
@@ -143,7 +143,7 @@ class Playback:
         self._pass_on_warnings(run)
         self._note_events(run)
 
-    def settle(self) -> None:
+    def update_events(self) -> None:
         """Bring the events up to date, before a pause."""
         if self._run is not None:
             self._note_events(self._run)
@@ -162,7 +162,7 @@ class Playback:
         return run
 
     def _seek(self, frame: int) -> AnalysedFrame | None:
-        """A header's frame count is a guess, so a seek past the frames seen so far backs off until one is there."""
+        """Start a run at this frame, or at an earlier one if it is past the end: a header's count is only a guess."""
         seen, step = self.position, 1
         while True:
             self._start(frame)
@@ -206,7 +206,7 @@ class Playback:
         self.frames_recorded += 1
 
     def _analysed(self, run: Run, result: Result, config: Config) -> AnalysedFrame:
-        self.position, self.good = result.frame, config
+        self.position, self.working_config = result.frame, config
         self._farthest = max(self._farthest, result.frame)
         self.opened.history.add(result, config)
         self._pass_on_warnings(run)

@@ -9,13 +9,13 @@ from PyQt6.QtCore import QObject
 from framescope.base.shapes import Shape
 from framescope.engine.display import Display, DisplayOptions
 from framescope.gui.engine import differences
-from framescope.gui.engine.frames import AnalysedFrame, ShownFrame
+from framescope.gui.engine.frames import AnalysedFrame, ShownFrame, histogram_of
 from framescope.gui.messages import describe
 from framescope.gui.qt import Signal
 from framescope.opencl.devices import DeviceChoice
 from framescope.overlay.gather import shapes_of
 
-_LEAST_INTERVAL = 1 / 75  # seconds between pictures
+_MIN_INTERVAL = 1 / 75  # seconds between pictures
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,12 @@ class Renderer(QObject):
         super().__init__()
         self._changes = threading.Condition()
         self._analysed: AnalysedFrame | None = None
-        self._look = ViewSettings()
+        self._view = ViewSettings()
         self._device: DeviceChoice = "reference"
         self._stale = self._closing = self._untaken = False
         self._picture: ShownFrame | None = None
         # The rest belongs to the thread.
-        self._viewer: tuple[DeviceChoice, Display] | None = None
+        self._display: tuple[DeviceChoice, Display] | None = None
         self._last_failure = ""
         self._thread = threading.Thread(target=self._work, name="framescope-render", daemon=True)
         self._thread.start()
@@ -56,9 +56,9 @@ class Renderer(QObject):
             self._analysed, self._stale = analysed, True
             self._changes.notify()
 
-    def set_look(self, look: ViewSettings) -> None:
+    def set_view(self, view: ViewSettings) -> None:
         with self._changes:
-            self._look, self._stale = look, True
+            self._view, self._stale = view, True
             self._changes.notify()
 
     def set_device(self, device: DeviceChoice) -> None:
@@ -89,21 +89,21 @@ class Renderer(QObject):
             with self._changes:
                 self._changes.wait_for(lambda: self._closing or (self._stale and not self._untaken))
                 if self._closing:
-                    self._viewer = None
+                    self._display = None
                     return
-                analysed, look, device, self._stale = self._analysed, self._look, self._device, False
+                analysed, view, device, self._stale = self._analysed, self._view, self._device, False
             started = time.monotonic()
-            picture = self._render_or_report(analysed, look, device) if analysed else None
+            picture = self._render_or_report(analysed, view, device) if analysed else None
             with self._changes:
                 self._picture, self._untaken = picture, True
                 self.ready.emit()
                 # Resting for half as long as it worked leaves the analysis most of a small machine.
                 spent = time.monotonic() - started
-                self._changes.wait_for(lambda: self._closing, max(_LEAST_INTERVAL - spent, min(spent / 2, 0.05)))
+                self._changes.wait_for(lambda: self._closing, max(_MIN_INTERVAL - spent, min(spent / 2, 0.05)))
 
-    def _render_or_report(self, analysed: AnalysedFrame, look: ViewSettings, device: DeviceChoice) -> ShownFrame | None:
-        """When a view fails, the user is told once and gets the plain grey picture."""
-        for attempt in (look, ViewSettings(colour=False, compare=False)):
+    def _render_or_report(self, analysed: AnalysedFrame, view: ViewSettings, device: DeviceChoice) -> ShownFrame | None:
+        """Render a frame. When a view fails, the user is told once and gets the plain grey picture."""
+        for attempt in (view, ViewSettings(colour=False, compare=False)):
             try:
                 return self._render(analysed, attempt, device)
             except Exception as error:
@@ -112,25 +112,27 @@ class Renderer(QObject):
                     self.failed.emit(text)
         return None
 
-    def _render(self, analysed: AnalysedFrame, look: ViewSettings, device: DeviceChoice) -> ShownFrame:
+    def _render(self, analysed: AnalysedFrame, view: ViewSettings, device: DeviceChoice) -> ShownFrame:
         result = analysed.result
         image, top = result.image, (1 << result.bits) - 1
         assert image is not None
-        if look.levels is None:
+        if view.levels is None:
             low, high = int(image.min()), int(image.max())
         else:
-            low, high = (round(share * top) for share in look.levels)
+            low, high = (round(share * top) for share in view.levels)
         low = min(low, top - 1)
         levels = (low, max(high, low + 1))
         # Colour has only 8 bits, so levels on a deeper source are shown in grey.
-        shows_colour = look.colour and look.mode in ("picture", "peaking") and (top == 255 or levels == (0, top))
-        colour = result.colour() if result.colour and (shows_colour or look.colour_counts) else None
-        waveform = look.waveform or (look.histogram and analysed.config.histogram is None)  # it adds up to one
-        view = DisplayOptions(look.mode, shows_colour, levels, look.peaking, look.zebra, waveform, look.colour_counts)
-        if self._viewer is None or self._viewer[0] != device:
-            self._viewer = device, Display(device)
-        drawn = self._viewer[1].render(image, result.bits, colour, view)
-        shapes, lines = self._shapes(analysed, look)
+        shows_colour = view.colour and view.mode in ("picture", "peaking") and (top == 255 or levels == (0, top))
+        colour = result.colour() if result.colour and (shows_colour or view.colour_counts) else None
+        waveform = view.waveform or (view.histogram and histogram_of(result) is None)  # its columns add up to one
+        options = DisplayOptions(
+            view.mode, shows_colour, levels, view.peaking, view.zebra, waveform, view.colour_counts
+        )
+        if self._display is None or self._display[0] != device:
+            self._display = device, Display(device)
+        drawn = self._display[1].render(image, result.bits, colour, options)
+        shapes, lines = self._shapes(analysed, view)
         return ShownFrame(
             result,
             analysed.config,
@@ -144,8 +146,8 @@ class Renderer(QObject):
             analysed.pixel_aspect,
         )
 
-    def _shapes(self, analysed: AnalysedFrame, look: ViewSettings) -> tuple[list[Shape], list[str] | None]:
-        recorded = analysed.opened.recorded(analysed.result.frame) if look.compare else None
+    def _shapes(self, analysed: AnalysedFrame, view: ViewSettings) -> tuple[list[Shape], list[str] | None]:
+        recorded = analysed.opened.recorded(analysed.result.frame) if view.compare else None
         if recorded is None:
             return shapes_of(analysed.result, analysed.config), None
         return differences.compare(*recorded, analysed.result, analysed.config)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class SourceRequest:
     source: AnySource  # a SOURCE, or the folder of a recording
     reader: str = "auto"
     fps: float | None = None
@@ -36,8 +36,8 @@ class Request:
 
 
 @dataclass(frozen=True, eq=False)
-class Opened:
-    request: Request
+class OpenedSource:
+    request: SourceRequest
     source: AnySource  # what the pipeline reads
     frames: tuple[int, int | None]
     history: History = field(default_factory=History)
@@ -52,10 +52,10 @@ class Opened:
         return result, self.recording.config(result.settings_id)
 
 
-def open_request(request: Request, warn: Callable[[str], None]) -> Opened:
-    """Slow for a long recording. Any other source is opened later, by its run."""
+def open_request(request: SourceRequest, warn: Callable[[str], None]) -> OpenedSource:
+    """Open a recording, which is slow for a long one. Any other source is opened later, by its run."""
     if not (isinstance(request.source, str | os.PathLike) and is_recording(request.source)):
-        return Opened(request, request.source, request.frames)
+        return OpenedSource(request, request.source, request.frames)
     from framescope.recording import Recording  # loads Arrow
 
     recording = Recording.open(request.source)
@@ -66,11 +66,11 @@ def open_request(request: Request, warn: Callable[[str], None]) -> Opened:
     if start >= stop:
         raise RecordingError(f"{request.title} holds no frames" + (" in that range" if len(recording) else ""))
     config = request.adjust(recording.config()) if request.adjust else recording.config()
-    return Opened(request, recording.source(), (start, stop), _history_of(recording, config), recording, config)
+    return OpenedSource(request, recording.source(), (start, stop), _history_of(recording, config), recording, config)
 
 
 def _history_of(recording: "Recording", config: Config) -> History:
-    """The plots and events are there at once, without playing. They count as current if `config` made them."""
+    """Load the stored measures and events, so that they show without playing. They count as current if `config` made them."""
     history = History()
     table = recording.table("frames").slice(max(len(recording) - CAPACITY, 0))
     measures = {name: table[name].cast("float64").to_numpy() for name in table.column_names if "." in name}

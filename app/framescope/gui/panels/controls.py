@@ -10,12 +10,13 @@ from PyQt6.QtWidgets import QCheckBox, QFrame, QGridLayout, QLabel, QPushButton,
 
 from framescope.base.settings import Settings
 from framescope.config.files import Tables
-from framescope.config.save import ENTRY_TYPES, defaults, table_types
+from framescope.config.save import ENTRY_TYPES, defaults, functions_in, table_types
+from framescope.functions import registry
+from framescope.gui import edits
 from framescope.gui.document import Document
 from framescope.gui.engine.history import measure_names
-from framescope.gui.panels.fields import Choice, Field, field_for, schema_of
+from framescope.gui.panels.fields import Choice, Field, Text, field_for, schema_of
 from framescope.gui.qt import Signal, present
-from framescope.gui.video.drawing import unused_name
 from framescope.gui.widgets import column, embolden, fill, icon_button, label, literal, row, tip
 
 
@@ -63,16 +64,25 @@ class Section(QWidget):
     def __init__(self, document: Document, table: str, index: int | None, settings_type: type[Settings]) -> None:
         super().__init__()
         self._document, self._table, self._index = document, table, index
+        self.settings_type = settings_type
         self._defaults = defaults(settings_type)
+        function = functions_in(document.tables).get(table)
+        self._is_instance = function is not None and table not in registry()
+        can_repeat = function is not None and function.Settings.has_plain_function_key()
+        if can_repeat:
+            del self._defaults["function"]  # it says what the table is, and is no setting to edit
         schema = schema_of(settings_type)
         self.fields: dict[str, Field] = {}
         rows: dict[str, QWidget] = {}
+        if self._is_instance:
+            self.name = rows["name"] = Text("string")
+            self.name.edited.connect(self._rename)
         for key in sorted(schema["properties"], key=lambda key: key == "region"):
-            if key == "function":  # it says what the table is, and is no setting to edit
+            if key == "function" and can_repeat:
                 continue
             declaration = schema["properties"][key]
             is_measure = (table, key) == ("rule", "measure")
-            field = Choice(measure_names()) if is_measure else field_for(declaration, schema.get("$defs", {}))
+            field = Choice([]) if is_measure else field_for(declaration, schema.get("$defs", {}))
             field.edited.connect(partial(self._set, key))
             present(field.focusProxy()).setAccessibleName(f"{table}.{key}")
             self.fields[key] = rows[key] = field
@@ -87,29 +97,41 @@ class Section(QWidget):
         self.switch: QCheckBox | None = None
         heading: QLabel | QCheckBox = label(table)
         if index is None and "enabled" in document.tables[table]:
-            heading = self.switch = QCheckBox(literal(table))
+            heading = self.switch = QCheckBox(
+                literal(f"{table} ({function.name})" if function and self._is_instance else table)
+            )
             self.switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             self.switch.clicked.connect(lambda on: document.set(table, None, "enabled", on))
         embolden(heading)
         heading.setToolTip(tip(schema.get("description", "")))
-        if index is None:
+        self.add_button = icon_button("add", f"Run {table} once more, with settings of its own", self._add_instance)
+        if self._is_instance:
+            self.button = icon_button("close", f"Delete {table}", self._delete)
+        elif index is None:
             self.button = icon_button("reset", f"Reset {table} to its defaults", self._reset)
         else:
             self.button = icon_button("close", f"Delete this {table}", self._delete)
         self.note = label(muted=True, wrap=True)
         self.note.hide()
         self._body = form(rows)
-        fill(self, column(row(heading, None, self.button), self._body, self.note, spacing=2))
+        fill(
+            self, column(row(heading, None, self.add_button, self.button, spacing=0), self._body, self.note, spacing=2)
+        )
+        self.add_button.setVisible(can_repeat)
 
     def refresh(self) -> None:
         values = self._document.tables[self._table]
         values = self._defaults | (values if self._index is None else values[self._index])
+        if self._table == "rule" and isinstance(choice := self.fields["measure"], Choice):
+            choice.offer(measure_names(self._document.config))
+        if self._is_instance:
+            self.name.show_value(self._table)
         for key, field in self.fields.items():
             field.show_value(values.get(key))
         if self.switch:
             self.switch.setChecked(values["enabled"])
             self._body.setVisible(values["enabled"])
-        if self._index is None:
+        if self._index is None and not self._is_instance:
             present(self.button.defaultAction()).setEnabled(
                 any(values[key] != default for key, default in self._defaults.items())
             )
@@ -117,6 +139,8 @@ class Section(QWidget):
     def _set(self, key: str, value: Any) -> None:
         if self._table == "rule" and key in ("above", "below") and value is not None:
             self._document.edit(partial(self._set_limit, key, value))
+        elif self._table == "rule" and key == "name" and value and self._index is not None:
+            self._document.edit(partial(edits.rename_rule, index=self._index, new=value))
         else:
             self._document.set(self._table, self._index, key, value, self.fields[key].gesture)
 
@@ -130,8 +154,17 @@ class Section(QWidget):
         kept = {key: value for key, value in self._document.tables[self._table].items() if key == "enabled"}
         self._document.edit(lambda tables: tables.update({self._table: kept}))
 
+    def _add_instance(self) -> None:
+        self._document.edit(partial(edits.add_instance, original=self._table))
+
+    def _rename(self, name: str | None) -> None:
+        self._document.edit(partial(edits.rename_instance, old=self._table, new=name or ""))
+
     def _delete(self) -> None:
-        self._document.edit(lambda tables: tables[self._table].pop(self._index))
+        if self._index is None:
+            self._document.edit(partial(edits.remove_instance, name=self._table))
+        else:
+            self._document.edit(partial(edits.remove_entry, kind=self._table, index=self._index))
 
 
 class SettingsPanel(Panel):
@@ -139,22 +172,20 @@ class SettingsPanel(Panel):
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        self.sections = {name: Section(document, name, None, kind) for name, kind in table_types().items()}
+        self.sections: dict[str, Section] = {}
         self.entries: dict[tuple[str, int], Section] = {}
-        self._entry_list = QVBoxLayout()
-        self._entry_list.setContentsMargins(0, 0, 0, 0)
-        entry_box = QWidget()
-        entry_box.setLayout(self._entry_list)
+        self._list = QVBoxLayout()
+        self._list.setContentsMargins(0, 0, 0, 0)
+        list_box = QWidget()
+        list_box.setLayout(self._list)
         self.add_rule = QPushButton("Add a rule")
         self.add_rule.setToolTip(tip("A rule marks the frames where a measure passes a limit."))
         self.add_rule.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        super().__init__(column(*self.sections.values(), entry_box, row(self.add_rule, None), None, margin=10))
-        for section in self.sections.values():
-            section.draw_region.connect(self.draw_region)
+        super().__init__(column(list_box, row(self.add_rule, None), None, margin=10))
         self.add_rule.clicked.connect(lambda: document.edit(self._append_rule))
         document.changed.connect(self._refresh)
-        self.show_camera(None)
         self._refresh()
+        self.show_camera(None)
 
     def show_camera(self, accepted: Mapping[str, Any] | None) -> None:
         """What the camera reports for each of its settings; None hides the section, when the source is no camera."""
@@ -165,24 +196,37 @@ class SettingsPanel(Panel):
         section.note.setText(f"The camera reports {values}")
 
     def _refresh(self) -> None:
-        wanted = [(table, i) for table in ENTRY_TYPES for i in range(len(self._document.tables.get(table, [])))]
-        if wanted != list(self.entries):
-            for key in self.entries.keys() - wanted:
-                self.entries[key].hide()
-                self.entries[key].deleteLater()
-            self.entries = {
-                key: self.entries.get(key) or Section(self._document, *key, ENTRY_TYPES[key[0]]) for key in wanted
-            }
-            for place, section in enumerate(self.entries.values()):
-                self._entry_list.insertWidget(place, section)
-        for section in (*self.sections.values(), *self.entries.values()):
+        tables, before = self._document.tables, [*self.sections.values(), *self.entries.values()]
+        self.sections = {
+            name: self._section(self.sections.get(name), name, None, kind) for name, kind in table_types(tables).items()
+        }
+        self.entries = {
+            (table, index): self._section(self.entries.get((table, index)), table, index, kind)
+            for table, kind in ENTRY_TYPES.items()
+            for index in range(len(tables.get(table, [])))
+        }
+        sections = [*self.sections.values(), *self.entries.values()]
+        if sections != before:
+            for section in set(before).difference(sections):
+                self._list.removeWidget(section)
+                section.hide()
+                section.deleteLater()
+            for position, section in enumerate(sections):
+                self._list.insertWidget(position, section)
+        for section in sections:
             section.refresh()
         self.add_rule.setEnabled(bool(measure_names(self._document.config)))
 
+    def _section(self, existing: Section | None, table: str, index: int | None, kind: type[Settings]) -> Section:
+        """Reuse a section if it still fits, so that a control keeps the keyboard while it is edited."""
+        if existing is not None and existing.settings_type is kind:
+            return existing
+        section = Section(self._document, table, index, kind)
+        section.draw_region.connect(self.draw_region)
+        return section
+
     def _append_rule(self, tables: Tables) -> None:
-        rules = tables.setdefault("rule", [])
-        measure = measure_names(self._document.config)[0]
-        rules.append({"name": unused_name("rule", rules), "measure": measure, "below": 0})
+        edits.add_entry(tables, "rule", measure=measure_names(self._document.config)[0], below=0)
 
 
 def _camera_value(value: Any) -> str:

@@ -29,7 +29,7 @@ class Field(QWidget):
         raise NotImplementedError
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
-        """Scrolling the panel past a control must not change it."""
+        """Ignore the wheel over a control without focus, so that scrolling the panel does not change it."""
         if event and event.type() == QEvent.Type.Wheel and isinstance(watched, QWidget) and not watched.hasFocus():
             event.ignore()
             return True
@@ -58,11 +58,16 @@ class Choice(Field):
         super().__init__()
         self.box = QComboBox()
         self.box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        for choice in choices:
-            self.box.addItem(str(choice), choice)
+        self.offer(choices)
         self.box.activated.connect(lambda index: self.edited.emit(self.box.itemData(index)))
         self._adopt(self.box)
         fill(self, self.box)
+
+    def offer(self, choices: list[Any]) -> None:
+        if choices != [self.box.itemData(index) for index in range(self.box.count())]:
+            self.box.clear()
+            for choice in choices:
+                self.box.addItem(str(choice), choice)
 
     def show_value(self, value: Any) -> None:
         if self.box.findData(value) < 0:

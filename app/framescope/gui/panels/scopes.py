@@ -11,14 +11,14 @@ from PyQt6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
 from PyQt6.QtWidgets import QWidget
 
 from framescope.functions.histogram import HistogramSettings
-from framescope.gui.engine.frames import ShownFrame
+from framescope.gui.engine.frames import ShownFrame, histogram_of
 from framescope.gui.qt import image_over
 from framescope.gui.theme import ACCENT, ALERT, CAUTION, faded
 from framescope.gui.video.painting import polygon
 
 _LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
 _CHANNELS = (QColor("#e5484d"), QColor("#30a46c"), QColor("#3e8ef7"))
-_MOST_BARS = 512
+_MAX_BARS = 512
 _CLIPPED_SHARE = 0.001  # less than this at an end of the range is a few stray pixels
 
 
@@ -34,17 +34,17 @@ class Bars:
 
 
 def _possible_values(picture: ShownFrame) -> NDArray[np.int64]:
-    """Stretched luma skips one value in seven, which would show as a comb."""
+    """The values that a pixel can have. Stretched luma skips one value in seven, which would show as a comb."""
     top = (1 << picture.result.bits) - 1
     steps = 219 << (picture.result.bits - 8) if picture.stretched else top
     return np.asarray(np.rint(np.arange(steps + 1) * top / steps), np.int64)
 
 
 def bars_of(picture: ShownFrame) -> Bars | None:
-    """Heights are pixels per value that can occur; a bin with no such value lies between its neighbours."""
-    settings, bits = picture.config.histogram, picture.result.bits
-    if settings is not None:
-        counts = picture.result.histogram.counts
+    """The frame's histogram, in pixels per value that can occur. A bin with no such value is interpolated."""
+    bits = picture.result.bits
+    if name := histogram_of(picture.result):
+        settings, counts = getattr(picture.config, name), picture.result.parts[name].counts
     elif picture.waveform is not None:  # the function does not run, but the waveform has counted the same pixels
         settings, counts = HistogramSettings(), picture.waveform.sum(0, dtype=np.int64)
     else:
@@ -52,7 +52,7 @@ def bars_of(picture: ShownFrame) -> Bars | None:
     span, top = settings.span(bits), (1 << bits) - 1
     values = _possible_values(picture)
     values = values[(values >= settings.offset) & (values < settings.offset + span)] - settings.offset
-    starts = np.arange(0, len(counts), math.ceil(len(counts) / _MOST_BARS))
+    starts = np.arange(0, len(counts), math.ceil(len(counts) / _MAX_BARS))
     possible = np.add.reduceat(np.bincount(values * len(counts) // span, minlength=len(counts)), starts)
     heights, can_fill = np.add.reduceat(counts, starts) / np.maximum(possible, 1), np.flatnonzero(possible)
     if len(can_fill):
@@ -211,7 +211,7 @@ class FocusMeter(Scope):
         if self.picture is None:
             return
         if self.measure is None:
-            self._explain(painter, area, "Needs measures or sobel")
+            self._explain(painter, area, "No function measures sharpness")
             return
         if self.value is None or self.peak is None:
             self._explain(painter, area, "No value")

@@ -3,9 +3,8 @@
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QStatusBar
 
-from framescope.functions import registry
 from framescope.gui.engine.frames import ShownFrame
-from framescope.gui.engine.requests import Status
+from framescope.gui.engine.state import PlayerStatus
 from framescope.gui.theme import ALERT, CAUTION
 from framescope.gui.widgets import ShrinkingLabel, label, row, tip
 
@@ -19,6 +18,7 @@ class StatusBar(QStatusBar):
         self.readout, self.zoom, self.rate, self.recording = label(), label(muted=True), label(), label(bold=True)
         self.capacity, self.steps, self.device = ShrinkingLabel(), ShrinkingLabel(), ShrinkingLabel()
         self._seconds: dict[str, float] = {}
+        self._functions: set[str] = set()  # that have run; the time of one that has stopped is not shown
         width = self.fontMetrics().horizontalAdvance
         self.zoom.setMinimumWidth(width("0000%"))
         self.readout.setMinimumWidth(width("x 0000  y 0000  value 000"))
@@ -37,7 +37,7 @@ class StatusBar(QStatusBar):
     def show_zoom(self, scale: float) -> None:
         self.zoom.setText(f"{scale:.0%}")
 
-    def refresh(self, status: Status, picture: ShownFrame | None, recording: bool) -> None:
+    def refresh(self, status: PlayerStatus, picture: ShownFrame | None, recording: bool) -> None:
         self.device.setText(status.device)
         self.device.setToolTip(tip(status.device))
         self.recording.setText("● recording")
@@ -46,10 +46,12 @@ class StatusBar(QStatusBar):
         rate = "paused" if status.fps is None else f"{status.fps:.1f} fps"
         self.rate.setText(f"{rate}  ·  {status.dropped} dropped" if picture else "")
 
+        instances = picture.config.instances if picture else {}
+        self._functions.update(instances)
         self._seconds = {
             step: value + (1 - _SMOOTHING) * (self._seconds.get(step, value) - value)
             for step, value in status.seconds.items()
-            if step not in registry() or (picture and step in picture.config.functions)
+            if step not in self._functions or step in instances
         }
         slowest = sorted(self._seconds, key=lambda step: -self._seconds[step])
         steps = "  ".join(f"{step} {self._seconds[step] * 1e3:.1f}" for step in self._seconds)
@@ -57,7 +59,7 @@ class StatusBar(QStatusBar):
         self.steps.setToolTip("<br>".join(f"{step}: {self._seconds[step] * 1e3:.2f} ms" for step in slowest))
 
         parts = picture.result.parts if picture else {}
-        full = [text for name in parts if name in registry() and (text := registry()[name].capped(parts[name]))]
+        full = [text for name, instance in instances.items() if (text := instance.capped(parts[name]))]
         self.capacity.setText("; ".join(full))
         self.capacity.setToolTip(tip("; ".join(full)))
         self.capacity.setVisible(bool(full))

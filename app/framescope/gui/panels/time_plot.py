@@ -10,24 +10,23 @@ from PyQt6.QtGui import QPainter, QPaintEvent
 from PyQt6.QtWidgets import QComboBox, QVBoxLayout, QWidget
 
 from framescope.config.model import Config
-from framescope.gui.engine.history import EventSpan, History, PlotData, measure_names
+from framescope.gui.engine.history import EventSpan, History, PlotData, focus_measures, headline_measures, measure_names
 from framescope.gui.panels.scopes import short_number
 from framescope.gui.qt import Signal, present
 from framescope.gui.theme import ACCENT, CAUTION, faded
 from framescope.gui.widgets import column, fill, icon_button, label, row
 from framescope.results import Result
 
-_MOST_POINTS = 3000
-_MOST_PLOTS = 4
-_INTERESTING = ("hog.count", "spot.x", "fast.coverage", "measures.sharpness", "sobel.energy")
+_MAX_POINTS = 3000
+_MAX_PLOTS = 4
 
 
 def thinned(series: PlotData, keep: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Few enough points to draw, with every spike still in them, and NaN wherever the line must break."""
     frames, values = series.frames, np.where(keep, series.values, np.nan)
     stride = 1
-    if len(frames) > _MOST_POINTS:
-        stride = -(-2 * len(frames) // _MOST_POINTS)
+    if len(frames) > _MAX_POINTS:
+        stride = -(-2 * len(frames) // _MAX_POINTS)
         starts = np.arange(0, len(frames), stride)
         values = np.column_stack([np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)]).ravel()
         frames = frames[starts].repeat(2)
@@ -221,7 +220,11 @@ class TimePlots(QWidget):
     def offer(self, config: Config) -> None:
         """The measures of these settings. A plot whose measure is gone takes the most telling one."""
         measures = measure_names(config)
-        wanted = [rule.measure for rule in config.rules if rule.relative] + list(_INTERESTING)
+        wanted = (
+            [rule.measure for rule in config.rules if rule.relative]
+            + headline_measures(config)
+            + focus_measures(config)
+        )
         preferred = next((measure for measure in wanted if measure in measures), measures[0] if measures else "")
         self._config = config
         for plot in self.plots:
@@ -249,7 +252,7 @@ class TimePlots(QWidget):
         plot.offer(measures, next((measure for measure in measures if measure not in shown), ""))
         self.plots.append(plot)
         self._layout.addWidget(plot)
-        present(self.add_button.defaultAction()).setEnabled(len(self.plots) < _MOST_PLOTS)
+        present(self.add_button.defaultAction()).setEnabled(len(self.plots) < _MAX_PLOTS)
 
     def _remove(self, plot: TimePlot) -> None:
         self.plots.remove(plot)

@@ -32,11 +32,11 @@ _HELP = {
 
 
 class ViewPanel(Panel):
-    look_changed = Signal()
+    view_changed = Signal()
     layers_changed = Signal(object)  # those that are hidden
 
     def __init__(self) -> None:
-        self.look = ViewSettings()
+        self.view = ViewSettings()
         self.hidden_layers: frozenset[str] = frozenset()
         self.layers: dict[str, QCheckBox] = {}
         self._top = 255
@@ -83,7 +83,7 @@ class ViewPanel(Panel):
             for field in (self._black, self._white):
                 field.set_range(0, top)
             self._refresh()
-        if self.look.levels is None:
+        if self.view.levels is None:
             self._show_levels(*picture.levels)
         self._add_layers(shape.layer for shape in picture.shapes)
 
@@ -119,17 +119,17 @@ class ViewPanel(Panel):
         self._white.show_value(white)
 
     def _change(self, **changes: object) -> None:
-        self.look = replace(self.look, **changes)  # type: ignore[arg-type]
+        self.view = replace(self.view, **changes)  # type: ignore[arg-type]
         self._refresh()
-        self.look_changed.emit()
+        self.view_changed.emit()
 
     def _refresh(self) -> None:
-        look = self.look
-        self.fields["show"].show_value(next(name for name, mode in _MODES.items() if mode == look.mode))
+        view = self.view
+        self.fields["show"].show_value(next(name for name, mode in _MODES.items() if mode == view.mode))
         for name in ("peaking", "colour", "zebra"):
-            self.fields[name].show_value(getattr(look, name))
-        self.fields["peaking"].setEnabled(look.mode == "peaking")
-        self.fields["automatic"].show_value(look.levels is None)
-        self.compare.setChecked(look.compare)
-        if look.levels is not None:
-            self._show_levels(*(round(share * self._top) for share in look.levels))
+            self.fields[name].show_value(getattr(view, name))
+        self.fields["peaking"].setEnabled(view.mode == "peaking")
+        self.fields["automatic"].show_value(view.levels is None)
+        self.compare.setChecked(view.compare)
+        if view.levels is not None:
+            self._show_levels(*(round(share * self._top) for share in view.levels))

@@ -6,14 +6,14 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction, QIcon
 from PyQt6.QtWidgets import QLabel, QPushButton, QVBoxLayout, QWidget
 
-from framescope.gui.engine.sources import Request
+from framescope.gui.engine.sources import SourceRequest
 from framescope.gui.widgets import column, fill, label, literal, row, tip
 
 _RECENT_SHOWN = 4
 
 
 class Welcome(QWidget):
-    def __init__(self, icon: QIcon, choices: dict[str, QAction], open_source: Callable[[Request], None]) -> None:
+    def __init__(self, icon: QIcon, choices: dict[str, QAction], open_source: Callable[[SourceRequest], None]) -> None:
         super().__init__()
         self._open_source = open_source
         logo = QLabel()
@@ -47,7 +47,7 @@ class Welcome(QWidget):
             button.hide()
             button.deleteLater()
         self.recent = []
-        for request in map(Request, sources[:_RECENT_SHOWN]):
+        for request in map(SourceRequest, sources[:_RECENT_SHOWN]):
             button = QPushButton(
                 literal(self.fontMetrics().elidedText(request.title, Qt.TextElideMode.ElideMiddle, 400))
             )

@@ -1,6 +1,5 @@
 """Draws, moves and deletes regions, lines and zones on the video. Each finished gesture is one edit of the document."""
 
-import itertools
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,6 +11,7 @@ from PyQt6.QtGui import QColor, QPainter, QPen
 
 from framescope.config.files import Tables
 from framescope.config.model import Config
+from framescope.gui import edits
 from framescope.gui.document import Document
 from framescope.gui.qt import Signal, any_kind
 from framescope.gui.theme import ACCENT
@@ -52,7 +52,7 @@ class Editor(QObject):
         document.changed.connect(self._follow_document)
 
     def choose(self, tool: str, region_for: tuple[str, ...] = ()) -> None:
-        """A region goes to the functions in `region_for`, by default to all that run."""
+        """Switch tools. A region goes to the functions in `region_for`, by default to all that run."""
         self.tool, self._region_for, self._selected, self._grip = tool, region_for, None, None
         self._view.setCursor(Qt.CursorShape.ArrowCursor if tool == "select" else Qt.CursorShape.CrossCursor)
         self._view.setFocus()
@@ -60,7 +60,7 @@ class Editor(QObject):
         self.tool_changed.emit(tool)
 
     def press(self, at: QPointF) -> bool:
-        """False when the press is not the editor's, and may pan."""
+        """Start to draw, or take hold of an outline. Return False if there is nothing here to edit."""
         if self.tool == "select":
             self._selected, corner = self._under(at)
             self._grip = (self._selected, corner, at) if self._selected else None
@@ -94,8 +94,11 @@ class Editor(QObject):
             self._selected = grip[0] if self.tool == "select" else None
             self._view.update()
 
+    def double_click(self) -> bool:
+        return self.finish_zone()
+
     def finish_zone(self) -> bool:
-        """False unless a zone is being drawn."""
+        """Close the zone that is being drawn. Return False if another tool is in use."""
         if self.tool == "zone" and self._selected and len(self._selected.points) > 3:
             self._commit(replace(self._selected, points=self._selected.points[:-1]))
             return True
@@ -117,7 +120,7 @@ class Editor(QObject):
         self._document.edit(change)
 
     def paint(self, painter: QPainter) -> None:
-        """Only what is selected: the rest is among the frame's own shapes."""
+        """Paint the selected outline. The rest is among the frame's own shapes."""
         if self._selected is None:
             return
         points = self._view.mapping.to_widget(self._selected.points)
@@ -212,13 +215,7 @@ def _store(outline: Outline, tables: Tables) -> None:
         for name in outline.owner:
             tables[name]["region"] = [round(value) for value in region]
         return
-    entries = tables.setdefault(outline.kind, [])
-    if outline.owner == len(entries):
-        entries.append({"name": unused_name(outline.kind, entries)})
-        tables["hog"]["enabled"] = tables["track"]["enabled"] = True  # what is counted are tracked detections
-    entries[outline.owner][_POINTS_KEY[outline.kind]] = outline.points.tolist()
-
-
-def unused_name(kind: str, entries: list[dict[str, Any]]) -> str:
-    taken = {entry["name"] for entry in entries}
-    return next(name for number in itertools.count(1) if (name := f"{kind}{number}") not in taken)
+    if outline.owner == len(tables.get(outline.kind, [])):
+        edits.add_entry(tables, outline.kind)
+        edits.start_tracking(tables)  # what lines and zones count are tracked detections
+    tables[outline.kind][outline.owner][_POINTS_KEY[outline.kind]] = outline.points.tolist()

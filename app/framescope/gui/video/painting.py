@@ -14,7 +14,7 @@ from framescope.gui.theme import faded
 
 _LABEL_GROUND = QColor(0, 0, 0, 165)
 # More labels than this hide the picture and each other. Zooming in brings them back, since only visible boxes count.
-_MOST_LABELS = 100
+_MAX_LABELS = 100
 _ARM, _GAP = 5, 2  # of a cross; its middle stays open to show the pixel
 
 
@@ -96,8 +96,8 @@ class ShapePainter:
             self._fill(first + 2, np.maximum(size - 4, 1), faded(colour, 12))
             self._edges(first + 2, np.maximum(size - 4, 1), 1, faded(colour, 120))
         else:
-            self._edges(first, size, 2 if len(seen) <= _MOST_LABELS else 1, colour)
-        if shape.labels and len(seen) <= _MOST_LABELS:
+            self._edges(first, size, 2 if len(seen) <= _MAX_LABELS else 1, colour)
+        if shape.labels and len(seen) <= _MAX_LABELS:
             self._labels += [(shape.labels[i], x, y, colour) for i, (x, y) in zip(seen, first.tolist(), strict=True)]
 
     def _edges(self, first: NDArray[Any], size: NDArray[Any], width: int, colour: QColor) -> None:

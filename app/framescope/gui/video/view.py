@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 from PyQt6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
@@ -14,11 +14,24 @@ from framescope.gui.qt import Signal, image_over, present
 from framescope.gui.theme import SURROUND
 from framescope.gui.video.painting import Mapping, ShapePainter
 
-if TYPE_CHECKING:
-    from framescope.gui.video.drawing import Editor
-
 MAX_SCALE = 96.0
 _SCALE_FOR_VALUES = 48.0  # from here each pixel has room for its value
+
+
+class PointerTool(Protocol):
+    """Whatever edits shapes on the video. The view offers it the pointer first, and lets it paint last."""
+
+    def press(self, at: QPointF) -> bool:
+        """Return False to leave this drag to the view, which pans."""
+
+    def move(self, at: QPointF) -> None: ...
+
+    def release(self, at: QPointF) -> None: ...
+
+    def double_click(self) -> bool:
+        """Return False to leave it to the view, which fits the picture."""
+
+    def paint(self, painter: QPainter) -> None: ...
 
 
 class VideoView(QWidget):
@@ -28,7 +41,7 @@ class VideoView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.picture: ShownFrame | None = None
-        self.editor: Editor | None = None
+        self.editor: PointerTool | None = None
         self.hidden_layers: frozenset[str] = frozenset()
         self.notice = ""
         self._zoomed: Mapping | None = None  # None: fit the widget
@@ -52,7 +65,7 @@ class VideoView(QWidget):
         self.update()
 
     def show_notice(self, text: str) -> None:
-        """A few words over the picture on what the player is waiting for."""
+        """Show a few words over the picture on what the player is waiting for."""
         if text != self.notice:
             self.notice = text
             self.update()
@@ -76,7 +89,7 @@ class VideoView(QWidget):
         self.zoom_by(1 / (self.mapping.scale * self.devicePixelRatioF()))
 
     def zoom_by(self, factor: float, about: QPointF | None = None) -> None:
-        """The pixel at `about`, by default the middle of the widget, stays where it is."""
+        """Zoom so that the pixel at `about`, by default the middle of the widget, stays where it is."""
         about = QRectF(self.rect()).center() if about is None else about
         old, fitting = self.mapping, self._fitting_scale()
         scale = min(max(old.scale * factor, min(fitting, 1 / self.devicePixelRatioF())), max(fitting, MAX_SCALE))
@@ -139,7 +152,7 @@ class VideoView(QWidget):
         self._panning_from = None
 
     def mouseDoubleClickEvent(self, event: QMouseEvent | None) -> None:
-        if not (self.editor and self.editor.finish_zone()):
+        if not (self.editor and self.editor.double_click()):
             self.fit()
 
     def leaveEvent(self, event: QEvent | None) -> None:

@@ -121,3 +121,14 @@ def test_a_file_that_is_not_toml_is_left_alone(tmp_path):
     assert path.read_text() == "# mine\n[fast"
     with pytest.raises(SettingsError, match="cannot save"):
         save(Config(), tmp_path / "missing" / "a.toml")
+
+
+def test_an_instance_keeps_its_comments_and_its_table_while_it_is_switched_off(tmp_path):
+    path = tmp_path / "a.toml"
+    text = '[fast]\n\n# The corner\n["côté"]\nfunction = "Measures"\nregion = [0, 0, 8, 8]  # measured\n'
+    path.write_text(text, "utf-8")
+    moved = changed(path, lambda tables: tables["côté"].update(region=[1, 0, 8, 8]))
+    assert "# The corner\n" in moved
+    assert "region = [1, 0, 8, 8]  # measured" in moved
+    save(Config.from_dict({"fast": {}}), path, path, switched_off=["côté"])
+    assert path.read_text("utf-8") == moved + "enabled = false\n"

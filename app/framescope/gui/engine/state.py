@@ -6,28 +6,28 @@ from pathlib import Path
 
 from framescope.capture import SourceInfo
 from framescope.config.model import Config
-from framescope.gui.engine.sources import Opened, Request
+from framescope.gui.engine.sources import OpenedSource, SourceRequest
 from framescope.opencl.devices import DeviceChoice
 
 
 @dataclass(frozen=True)
-class PlayerRequest:
+class DesiredState:
     config: Config
     device: DeviceChoice
-    request: Request | None = None
+    request: SourceRequest | None = None
     playing: bool = False
     loop: bool = False
-    flat_out: bool = False
+    full_speed: bool = False
     seek: int | None = None  # taken away when the player starts on it
     record_to: Path | None = None
     closing: bool = False
-    interruptions: int = 0  # counts the wishes that stopped the run, which then has not reached its end
+    interruptions: int = 0  # counts the changes that stopped the run, which then has not reached its end
 
 
 @dataclass(frozen=True)
-class Status:
+class PlayerStatus:
     device: str = ""
-    opened: Opened | None = None
+    opened: OpenedSource | None = None
     info: SourceInfo | None = None  # None until a frame has come
     span: tuple[int, int] | None = None  # the first and last frame; the last is a guess until it was reached
     fps: float | None = None
