@@ -45,7 +45,9 @@ def test_the_command_plays_and_ends_cleanly_on_a_signal(tmp_path, clip):
     with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as process:
         try:
             deadline = time.monotonic() + 60
-            while not (memory.exists() and "recent=" in memory.read_text()):  # remembered once a frame is shown
+            while not (
+                preferences.exists() and "recent=" in preferences.read_text()
+            ):  # remembered once a frame is shown
                 assert process.poll() is None
                 assert time.monotonic() < deadline
                 time.sleep(0.05)

@@ -51,7 +51,7 @@ class Document(QObject):
 
     @property
     def has_unsaved_places(self) -> bool:
-        """Whether a line or zone would be lost on closing. Other settings are quick to set again, and not worth a question."""
+        """Whether a line or zone would be lost on closing. Other settings are quick to set again."""
         return not _places(self.config) <= self._stored_places
 
     @property

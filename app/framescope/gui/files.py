@@ -33,7 +33,7 @@ class Files(QObject):
 
     def __init__(self, window: QWidget, document: Document, preferences: QSettings) -> None:
         super().__init__(any_kind(window))
-        self._window, self._document, self._preferences = window, document, memory
+        self._window, self._document, self._preferences = window, document, preferences
         self._taken: set[Path] = set()  # given out, though perhaps not yet written
         self._saving = BackgroundTask(
             self, lambda text: self.message.emit("note", text), lambda t: self.message.emit("error", t)

@@ -48,7 +48,7 @@ class Window(QMainWindow):
         self, config: Config, preferences: QSettings, device: DeviceChoice = "auto", settings_file: Path | None = None
     ) -> None:
         super().__init__()
-        self._preferences = memory
+        self._preferences = preferences
         self._opened: OpenedSource | None = None
         self._no_history = History()
         self._presets = {name: Config.combine(preset=name) for name in (None, *preset_names())}
@@ -215,7 +215,7 @@ class Window(QMainWindow):
         return dock
 
     def _connect(self) -> None:
-        player, document, say = self.player, self.document, self.banner.post
+        player, document, post = self.player, self.document, self.banner.post
         document.changed.connect(self._follow_document)
         for failure in (document.refused, self.renderer.failed, self.commands.failed, self.commands.devices.failed):
             failure.connect(partial(post, "error"))

@@ -121,7 +121,7 @@ class Playback:
         return self._analysed(run, result, config)
 
     def record(self, folder: Path) -> None:
-        """Start recording from the frame on show. A recording is a run of its own, so that it starts as its replay will."""
+        """Start recording from the frame on show. It is a run of its own, so that it starts as its replay will."""
         from framescope.recording.recorder import prepare  # loads Arrow
 
         check_folder(folder, force=False)

@@ -1,4 +1,4 @@
-"""The thread that owns the pipeline. The GUI thread only sets the state that it wants, so nothing it calls here can block."""
+"""The thread that owns the pipeline. The GUI thread only sets the state that it wants, and never blocks."""
 
 import logging
 import threading

@@ -70,7 +70,7 @@ def open_request(request: SourceRequest, warn: Callable[[str], None]) -> OpenedS
 
 
 def _history_of(recording: "Recording", config: Config) -> History:
-    """Load the stored measures and events, so that they show without playing. They count as current if `config` made them."""
+    """Load the stored measures and events, so that they show without playing. They are current if `config` made them."""
     history = History()
     table = recording.table("frames").slice(max(len(recording) - CAPACITY, 0))
     measures = {name: table[name].cast("float64").to_numpy() for name in table.column_names if "." in name}

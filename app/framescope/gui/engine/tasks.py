@@ -23,7 +23,7 @@ class BackgroundTask(QObject):
         self.failed.connect(failed)
 
     def start(self, work: Callable[[], object], daemon: bool = True) -> None:
-        """Start `work` on a new thread. Work that writes a file must not be a daemon, or quitting would cut it short."""
+        """Start `work` on a new thread. Work that writes a file must not be a daemon, or quitting would end it."""
         threading.Thread(target=self._run, args=(work,), name="framescope-job", daemon=daemon).start()
 
     def _run(self, work: Callable[[], object]) -> None:

@@ -12,7 +12,7 @@ from framescope.opencl.devices import survey
 
 
 class DeviceBox(QComboBox):
-    """Lists the devices. It looks for them only when it is first opened, since each one is tested in a process of its own."""
+    """Lists the devices. It looks only when it is first opened, since each one is tested in a process of its own."""
 
     chosen = Signal(object)
     failed = Signal(str)
