@@ -30,8 +30,8 @@ def run(request: SourceRequest | None, config: Config, device: str, settings_fil
         window.banner.post("error", describe(error))
 
     def warn(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
-        if issubclass(category, FramescopeWarning):
-            window.player.warn(str(message))
+        if isinstance(message, FramescopeWarning):
+            window.player.warn(message.notice)
 
     sys.excepthook = report  # without a hook, PyQt aborts on an exception in a slot
     warnings.showwarning = warn

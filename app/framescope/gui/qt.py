@@ -25,6 +25,6 @@ def any_kind(parent: QObject) -> Any:
 
 
 def image_over(pixels: NDArray[Any], width: int, format: QImage.Format) -> QImage:
-    """An image on the array's own preferences, which must outlive it."""
+    """An image on the array's own memory, which must outlive it."""
     address: Any = sip.voidptr(pixels.ctypes.data)
     return QImage(address, width, len(pixels), pixels.strides[0], format)

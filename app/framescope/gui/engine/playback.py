@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from framescope.base.notices import Notice
 from framescope.capture import SourceInfo
 from framescope.config.model import Config
 from framescope.engine.pipeline import Pipeline
@@ -29,7 +30,7 @@ class Playback:
     """Steps through one source. `watch` is given each new run, so that another thread can stop one that is stalled."""
 
     def __init__(
-        self, pipeline: Pipeline, opened: OpenedSource, watch: Callable[[Run], None], warn: Callable[[str], None]
+        self, pipeline: Pipeline, opened: OpenedSource, watch: Callable[[Run], None], warn: Callable[[Notice], None]
     ) -> None:
         self.pipeline, self.opened = pipeline, opened
         self.first = opened.frames[0]
@@ -224,6 +225,6 @@ class Playback:
         self._events_due = started + max(_EVENT_SECONDS, 50 * (time.monotonic() - started))
 
     def _pass_on_warnings(self, run: Run) -> None:
-        new, self._warnings_read = run.warnings[self._warnings_read :], len(run.warnings)
-        for message in new:
-            self._warn(message)
+        new, self._warnings_read = run.notices[self._warnings_read :], len(run.notices)
+        for notice in new:
+            self._warn(notice)

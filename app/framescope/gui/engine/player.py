@@ -12,6 +12,7 @@ from typing import Any
 from PyQt6.QtCore import QObject
 
 from framescope.analysis.summary import counted
+from framescope.base.notices import Notice
 from framescope.config.model import Config
 from framescope.engine.pipeline import Pipeline
 from framescope.engine.run import Run
@@ -82,11 +83,11 @@ class Player(QObject):
             if here is not None:
                 self.change(playing=False, seek=max(here + frames, 0))
 
-    def warn(self, text: str) -> None:
+    def warn(self, notice: Notice) -> None:
         """Show a warning once for each source, though every seek starts a run that repeats it. Safe in any thread."""
-        if text not in self._warned and ".capacity " not in text:  # full lists show in the status bar
-            self._warned.add(text)
-            self.message.emit("warning", text)
+        if notice.text not in self._warned and notice.kind != "capped":  # full lists show in the status bar
+            self._warned.add(notice.text)
+            self.message.emit("warning", notice.text)
 
     def join(self, seconds: float | None = None) -> None:
         self._thread.join(seconds)

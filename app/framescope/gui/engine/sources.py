@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from framescope.base.notices import Notice
 from framescope.capture import AnySource, classify
 from framescope.capture.network.urls import redact_url
 from framescope.config.model import Config
@@ -52,7 +53,7 @@ class OpenedSource:
         return result, self.recording.config(result.settings_id)
 
 
-def open_request(request: SourceRequest, warn: Callable[[str], None]) -> OpenedSource:
+def open_request(request: SourceRequest, warn: Callable[[Notice], None]) -> OpenedSource:
     """Open a recording, which is slow for a long one. Any other source is opened later, by its run."""
     if not (isinstance(request.source, str | os.PathLike) and is_recording(request.source)):
         return OpenedSource(request, request.source, request.frames)
@@ -60,7 +61,7 @@ def open_request(request: SourceRequest, warn: Callable[[str], None]) -> OpenedS
 
     recording = Recording.open(request.source)
     for warning in recording.warnings:
-        warn(warning)
+        warn(Notice("other", warning))
     start, stop = request.frames
     start, stop = max(start, recording.frames.start), min(stop or recording.frames.stop, recording.frames.stop)
     if start >= stop:
@@ -70,7 +71,7 @@ def open_request(request: SourceRequest, warn: Callable[[str], None]) -> OpenedS
 
 
 def _history_of(recording: "Recording", config: Config) -> History:
-    """Load the stored measures and events, so that they show without playing. They are current if `config` made them."""
+    """Load the stored measures and events, so that they show without playing."""
     history = History()
     table = recording.table("frames").slice(max(len(recording) - CAPACITY, 0))
     measures = {name: table[name].cast("float64").to_numpy() for name in table.column_names if "." in name}
