@@ -31,6 +31,8 @@ CALLS = {
     "Pipeline.run": "self source keep=() * frames=None reader='auto' fps=None duration=None decoder_threads=None",
     "Pipeline.update": "self config",
     "Pipeline.close": "self",
+    "Run.table": "self name",
+    "Run.stop": "self",
     "Recording.open": "folder",
     "Recording.table": "self name='frames'",
     "Recording.results": "self start=0 stop=None",
@@ -74,7 +76,7 @@ SETTINGS = {
 
 def test_the_exported_names():
     errors = {"FramescopeError", "FramescopeWarning"}
-    assert set(fs.__all__) == {name.split(".")[0] for name in CALLS} | errors
+    assert set(fs.__all__) == {name.split(".")[0] for name in CALLS} | errors | {"Result"}
     assert all(issubclass(getattr(fs, name), Exception) for name in errors)
 
 

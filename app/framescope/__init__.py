@@ -10,9 +10,11 @@ if TYPE_CHECKING:
     from framescope.calls import fast_corners, histogram, hog, hog_blocks, hog_detect, min_max_location, sobel7x7
     from framescope.config.model import Config
     from framescope.engine.pipeline import Pipeline
+    from framescope.engine.run import Run
     from framescope.errors import FramescopeError, FramescopeWarning
     from framescope.functions.hog.model import HogModel
     from framescope.recording import Recording
+    from framescope.results import Result
 
 __all__ = [
     "Config",
@@ -21,6 +23,8 @@ __all__ = [
     "HogModel",
     "Pipeline",
     "Recording",
+    "Result",
+    "Run",
     "fast_corners",
     "histogram",
     "hog",
@@ -39,6 +43,8 @@ _MODULES = {
     "HogModel": "functions.hog.model",
     "Pipeline": "engine.pipeline",
     "Recording": "recording",
+    "Result": "results",
+    "Run": "engine.run",
 }
 
 

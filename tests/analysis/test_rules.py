@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import framescope as fs
 from framescope.analysis import rules as rules_module
 from framescope.analysis.analyser import Analyser
 from framescope.analysis.settings import AnalysisSettings, RuleSettings
@@ -100,3 +101,19 @@ def test_a_measure_without_values_is_not_called_clean():
 
 def test_nothing_is_added_when_nothing_is_configured():
     assert list(feed(Analyser(AnalysisSettings(), live=False), [1])[0].parts) == ["sobel"]
+
+
+def test_a_run_gives_its_events_as_far_as_they_are_known():
+    rule = {"name": "bright", "measure": "minmax.max", "above": 50, "min_frames": 2}
+    images = [np.full((8, 8), grey, np.uint8) for grey in (0, 99, 99, 0, 99, 99, 99)]
+    with fs.Pipeline(fs.Config.from_dict({"minmax": {}, "rule": [rule]}), "reference") as pipeline:
+        run = pipeline.run(images, fps=1)
+        seen = [(run.table("events")["last_frame"].to_pylist(), run.analysis.undecided_since()) for _ in run]
+    assert [last_frames for last_frames, _ in seen] == [[], [], [2], [2], [2], [2, 5], [2, 6]]
+    assert [time for _, time in seen if np.isfinite(time)] == [1, 4]
+    assert [event.first_frame for event in run.analysis.settled] == [1]
+    assert [event.first_frame for event in run.analysis.provisional()] == [4]
+    assert run.reached_end
+    assert run.table("crossings").column_names == ["frame", "time", "line", "track", "sign", "direction"]
+    with pytest.raises(ValueError, match="did you mean 'visits'"):
+        run.table("visit")

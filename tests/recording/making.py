@@ -9,7 +9,8 @@ import av
 import numpy as np
 
 from framescope import Config, Pipeline, Recording
-from framescope.recording import Recorder, moves, names_to_keep
+from framescope.base import files
+from framescope.recording import Recorder, names_to_keep
 
 VERSION_1 = Path(__file__).parent / "version-1"
 LIGHT = {"histogram": {"bins": 8}, "minmax": {}, "sobel": {}, "fast": {}, "measures": {}}
@@ -90,4 +91,4 @@ def hold(monkeypatch, path, movable=False):
 
     for name in ["unlink"] if movable else ["unlink", "rename", "replace"]:
         monkeypatch.setattr(os, name, refusing(getattr(os, name)))
-    monkeypatch.setattr(moves, "_PAUSES", (0,))
+    monkeypatch.setattr(files, "_PAUSES", (0,))

@@ -1,11 +1,12 @@
 """Replacing outputs while another program has one of their files open, by the rules of Windows."""
 
+import os
+
 import pytest
 
 from framescope import Recording
 from framescope.errors import FramescopeWarning, RecordingError
 from framescope.export.files import replacing
-from framescope.recording import moves
 from tests.recording.making import hold, noise, record, tree
 
 
@@ -36,14 +37,14 @@ def test_force_succeeds_when_an_open_file_can_be_moved_but_not_deleted(old, monk
 
 def test_a_file_that_is_open_only_for_a_moment_is_waited_for(old, monkeypatch):
     refusals = [PermissionError(13, "Access is denied")] * 2
-    replace = moves.os.replace
+    replace = os.replace
 
     def replace_after_the_scan(source, target):
         if refusals:
             raise refusals.pop()
         replace(source, target)
 
-    monkeypatch.setattr(moves.os, "replace", replace_after_the_scan)
+    monkeypatch.setattr(os, "replace", replace_after_the_scan)
     record(old, noise(1), force=True)
     assert not refusals
     assert len(Recording.open(old)) == 1

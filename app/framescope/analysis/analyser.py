@@ -1,9 +1,11 @@
 """Joins tracking, lines, zones and rules over a stream of results."""
 
+import math
+
 import numpy as np
 
 from framescope.analysis import summary
-from framescope.analysis.parts import Crossing, Event, RulesResult, TrackResult, Visit
+from framescope.analysis.parts import AnalysisRow, Crossing, Event, RulesResult, TrackResult, Visit
 from framescope.analysis.places import Line, Zone
 from framescope.analysis.rules import Rule
 from framescope.analysis.settings import AnalysisSettings, TrackSettings
@@ -26,9 +28,7 @@ class Analyser:
         self._zones: list[Zone] = []
         self._rules: list[Rule] = []
         self._totals = summary.Totals()
-        self._crossings: list[Crossing] = []
-        self._ended_visits: list[Visit] = []
-        self._ended_events: list[Event] = []  # of rules that were changed or removed
+        self.settled: list[AnalysisRow] = []  # the rows that are final, in the order that they became so
         self._ended_in_failure = False
         self.update(settings)
 
@@ -46,14 +46,14 @@ class Analyser:
         zones = {zone.settings: zone for zone in self._zones}
         self._zones = [zones.pop(zone) if zone in zones else Zone(zone) for zone in settings.zones]
         for zone in zones.values():
-            self._ended_visits += zone.open_visits()
+            self.settled += zone.open_visits()
 
         by_name = {rule.name: rule for rule in settings.rules}
         wanted = [(rule, tuple(by_name[name] for name in rule.unless)) for rule in settings.rules]
         rules = {(rule.settings, rule.unless): rule for rule in self._rules}
         self._rules = [rules.pop(key) if key in rules else Rule(*key, self._live) for key in wanted]
         for rule in rules.values():
-            self._ended_events += rule.events()
+            self.settled += rule.provisional()
             self._ended_in_failure |= rule.settings.fail and bool(rule.events())
 
     def step(self, result: Result) -> None:
@@ -64,6 +64,7 @@ class Analyser:
         if self._rules:
             firing = [index for index, rule in enumerate(self._rules) if rule.step(result)]
             result.parts["rules"] = RulesResult(len(firing), np.array(firing, np.int32))
+            self.settled += [event for rule in self._rules for event in rule.just_ended]
 
     def finish(self) -> None:
         """The source has ended: judge the relative rules against the whole clip now, so that reading is cheap."""
@@ -72,17 +73,35 @@ class Analyser:
 
     @property
     def crossings(self) -> list[Crossing]:
-        return sorted(self._crossings, key=lambda crossing: (crossing.frame, crossing.line, crossing.track))
+        crossings = [row for row in self.settled if isinstance(row, Crossing)]
+        return sorted(crossings, key=lambda crossing: (crossing.frame, crossing.line, crossing.track))
 
     @property
     def visits(self) -> list[Visit]:
-        visits = self._ended_visits + [visit for zone in self._zones for visit in zone.open_visits()]
+        visits = [row for row in self.settled if isinstance(row, Visit)]
+        visits += [visit for zone in self._zones for visit in zone.open_visits()]
         return sorted(visits, key=lambda visit: (visit.first_frame, visit.zone, visit.track))
 
     @property
     def events(self) -> list[Event]:
-        events = self._ended_events + [event for rule in self._rules for event in rule.events()]
+        events = [row for row in self.settled if isinstance(row, Event)]
+        events += [event for rule in self._rules for event in rule.provisional()]
         return sorted(events, key=lambda event: (event.first_frame, event.rule))
+
+    def provisional(self) -> list[AnalysisRow]:
+        """The rows that later frames can still change. With `settled`, they make up the three tables."""
+        visits = [visit for zone in self._zones for visit in zone.open_visits()]
+        return [*visits, *(event for rule in self._rules for event in rule.provisional())]
+
+    def open_events(self) -> list[Event]:
+        """The events that are going on at the latest frame, as far as is known now."""
+        return [event for rule in self._rules for event in rule.open_event()]
+
+    def undecided_since(self) -> float:
+        """The earliest time at which a crossing or an event may yet be reported. Infinite if none is in doubt."""
+        lines = (line.undecided_since() for line in self._lines)
+        rules = (rule.undecided_since() for rule in self._rules)
+        return min([*lines, *rules], default=math.inf)
 
     @property
     def failed(self) -> bool:
@@ -139,9 +158,9 @@ class Analyser:
         seen = self._tracker.step(boxes[np.argsort(-boxes[:, 4], kind="stable")], result.time, settings)
         alive = set(self._tracker.tracks)
         for line in self._lines:
-            self._crossings += line.step(seen, alive, result.frame, result.time)
+            self.settled += line.step(seen, alive, result.frame, result.time)
         for zone in self._zones:
-            self._ended_visits += zone.step(seen, result.frame, result.time, settings.max_gap)
+            self.settled += zone.step(seen, result.frame, result.time, settings.max_gap)
         self._shown = sorted((track for track in seen if track.number), key=lambda track: track.number)
         rows = np.array([(track.number, *track.box) for track in self._shown], np.float64).reshape(-1, 5)
         return TrackResult(len(rows), rows.round(2))

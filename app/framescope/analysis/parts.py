@@ -55,3 +55,7 @@ class Event:
     last_frame: int
     start: float  # the times of those two frames
     end: float
+
+
+AnalysisRow = Crossing | Visit | Event
+ROW_TYPES: dict[str, type[AnalysisRow]] = {"crossings": Crossing, "visits": Visit, "events": Event}  # by table

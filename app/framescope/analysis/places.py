@@ -54,6 +54,10 @@ class Line:
             self.counts[crossing.sign] += 1
         return crossings
 
+    def undecided_since(self) -> float:
+        """The time of the first crossing by a track that may yet come to count. Infinite if there is none."""
+        return min((time for _, _, time, _ in self._unreported), default=math.inf)
+
     def _move(self, track: Track) -> int:
         """The sign of the crossing that this step completes, or 0."""
         (x0, y0), (dx, dy), (x, y) = self.settings.points[0], self._unit, track.foot

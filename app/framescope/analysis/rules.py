@@ -30,12 +30,14 @@ class Rule:
         self._run = 0  # frames in a row, up to the latest, in which the rule held
         self._confirmed = False  # that run
         self._first = self._last = (0, 0.0)  # frame and time of that run's ends
+        self.just_ended: list[Event] = []  # the event that the latest frame made final, if any
         self.measured = False  # the measure had a value in some frame
 
     def step(self, result: Result) -> bool:
         """Whether the rule fires in this frame, as far as is known now."""
         passed, *silenced = [test.step(result, self._in_hindsight) for test in self._tests]
         self.measured = self.measured or passed is not None
+        self.just_ended = []
         if self._in_hindsight:
             self._frames.append(result.frame)
             self._times.append(result.time)
@@ -47,14 +49,15 @@ class Rule:
             self._confirmed = self._confirmed or self._tests[0].confirms(result.measure(self.settings.measure))
         elif self._run:
             if not self._in_hindsight:
-                self._events += self._open_event()
+                self.just_ended = self.open_event()
+                self._events += self.just_ended
             self._run = 0
         return self._firing()
 
     def events(self) -> list[Event]:
         """As they would be if the source ended now."""
         if not self._in_hindsight:
-            return self._events + self._open_event()
+            return self._events + self.open_event()
         count = len(self._times)  # another thread may be adding a frame; its time is added last
         if self._judged != count:
             own, *others = self._tests
@@ -70,10 +73,19 @@ class Rule:
             self._judged = count
         return self._events
 
+    def provisional(self) -> list[Event]:
+        """Those of `events` that later frames can still change."""
+        return self.events() if self._in_hindsight else self.open_event()
+
+    def undecided_since(self) -> float:
+        """The time of the first frame that may yet turn out to start an event. Infinite if there is none."""
+        return self._first[1] if self._run and not self._firing() else math.inf
+
     def _firing(self) -> bool:
         return self._confirmed and self._run >= self.settings.min_frames
 
-    def _open_event(self) -> list[Event]:
+    def open_event(self) -> list[Event]:
+        """The event that is going on at the latest frame, if any, as far as is known now."""
         if not self._firing():
             return []
         return [Event(self.settings.name, self._first[0], self._last[0], self._first[1], self._last[1])]

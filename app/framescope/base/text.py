@@ -1,4 +1,4 @@
-"""Reads a small text file as editors really save it."""
+"""Reads small text files as editors really save them, and guards text in CSV."""
 
 import json
 from pathlib import Path
@@ -22,3 +22,9 @@ def read_text(path: Path, max_bytes: int, kind: str) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         raise SettingsError(f"{path} is not UTF-8 or UTF-16 text at line {line}; save it as UTF-8") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def csv_text(cell: str) -> str:
+    """Put an apostrophe before text such as =1+1, which a spreadsheet would run as a formula."""
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
+    return f"'{cell}" if is_formula else cell

@@ -15,12 +15,13 @@ import locket
 from pydantic import TypeAdapter
 from xxhash import xxh3_64_hexdigest
 
+from framescope.base.files import move
 from framescope.batch.job import RUNNING, Findings
 from framescope.batch.sources import DEMO, BatchSource
 from framescope.errors import RecordingError
 from framescope.recording.format import folder as layout
 from framescope.recording.format.manifest import MAX_BYTES, Manifest
-from framescope.recording.moves import aside_in, delete_replaced, move, move_all
+from framescope.recording.moves import aside_in, delete_replaced, move_all
 from framescope.recording.origin import relative_to
 
 STAMP = "batch.json"

@@ -12,6 +12,7 @@ from typing import Literal
 from rich.cells import cell_len
 
 from framescope.analysis.summary import counted
+from framescope.base.text import csv_text
 from framescope.batch.job import Findings
 from framescope.batch.sources import BatchSource
 from framescope.export.files import replacing
@@ -43,14 +44,9 @@ def write_csv(items: Sequence[Item], path: Path) -> None:
         row = [item.source.shown, item.name if item.status in ("done", "skipped") else "", item.status]
         numbers = [found.frames, found.events, len(found.warnings), item.failures]
         words = ["; ".join(found.failed_rules), found.error or "", "; ".join(found.warnings)]
-        writer.writerow([*map(_as_text, row), *numbers, *map(_as_text, words), found.seconds, _as_text(found.device)])
+        writer.writerow([*map(csv_text, row), *numbers, *map(csv_text, words), found.seconds, csv_text(found.device)])
     with replacing(path) as file:
         file.write(text.getvalue().encode(errors="backslashreplace"))
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run a name such as =1+1 as a formula; after an apostrophe it is text."""
-    return "'" * (cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))) + cell
 
 
 def table(items: Sequence[Item]) -> list[str]:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import tomllib
 from collections.abc import Collection, Mapping, MutableMapping
 from pathlib import Path
@@ -13,6 +12,7 @@ from tomlkit import TOMLDocument
 from tomlkit.exceptions import TOMLKitError
 
 from framescope.analysis.settings import LineSettings, RuleSettings, TrackSettings, ZoneSettings
+from framescope.base.files import atomic_write
 from framescope.base.settings import Settings
 from framescope.base.text import read_text
 from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
@@ -211,16 +211,11 @@ def _update_entries(
 
 
 def _replace_file(path: Path, text: str) -> None:
-    """Write through a temporary file, so that a full disk leaves the old one whole."""
     path = path.resolve()
-    partial = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         if path.exists() and not os.access(path, os.W_OK):
             raise SettingsError(f"cannot save {path}: it is read-only")
-        partial.write_text(text, encoding="utf-8")
-        if path.exists():
-            shutil.copymode(path, partial)
-        partial.replace(path)
+        with atomic_write(path) as file:
+            file.write(text.replace("\n", os.linesep).encode())
     except OSError as error:
-        partial.unlink(missing_ok=True)
         raise SettingsError(f"cannot save {path}: {error.strerror}") from None

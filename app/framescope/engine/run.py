@@ -6,7 +6,7 @@ import time
 import warnings
 from collections import deque
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from framescope.analysis.analyser import Analyser
 from framescope.base.notices import Notice
@@ -18,6 +18,9 @@ from framescope.errors import DeviceError, FramescopeWarning, UsageError
 from framescope.opencl import forks
 from framescope.opencl.devices import DeviceUser
 from framescope.results import Result
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 @dataclass
@@ -38,6 +41,7 @@ class Run:
         self.notices: list[Notice] = []
         self.warnings: list[str] = []  # the notices' texts
         self.timings = Timings()
+        self.reached_end = False  # it gave every frame that was asked for, and was not stopped before
         self._capture, self._stage, self._keep = capture, stage, keep
         self._wanted = config
         self._settings_id = 0
@@ -67,6 +71,13 @@ class Run:
             self._analyser = Analyser(self.config.analysis, self.info.live)
         return self._analyser
 
+    def table(self, name: str) -> "pa.Table":
+        """The crossings, visits or events, as they would be if the source ended now."""
+        from framescope.analysis.tables import table_so_far  # loads Arrow
+
+        with self._driving:
+            return table_so_far(self.analysis, name)
+
     def __iter__(self) -> Self:
         return self
 
@@ -81,6 +92,7 @@ class Run:
                 self.close()
                 raise
             if result is None:
+                self.reached_end |= not self._stopped
                 self.close()
                 if isinstance(self._cut_short, Warning):
                     warnings.warn(self._cut_short, stacklevel=2)

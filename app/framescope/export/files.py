@@ -10,17 +10,17 @@ from typing import BinaryIO
 
 import pyarrow as pa
 
+from framescope.base.files import atomic_write
 from framescope.base.settings import nearest
+from framescope.base.text import csv_text
 from framescope.errors import RecordingError, SettingsError
 from framescope.export.jsonl import json_line
 from framescope.recording.format import folder as layout
-from framescope.recording.moves import move
 from framescope.recording.pictures import images
 from framescope.recording.reader import Recording
 from framescope.recording.tables import Batches, find_list, measures, parts_that_ran, read_table
 
 _ROW_GROUP_BYTES = 16 << 20
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_jsonl(recording: Recording, frames: range, out: BinaryIO) -> None:
@@ -41,8 +41,7 @@ def write_csv(recording: Recording, table: str, frames: range, out: BinaryIO) ->
 
 
 def _as_text(names: pa.Array) -> pa.Array:
-    """A spreadsheet would run a name such as =1+1 as a formula; after an apostrophe it is text."""
-    return pa.array(["'" * name.startswith(_FORMULA_STARTS) + name for name in names.to_pylist()], pa.string())
+    return pa.array([name and csv_text(name) for name in names.to_pylist()], pa.string())
 
 
 def write_parquet(recording: Recording, table: str, frames: range, out: BinaryIO) -> None:
@@ -121,14 +120,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))
     if layout.is_recording(target.parent) and layout.is_our_name(target.name):
         raise SettingsError(f"cannot write {path}: that name belongs to the recording")
-    partial = target.with_name(f".framescope-{os.urandom(6).hex()}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("xb") as file:
+        with atomic_write(target) as file:
             yield file
-        move(partial, target)
     except OSError as error:
         raise RecordingError(f"cannot write {path}: {error.strerror or error}") from None
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()

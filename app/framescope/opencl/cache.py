@@ -12,6 +12,8 @@ from pathlib import Path
 import platformdirs
 import pyopencl as cl
 
+from framescope.base.files import atomic_write
+
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
@@ -32,11 +34,8 @@ def read(name: str) -> bytes | None:
 
 
 def write(name: str, content: bytes = b"") -> None:
-    with contextlib.suppress(OSError):
-        folder = _folder()
-        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
-            file.write(hashlib.sha256(content).digest() + content)
-        os.replace(file.name, folder / name)
+    with contextlib.suppress(OSError), atomic_write(_folder() / name) as file:
+        file.write(hashlib.sha256(content).digest() + content)
 
 
 def forget(name: str) -> None:

@@ -1,31 +1,12 @@
-"""Replacing files that another program may have open. Windows lets no such file be moved, replaced or deleted."""
+"""Replaces a recording's files all together or not at all, since on Windows one that is in use cannot be moved."""
 
 import os
-import time
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
+from framescope.base.files import move
 from framescope.errors import FramescopeWarning
-
-# A virus scanner or a search index holds a new file for a moment. A player holds it for longer than anyone would wait.
-_PAUSES = (0.01, 0.04, 0.15, 0.8)
-
-
-def move(source: Path, target: Path) -> None:
-    """`os.replace`, with a second's patience for a file in use, and then an error that names it."""
-    for pause in (0, *_PAUSES):
-        time.sleep(pause)
-        try:
-            os.replace(source, target)
-        except PermissionError as error:
-            refusal = error
-        else:
-            return
-    held = target if os.path.lexists(target) else source
-    what = f"a file in {held.name}" if held.is_dir() else held.name
-    cause = f"{what} is open in another program, or is protected ({refusal.strerror})"
-    raise PermissionError(refusal.errno, cause) from refusal
 
 
 def move_all(moves: Iterable[tuple[Path, Path]]) -> None:

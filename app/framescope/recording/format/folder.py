@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from framescope.base.files import TEMPORARY, atomic_write, move, temporary_name
 from framescope.errors import RecordingError
-from framescope.recording.moves import aside_in, delete_replaced, move, move_all
+from framescope.recording.moves import aside_in, delete_replaced, move_all
 
 MANIFEST = "recording.json"
 NEW_MANIFEST = "recording.json.new"
@@ -96,7 +97,7 @@ def take_folder(folder: Path, manifest: bytes, *, force: bool, source: object = 
     if folder.exists():
         _replace_recording(folder, manifest, [path.name for path in old if path.name not in (MANIFEST, NEW_MANIFEST)])
         return
-    starting = folder.parent / f".framescope-{os.urandom(6).hex()}"
+    starting = temporary_name(folder.parent)
     starting.mkdir(parents=True)
     try:
         replace_manifest(starting, manifest)
@@ -108,13 +109,14 @@ def take_folder(folder: Path, manifest: bytes, *, force: bool, source: object = 
 
 
 def replace_manifest(folder: Path, manifest: bytes) -> None:
-    _write_new_manifest(folder, manifest)
-    move(folder / NEW_MANIFEST, folder / MANIFEST)
+    with atomic_write(folder / MANIFEST, sync=True) as file:
+        file.write(manifest)
 
 
 def _replace_recording(folder: Path, manifest: bytes, old_names: list[str]) -> None:
     """Nothing is deleted until all has been moved aside, so a file in use or a full disk costs no old recording."""
-    _write_new_manifest(folder, manifest)
+    with atomic_write(folder / NEW_MANIFEST, sync=True) as file:
+        file.write(manifest)
     aside = aside_in(folder)
     moves = [(folder / name, aside / name) for name in old_names]
     try:
@@ -128,27 +130,16 @@ def _replace_recording(folder: Path, manifest: bytes, old_names: list[str]) -> N
     delete_replaced(aside, old_names)
 
 
-def _write_new_manifest(folder: Path, manifest: bytes) -> None:
-    path = folder / NEW_MANIFEST
-    path.unlink(missing_ok=True)
-    try:
-        with path.open("xb") as file:
-            file.write(manifest)
-            file.flush()
-            os.fsync(file.fileno())
-    except OSError:
-        path.unlink(missing_ok=True)
-        raise
-
-
 def is_our_name(name: str) -> bool:
-    patterns = (RESULTS, INDEXES, KEPT, COPIED_FILES)
+    patterns = (RESULTS, INDEXES, KEPT, COPIED_FILES, TEMPORARY)
     return name in (MANIFEST, NEW_MANIFEST, VIDEO) or any(pattern.fullmatch(name) for pattern in patterns)
 
 
 def _holds_our_recording(folder: Path) -> bool:
     """Another program's recording.json is not ours to replace; one of ours is, even when it is damaged."""
-    if numbered(folder, INDEXES) or os.listdir(folder) == [NEW_MANIFEST]:
+    if numbered(folder, INDEXES) or all(
+        name == NEW_MANIFEST or TEMPORARY.fullmatch(name) for name in os.listdir(folder)
+    ):
         return True
     if not is_recording(folder):
         return False
