@@ -7,6 +7,7 @@ from framescope.batch.archive import Archive
 from framescope.batch.job import BatchJob, Findings
 from framescope.batch.sources import BatchSource, Search
 from framescope.batch.summary import Item, table, write_csv
+from framescope.capture import ReadRequest
 from framescope.errors import FramescopeWarning, RecordingError
 from tests.recording.making import hold, noise, record, tree, write_clip
 
@@ -82,8 +83,9 @@ def test_one_batch_at_a_time(tmp_path):
 
 
 def test_every_option_is_part_of_the_job():
-    options = [{}, {"frames": (0, 5)}, {"reader": "opencv"}, {"fps": 5}, {"duration": 1}, {"video": True}]
-    options += [{"keep_frames": True}, {"config": Config.from_dict({"fast": {}})}]
+    reads = [{}, {"frames": (0, 5)}, {"reader": "opencv"}, {"fps": 5}, {"duration": 1}, {"decoder_threads": 2}]
+    options = [{"read": ReadRequest(**read)} for read in reads]
+    options += [{"video": True}, {"keep_frames": True}, {"config": Config.from_dict({"fast": {}})}]
     assert len({BatchJob(**{"config": Config()} | option).fingerprint() for option in options * 2}) == len(options)
 
 

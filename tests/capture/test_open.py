@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from framescope.capture import classify, redact
+import framescope as fs
+from framescope.capture import ReadRequest, classify, open_reader, redact
 from framescope.capture.network.urls import redact_url
 from framescope.errors import SourceError
 from tests.capture.reading import read
@@ -44,3 +45,19 @@ def test_a_password_with_a_space():
 def test_a_mistyped_url_does_not_show_its_password(source):
     with pytest.raises(SourceError, match=r"ann:\*\*\*@"):
         read(source)
+
+
+def test_every_read_option_reaches_the_reader():
+    class Spy:
+        kind = "arrays"
+
+        def open(self, options, context):
+            self.options = options
+            return open_reader([np.zeros((8, 8), np.uint8)] * 3, options, context)
+
+    request = ReadRequest(reader="native", frames=(1, 2), fps=7, duration=3, decoder_threads=2)
+    assert all(value != getattr(ReadRequest(), key) for key, value in request.keywords().items())
+    spy = Spy()
+    with fs.Pipeline(fs.Config.from_dict({"minmax": {}}), "reference") as pipeline:
+        list(pipeline.run(spy, **request.keywords()))
+    assert spy.options.keywords() == request.keywords()

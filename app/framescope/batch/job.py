@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from xxhash import xxh3_64_hexdigest
 
-from framescope.capture import ReadOptions
+from framescope.capture import ReadRequest
 from framescope.config.model import Config
 from framescope.recording.format.settings import portable_tables
 
@@ -15,27 +15,28 @@ DEVICE_VARIABLE = "FRAMESCOPE_DEVICE"
 NOTES = "framescope"  # the topic of Dask's events by which workers send [work folder, source number, text]
 RUNNING = "running"  # a file in the work folder; workers stop when it goes
 
+# Other read options count only when they are set, so that a batch begun before they existed still resumes.
+_ALWAYS_HASHED = ("frames", "reader", "fps", "duration")
+
 
 @dataclass(frozen=True, kw_only=True)
 class BatchJob:
     """What is done to every source. A Config holds its HOG models' weights, so workers need no model file."""
 
     config: Config
-    frames: tuple[int, int | None] = (0, None)
-    reader: str = "auto"
-    fps: float | None = None
-    duration: float | None = None
+    read: ReadRequest = dataclasses.field(default_factory=ReadRequest)
     keep_frames: bool = False
     video: bool = False
 
-    def __post_init__(self) -> None:
-        # Refuses a wrong option once, instead of once for each file.
-        ReadOptions(reader=self.reader, frames=self.frames, fps=self.fps, duration=self.duration)
-
     def fingerprint(self) -> str:
+        """A hash that tells whether an earlier batch did the same work."""
         tables = portable_tables(self.config)
         del tables["stream"]  # a batch reads none, and one begun before that table existed must still resume
-        plain = vars(self) | {"config": tables}
+        unset = ReadRequest().keywords()
+        read = {
+            key: value for key, value in self.read.keywords().items() if key in _ALWAYS_HASHED or value != unset[key]
+        }
+        plain = {"config": tables, "keep_frames": self.keep_frames, "video": self.video, **read}
         return xxh3_64_hexdigest(json.dumps(plain, sort_keys=True).encode())
 
 

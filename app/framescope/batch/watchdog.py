@@ -40,7 +40,7 @@ class Watchdog:
     def _watch(self) -> None:
         started = time.monotonic()
         frames, silent, told = 0, 0.0, False
-        skipping = _SKIP_SECONDS * self._task.job.frames[0]
+        skipping = _SKIP_SECONDS * self._task.job.read.frames[0]
         limit = GIVE_UP_SECONDS + skipping
         while not self._ended.wait(_TICK_SECONDS):
             silent += _TICK_SECONDS  # not by the clock, so that the time a batch is suspended does not count

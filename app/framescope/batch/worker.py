@@ -1,5 +1,6 @@
 """Runs on a Dask worker: records one source into the work folder."""
 
+import dataclasses
 import os
 import pickle
 import shutil
@@ -150,13 +151,9 @@ def _run(pipeline: Pipeline, task: Task, folder: Path, threads: int | None) -> t
             keep_frames=job.keep_frames,
             video=job.video,
             force=True,
-            frames=job.frames,
-            reader=job.reader,
-            decoder_threads=threads,
-            fps=job.fps,
-            duration=job.duration,
             on_start=start,
             on_result=watch,
+            **dataclasses.replace(job.read, decoder_threads=threads).keywords(),
         )
     check_damage()
     if not outcome.frames:

@@ -3,7 +3,7 @@
 from framescope.capture.frame import Frame
 from framescope.capture.network.urls import redact
 from framescope.capture.open import AnySource, classify, open_reader
-from framescope.capture.protocol import Picture, Reader, ReaderContext, ReadOptions, Source, SourceInfo
+from framescope.capture.protocol import Picture, Reader, ReaderContext, ReadOptions, ReadRequest, Source, SourceInfo
 from framescope.capture.thread import Capture
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Frame",
     "Picture",
     "ReadOptions",
+    "ReadRequest",
     "Reader",
     "ReaderContext",
     "Source",

@@ -19,7 +19,7 @@ import contextlib
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from queue import Empty, SimpleQueue
 from typing import Any, Literal, Protocol, runtime_checkable
@@ -40,19 +40,17 @@ DEFAULT_FPS = 25.0  # for a source without times
 
 
 @dataclass(frozen=True)
-class ReadOptions:
-    """How to read a source."""
+class ReadRequest:
+    """The user's choices on how to read a source. Each field is a keyword of `Pipeline.run`.
+
+    Whatever lies between a command and the pipeline passes this on whole, so it need not know of a new option.
+    """
 
     reader: str = "auto"
     frames: tuple[int, int | None] = (0, None)  # the second is excluded; numbers and times stay the source's
     fps: float | None = None  # for a source without times
     duration: float | None = None  # seconds after the first delivered frame
     decoder_threads: int | None = None  # damaged input decodes differently with another number
-    source: SourceSettings = field(default_factory=SourceSettings)
-    camera: CameraSettings = field(default_factory=CameraSettings)
-    digest: bool = False  # fill in Frame.digest
-    colour: bool = False  # fill in Frame.colour
-    stream: StreamSettings = field(default_factory=StreamSettings)
 
     def __post_init__(self) -> None:
         if self.reader not in READERS:
@@ -63,6 +61,21 @@ class ReadOptions:
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Real) and 0 < float(value) < math.inf):
                 raise SettingsError(f"{name} must be a number above 0, not {value!r}")
+
+    def keywords(self) -> dict[str, Any]:
+        """The request as keyword arguments for `Pipeline.run`."""
+        return {option.name: getattr(self, option.name) for option in fields(ReadRequest)}
+
+
+@dataclass(frozen=True)
+class ReadOptions(ReadRequest):
+    """All that a reader is told: the user's request, the settings, and what each frame must carry."""
+
+    source: SourceSettings = field(default_factory=SourceSettings)
+    camera: CameraSettings = field(default_factory=CameraSettings)
+    digest: bool = False  # fill in Frame.digest
+    colour: bool = False  # fill in Frame.colour
+    stream: StreamSettings = field(default_factory=StreamSettings)
 
 
 def _is_range(frames: object) -> bool:

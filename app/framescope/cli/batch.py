@@ -45,22 +45,14 @@ def batch(
         raise SettingsError("--workers is for a local cluster; with --scheduler, you start the workers yourself")
     if scheduler is not None and not scheduler.strip():
         raise SettingsError("--scheduler takes an address, such as tcp://127.0.0.1:8786")
-    frame_range = options.parse_frames(frames)
+    read = options.read_request(frames, reader=reader, fps=fps, duration=duration)
     settings = options.build_config(config, preset, only, assignments)
 
     from framescope.batch.job import BatchJob
     from framescope.batch.sources import Search
     from framescope.replay.compare import printable
 
-    job = BatchJob(
-        config=settings,
-        frames=frame_range,
-        reader=reader,
-        fps=fps,
-        duration=duration,
-        keep_frames=keep_frames,
-        video=video,
-    )
+    job = BatchJob(config=settings, read=read, keep_frames=keep_frames, video=video)
     search = Search(sources)
     for line in search.skipped():
         tell(printable(f"note: {line}"))

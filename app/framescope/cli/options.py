@@ -1,13 +1,14 @@
 """Options that several commands share. Like every command module, this imports nothing slow until a command runs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from framescope.errors import SettingsError
 
 if TYPE_CHECKING:
+    from framescope.capture import ReadRequest
     from framescope.config.model import Config
 
 SOURCE_HELP = "A video or image file, a folder or pattern of images, camera:N, a stream URL, or demo."
@@ -37,6 +38,15 @@ def build_config(
 
     names = None if only is None else only.split(",")
     return Config.combine(base=base, preset=preset, file=file, assignments=assignments or (), only=names)
+
+
+def read_request(frames: str | None, **others: Any) -> "ReadRequest":
+    """Check the options on how to read a source, before any work starts."""
+    frame_range = parse_frames(frames)
+
+    from framescope.capture import ReadRequest
+
+    return ReadRequest(frames=frame_range, **others)
 
 
 def parse_frames(text: str | None) -> tuple[int, int | None]:

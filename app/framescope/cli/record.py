@@ -17,6 +17,7 @@ from framescope.cli.terminal import discard, say, stopping_on_signals
 from framescope.errors import FramescopeError, FramescopeWarning, SettingsError
 
 if TYPE_CHECKING:
+    from framescope.capture import ReadRequest
     from framescope.config.model import Config
     from framescope.engine.run import Run
     from framescope.recording.headless import Outcome
@@ -43,10 +44,10 @@ def record(
     fps: options.Fps = None,
 ) -> None:
     """Analyse a source without a window. Ctrl-C ends the run cleanly."""
-    frame_range = options.parse_frames(frames)
+    read = options.read_request(frames, reader=reader, fps=fps, duration=duration)
     if output is None and (video or keep_frames):
         raise SettingsError(f"--{'video' if video else 'keep-frames'} needs -o DIR, the folder of the recording")
-    watcher = _Watcher(jsonl, output is not None, frame_range, duration)
+    watcher = _Watcher(jsonl, output is not None, read)
     settings = options.build_config(config, preset, only, assignments)
 
     from framescope.engine.pipeline import Pipeline
@@ -58,12 +59,9 @@ def record(
             keep_frames=keep_frames,
             video=video,
             force=force,
-            frames=frame_range,
-            reader=reader,
-            fps=fps,
-            duration=duration,
             on_start=watcher.start,
             on_result=watcher.see,
+            **read.keywords(),
         )
     if not outcome.frames:
         raise FramescopeError("the run ended before its first frame, so there are no results")
@@ -76,9 +74,9 @@ def record(
 class _Watcher:
     """What the terminal sees of a run: JSON, the progress bar, and the signals that end it."""
 
-    def __init__(self, jsonl: bool, recording: bool, frames: tuple[int, int | None], duration: float | None) -> None:
+    def __init__(self, jsonl: bool, recording: bool, read: "ReadRequest") -> None:
         self.printing_seconds = 0.0
-        self._jsonl, self._recording, self._frames, self._duration = jsonl, recording, frames, duration
+        self._jsonl, self._recording, self._read = jsonl, recording, read
         self._count = 0
         self._expected: int | None = None
         self._restore = contextlib.ExitStack()
@@ -92,10 +90,10 @@ class _Watcher:
     def start(self, run: "Run") -> None:
         self._restore.enter_context(stopping_on_signals(run.stop))
         gc.freeze()  # a full collection over all that was imported takes longer than a camera's frame
-        info, (first, last) = run.info, self._frames
+        info, (first, last) = run.info, self._read.frames
         limits = [end - first for end in (last, info.frame_count) if end is not None]
-        if self._duration and info.fps:
-            limits.append(round(min(self._duration * info.fps, 1e15)))
+        if self._read.duration and info.fps:
+            limits.append(round(min(self._read.duration * info.fps, 1e15)))
         self._expected = min(limits, default=None)
 
     def see(self, result: "Result") -> None:

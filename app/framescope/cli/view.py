@@ -21,10 +21,9 @@ def view(
     """Open the window, and play the source if one is given."""
     from functools import partial
 
-    from framescope.capture import ReadOptions
     from framescope.gui import preflight
 
-    read = ReadOptions(reader, options.parse_frames(frames), fps)  # refuses a wrong value before any window opens
+    read = options.read_request(frames, reader=reader, fps=fps)
     settings = partial(options.build_config, config, preset, only, assignments)
     preflight.check()
 

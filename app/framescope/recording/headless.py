@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from framescope.capture import AnySource
 from framescope.engine.pipeline import Pipeline
@@ -36,17 +37,14 @@ def run_headless(
     keep_frames: bool = False,
     video: bool = False,
     force: bool = False,
-    frames: tuple[int, int | None] | None = None,
-    reader: str = "auto",
-    fps: float | None = None,
-    duration: float | None = None,
-    decoder_threads: int | None = None,
     on_start: Callable[[Run], None] | None = None,
     on_result: Callable[[Result], None] | None = None,
+    **read: Any,
 ) -> Outcome:
     """Run over a source and record into `folder`, which is not touched unless a result comes.
 
     `on_start` gets the run before its source is open; `run.stop()` then ends it cleanly, from anywhere.
+    `read` holds the keywords of `Pipeline.run`.
     """
     keep: frozenset[str] = frozenset()
     if folder is not None:
@@ -56,9 +54,7 @@ def run_headless(
         keep = names_to_keep(source, keep_frames=keep_frames, video=video)
         prepare(keep)
 
-    run = pipeline.run(
-        source, keep, frames=frames, reader=reader, fps=fps, duration=duration, decoder_threads=decoder_threads
-    )
+    run = pipeline.run(source, keep, **read)
     outcome = Outcome(run)
     recorder: Recorder | None = None
     started, error = 0.0, None
@@ -75,7 +71,7 @@ def run_headless(
                         keep_frames=keep_frames,
                         video=video,
                         force=force,
-                        fps=fps,
+                        fps=read.get("fps"),
                         midway=False,
                     )
                     shapes = [*shapes_of(result, run.config), *run.analysis.shapes()] if video else None
