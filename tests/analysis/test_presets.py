@@ -6,15 +6,14 @@ import numpy as np
 import pytest
 
 import framescope as fs
+from tests.summary.running import summarised
 from tests.functions.hog.peer import texture
 
 FAULTS = {"blur": (8, 14), "clipped": (20, 25), "black": (31, 33), "frozen": (40, 48)}
 
 
 def run(preset, source, *assignments):
-    with fs.Pipeline(fs.Config.combine(preset=preset, assignments=assignments), device="reference") as pipeline:
-        running = pipeline.run(source)
-        return list(running), running.analysis
+    return summarised(fs.Config.combine(preset=preset, assignments=assignments), source)
 
 
 def panning(count):
@@ -48,37 +47,37 @@ def as_h264(frames, path):
 def test_qc_finds_exactly_the_faults(tmp_path, form):
     frames = with_faults(panning(70))
     source = as_h264(frames, tmp_path / "a.mp4") if form == "h264" else [f.astype(np.uint16) * 257 for f in frames]
-    _, analysis = run("qc", source)
-    assert [(e.rule, (e.first_frame, e.last_frame)) for e in analysis.events] == list(FAULTS.items())
-    assert analysis.failed
+    _, summary = run("qc", source)
+    assert [(e.rule, (e.first_frame, e.last_frame)) for e in summary.tables.events] == list(FAULTS.items())
+    assert summary.verdict.kind == "failed"
 
 
 def test_qc_passes_sound_footage(tmp_path):
-    _, analysis = run("qc", as_h264(panning(30), tmp_path / "a.mp4"))
-    assert (analysis.events, analysis.failed) == ([], False)
+    _, summary = run("qc", as_h264(panning(30), tmp_path / "a.mp4"))
+    assert (summary.tables.events, summary.verdict.kind) == ([], "passed")
 
 
 def test_focus_peaks_where_its_region_is_sharpest():
     scene = texture(160, 120)
     blurred = [cv2.GaussianBlur(scene, (0, 0), 0.3 + 0.4 * i) for i in range(12)]
     frames = [np.hstack([blurred[abs(i - 7)], blurred[i]]) for i in range(12)]
-    results, analysis = run("focus", frames, "measures.region=[0,0,160,120]")
+    results, summary = run("focus", frames, "measures.region=[0,0,160,120]")
     assert np.sign(np.diff([r.measures.sharpness for r in results])).tolist() == [1] * 7 + [-1] * 4
-    assert analysis.summary()[0].endswith("in frame 7")
+    assert summary.text()[0].endswith("in frame 7")
 
 
 def test_features_tells_crowded_corners_from_spread_ones():
     spread = np.random.default_rng(0).integers(0, 256, (120, 160), np.uint8)
     crowded = np.full_like(spread, 128)
     crowded[4:56, 4:76] = spread[4:56, 4:76]
-    _, analysis = run("features", [spread, crowded])
-    assert analysis.summary()[0].endswith("lowest 25% in frame 1")
+    _, summary = run("features", [spread, crowded])
+    assert summary.text()[0].endswith("lowest 25% in frame 1")
 
 
 def test_spot_says_how_often_it_was_found():
     dark = np.full((40, 40), 30, np.uint8)
-    _, analysis = run("spot", [dark, *(cv2.circle(dark.copy(), (20, 20), 4, grey, -1) for grey in (99, 200, 255))])
-    assert analysis.summary() == ["spot: found in 3 of 4 frames (75%), saturated in 1"]
+    _, summary = run("spot", [dark, *(cv2.circle(dark.copy(), (20, 20), 4, grey, -1) for grey in (99, 200, 255))])
+    assert summary.text() == ["spot: found in 3 of 4 frames (75%), saturated in 1"]
 
 
 def test_people_counts_the_demos_walkers(opencl):

@@ -9,6 +9,7 @@ from framescope.analysis import rules as rules_module
 from framescope.analysis.analyser import Analyser
 from framescope.analysis.settings import AnalysisSettings, RuleSettings
 from framescope.results import Result
+from tests.summary.running import summary_text
 
 
 def settings_of(*rules):
@@ -39,7 +40,7 @@ def test_events_keep_the_sources_numbers_and_times():
     results = feed(analyser, [1, 1, 5, 1, None, 1, 1, 1], first=20)
     assert list(map(astuple, analyser.events)) == [("r", 20, 21, 2.0, 2.1), ("r", 25, 27, 2.5, 2.7)]
     assert [result.rules.count for result in results] == [0, 1, 0, 0, 0, 0, 1, 1]
-    assert analyser.summary() == ["rule r: 2 events, frames 20–21 (2.00–2.10 s), 25–27 (2.50–2.70 s)"]
+    assert summary_text(analyser, results) == ["rule r: 2 events, frames 20–21 (2.00–2.10 s), 25–27 (2.50–2.70 s)"]
     assert not analyser.failed
 
 
@@ -95,8 +96,8 @@ def test_an_update_ends_only_the_rules_that_changed():
 
 def test_a_measure_without_values_is_not_called_clean():
     analyser = Analyser(settings_of({"name": "a\x1b[2J", "below": 1, "relative": True}), live=False)
-    feed(analyser, [None, None])
-    assert analyser.summary() == ["rule 'a\\x1b[2J': not checked; its measure never had a value"]
+    results = feed(analyser, [None, None])
+    assert summary_text(analyser, results) == ["rule a\\x1b[2J: not checked; its measure never had a value"]
 
 
 def test_nothing_is_added_when_nothing_is_configured():

@@ -6,6 +6,7 @@ import pytest
 from framescope.analysis.analyser import Analyser
 from framescope.analysis.settings import AnalysisSettings, LineSettings, TrackSettings, ZoneSettings
 from framescope.results import Result
+from tests.summary.running import summary_text
 
 GATE = LineSettings(name="gate", points=((200, 0), (200, 400)))
 PLAZA = ZoneSettings(name="plaza", polygon=((152, 250), (252, 250), (252, 350), (152, 350)))
@@ -55,12 +56,12 @@ def test_two_who_pass_each_other_keep_their_numbers(fps):
     analyser, results = analyse(there, back, fps=fps)
     assert sorted((c.track, c.direction) for c in analyser.crossings) == [(1, "right"), (2, "left")]
     np.testing.assert_allclose(results[-1].track.tracks, [[1, 285, 210, 30, 90], [2, 85, 214, 30, 90]], atol=1)
-    assert analyser.summary() == ["tracks: 2", "line gate: 1 left, 1 right"]
+    assert summary_text(analyser, results) == ["tracks: 2", "line gate: 1 left, 1 right"]
     assert "gate: 1 left, 1 right" in [getattr(shape, "label", "") for shape in analyser.shapes()]
 
 
 def test_weak_or_brief_detections_start_no_track():
-    assert analyse(walk((100, 300), (300, 300)), score=0.1)[0].summary()[0] == "tracks: 0"
+    assert summary_text(*analyse(walk((100, 300), (300, 300)), score=0.1))[0] == "tracks: 0"
     analyser, results = analyse([(190, 300), (215, 300)] + [None] * 9, zones=(PLAZA,))
     assert (analyser.crossings, analyser.visits, results[1].track.count) == ([], [], 0)
 
@@ -73,18 +74,18 @@ def test_a_crossing_before_a_track_counts_is_kept():
 def test_visits_and_dwell():
     there_and_back = walk((100, 300), (300, 300)) + walk((300, 300), (200, 300), 21)
     there_and_back[20] = None
-    analyser, _ = analyse(there_and_back, lines=(), zones=(PLAZA,))
+    analyser, results = analyse(there_and_back, lines=(), zones=(PLAZA,))
     first, second = analyser.visits
     assert (first.zone, first.track, first.first_frame, first.last_frame) == ("plaza", 1, 11, 30)
     assert first.seconds == 1.9
     assert (second.track, second.last_frame) == (1, 61)  # still inside at the end
-    assert analyser.summary()[1].startswith("zone plaza: 2 visits, dwell 1.")
+    assert summary_text(analyser, results)[1].startswith("zone plaza: 2 visits, dwell 1.")
 
 
 def test_places_outside_the_picture_are_pointed_out():
     far = LineSettings(name="far", points=((1600, 0), (1600, 400)))
     low = ZoneSettings(name="low", polygon=((0, 600), (99, 600), (99, 700)))
-    summary = analyse(walk((100, 300), (300, 300)), lines=(GATE, far), zones=(PLAZA, low))[0].summary()
+    summary = summary_text(*analyse(walk((100, 300), (300, 300)), lines=(GATE, far), zones=(PLAZA, low)))
     assert [line.partition(",")[0] for line in summary if "outside" in line] == [
         "line far lies outside the 640×480 picture",
         "zone low lies outside the 640×480 picture",
@@ -94,12 +95,14 @@ def test_places_outside_the_picture_are_pointed_out():
 def test_a_long_gap_ends_a_track():
     analyser, results = analyse([(100, 300)] * 5 + [None] * 30 + [(100, 300)] * 5)
     assert results[-1].track.tracks[:, 0].tolist() == [2]
-    assert analyser.summary()[0] == "tracks: 2"
+    assert summary_text(analyser, results)[0] == "tracks: 2"
 
 
 def test_a_box_around_a_better_one_is_the_same_person():
     analyser = Analyser(AnalysisSettings(TrackSettings(source="hog"), (GATE,)), live=False)
+    results = []
     for frame, x in enumerate(range(100, 300, 5)):
         boxes = np.array([[x, 200, 30, 90, 2, 0], [x - 15, 150, 60, 180, 1, 0], [x, 200, 30, 90, 1, 1]])
-        analyser.step(Result(frame, frame / 10, 640, 480, 8, parts={"hog": SimpleNamespace(detections=boxes)}))
-    assert analyser.summary() == ["tracks: 2", "line gate: 0 left, 2 right"]  # one of each class
+        results.append(Result(frame, frame / 10, 640, 480, 8, parts={"hog": SimpleNamespace(detections=boxes)}))
+        analyser.step(results[-1])
+    assert summary_text(analyser, results) == ["tracks: 2", "line gate: 0 left, 2 right"]  # one of each class

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from framescope.analysis import summary
 from framescope.analysis.parts import AnalysisRow, Crossing, Event, RulesResult, TrackResult, Visit
 from framescope.analysis.places import Line, Zone
 from framescope.analysis.rules import Rule
@@ -27,7 +26,6 @@ class Analyser:
         self._lines: list[Line] = []
         self._zones: list[Zone] = []
         self._rules: list[Rule] = []
-        self._totals = summary.Totals()
         self.settled: list[AnalysisRow] = []  # the rows that are final, in the order that they became so
         self._ended_in_failure = False
         self.update(settings)
@@ -58,7 +56,6 @@ class Analyser:
 
     def step(self, result: Result) -> None:
         """Take the next result, and add its "track" and "rules" parts where those are configured."""
-        self._totals.add(result)
         if self.settings.track is not None:
             result.parts["track"] = self._follow(result, self.settings.track)
         if self._rules:
@@ -108,23 +105,6 @@ class Analyser:
         """A rule with `fail = true` has an event."""
         return self._ended_in_failure or any(rule.settings.fail and rule.events() for rule in self._rules)
 
-    def summary(self) -> list[str]:
-        """The run's answers in plain text, one a line."""
-        lines = self._totals.lines()
-        if self.settings.track is not None or self._tracker.total:
-            lines.append(f"tracks: {self._tracker.total}")
-        crossings, visits, events = self.crossings, self.visits, self.events
-        # What was removed during the run is still named if it found anything.
-        directions: dict[str, list[str]] = {crossing.line: [] for crossing in crossings}
-        directions |= {line.settings.name: list(line.directions.values()) for line in self._lines}
-        lines += [summary.crossing_line(name, pair, crossings) for name, pair in directions.items()]
-        zones = dict.fromkeys([zone.name for zone in self.settings.zones] + [visit.zone for visit in visits])
-        lines += [summary.visit_line(name, visits) for name in zones]
-        lines += self._out_of_reach()
-        measured = {rule.settings.name: rule.measured for rule in self._rules} | {e.rule: True for e in events}
-        lines += [summary.rule_line(name, events, had_value) for name, had_value in measured.items()]
-        return lines
-
     def shapes(self) -> list[Shape]:
         """The marks of the latest frame."""
         shapes: list[Shape] = []
@@ -141,17 +121,6 @@ class Analyser:
             boxes = np.array([track.box for track in shown]).reshape(-1, 4)
             shapes.append(Boxes("tracks", _TRACK_COLOUR, boxes, tuple(f"#{track.number}" for track in shown)))
         return shapes
-
-    def _out_of_reach(self) -> list[str]:
-        """Settings made for a larger picture would otherwise give a plausible count of 0."""
-        size = self._totals.size
-        places = [("line", line.name, np.array(line.points)) for line in self.settings.lines]
-        places += [("zone", zone.name, np.array(zone.polygon)) for zone in self.settings.zones]
-        return [
-            summary.outside_line(kind, name, size)
-            for kind, name, points in places
-            if all(size) and ((points.min(0) > size).any() or (points.max(0) < 0).any())
-        ]
 
     def _follow(self, result: Result, settings: TrackSettings) -> TrackResult:
         boxes = result.parts[str(settings.source)].detections

@@ -31,12 +31,10 @@ class Rule:
         self._confirmed = False  # that run
         self._first = self._last = (0, 0.0)  # frame and time of that run's ends
         self.just_ended: list[Event] = []  # the event that the latest frame made final, if any
-        self.measured = False  # the measure had a value in some frame
 
     def step(self, result: Result) -> bool:
         """Whether the rule fires in this frame, as far as is known now."""
         passed, *silenced = [test.step(result, self._in_hindsight) for test in self._tests]
-        self.measured = self.measured or passed is not None
         self.just_ended = []
         if self._in_hindsight:
             self._frames.append(result.frame)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from xxhash import xxh3_64
 
-from framescope.analysis.summary import counted
+from framescope.base.answers import counted
 from framescope.capture import classify
 from framescope.capture.images.sequence import expand, is_pattern, is_still
 from framescope.capture.network.urls import redact_url

@@ -11,7 +11,7 @@ from typing import Literal
 
 from rich.cells import cell_len
 
-from framescope.analysis.summary import counted
+from framescope.base.answers import counted
 from framescope.base.text import csv_text
 from framescope.batch.job import Findings
 from framescope.batch.sources import BatchSource

@@ -1,31 +1,55 @@
-"""Reads any iterable of grey or BGR arrays."""
+"""Reads any iterable of grey or BGR arrays, or of (seconds, array) pairs."""
 
+import dataclasses
+import math
 from collections.abc import Iterable, Iterator, Sized
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.capture.protocol import DEFAULT_FPS, Picture, ReadOptions, SourceInfo
+from framescope.capture.protocol import DEFAULT_FPS, Picture, ReaderContext, ReadOptions, SourceInfo
 from framescope.errors import SourceError
 
 
 class ArrayReader:
-    def __init__(self, arrays: Iterable[Any], options: ReadOptions) -> None:
+    def __init__(self, arrays: Iterable[Any], options: ReadOptions, context: ReaderContext) -> None:
         # Iterating over one image would pass its rows off as frames.
         if isinstance(arrays, np.ndarray) and (arrays.ndim < 3 or (arrays.ndim == 3 and arrays.shape[2] in (3, 4))):
             raise SourceError(f"source is one array of shape {arrays.shape}; pass a list of frames, such as [image]")
-        self._arrays = arrays
+        self._arrays, self._context = arrays, context
+        self._fps_given = options.fps is not None
         self._fps = options.fps or DEFAULT_FPS
         count = len(arrays) if isinstance(arrays, Sized) else None
         self.info = SourceInfo("arrays", "arrays", "native", fps=self._fps, frame_count=count)
 
     def pictures(self) -> Iterator[Picture]:
-        for number, array in enumerate(self._arrays):
-            yield Picture(_checked(array, number), number, number / self._fps)
+        latest: float | None = None  # the time that the frame before brought
+        for number, item in enumerate(self._arrays):
+            timed = isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[0], Real)
+            if number and timed != (latest is not None):
+                raise SourceError(f"frame {number} of the source differs from frame 0: give all a time, or none")
+            if not timed:
+                yield Picture(_checked(item, number), number, number / self._fps)
+                continue
+            if not number:
+                self.info = dataclasses.replace(self.info, fps=None)
+                if self._fps_given:
+                    self._context.warn("fps is not used: the frames bring their own times", kind="ignored")
+            latest = _checked_time(float(item[0]), latest, number)
+            yield Picture(_checked(item[1], number), number, latest)
 
     def close(self) -> None:
         """The iterable is the caller's, who may want to go on with it."""
+
+
+def _checked_time(seconds: float, latest: float | None, number: int) -> float:
+    if not math.isfinite(seconds):
+        raise SourceError(f"frame {number} of the source has the time {seconds}; it must be a finite number of seconds")
+    if latest is not None and seconds < latest:
+        raise SourceError(f"frame {number} of the source goes back in time, from {latest} s to {seconds} s")
+    return seconds
 
 
 def _checked(array: object, number: int) -> NDArray[Any]:

@@ -53,7 +53,7 @@ def describe(source: AnySource, options: ReadOptions) -> SourceInfo:
 
 def open_reader(source: AnySource, options: ReadOptions, context: ReaderContext) -> Reader:
     if not isinstance(source, str | os.PathLike):
-        return source.open(options, context) if isinstance(source, Source) else ArrayReader(source, options)
+        return source.open(options, context) if isinstance(source, Source) else ArrayReader(source, options, context)
     name = os.fsdecode(source)
     match classify(name):
         case "demo":

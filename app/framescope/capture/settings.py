@@ -16,6 +16,9 @@ class SourceSettings(Settings):
     bits: int | None = Field(
         default=None, ge=8, le=16, description="The real depth, where a 16-bit container holds less."
     )
+    pixel_size: float | None = Field(
+        default=None, gt=0, le=1e9, description="Micrometres. Results stay in pixels; answers give both."
+    )
 
 
 class CameraSettings(Settings):

@@ -23,10 +23,11 @@ def analyse(
     if config is None and preset is None and not assignments:
         raise SettingsError("analyse needs the new settings: give -c FILE.toml, --preset or --set")
 
-    from framescope.analysis.summary import counted
+    from framescope.base.answers import counted
     from framescope.recording.pixel_work import require_same_pixel_work
     from framescope.recording.reader import Recording
     from framescope.recording.reanalyse import reanalyse
+    from framescope.report.recorded import summary_of
 
     recording = Recording.open(folder)
     if not recording.frames:
@@ -39,6 +40,6 @@ def analyse(
         lambda old: require_same_pixel_work(old, options.build_config(config, preset, None, assignments, old)),
         force=force,
     )
-    say(counted(len(recording), "frame"), *analyser.summary(), f"recording: {output}")
+    say(counted(len(recording), "frame"), *summary_of(Recording.open(output)).text(), f"recording: {output}")
     if analyser.failed:
         raise typer.Exit(1)

@@ -18,7 +18,6 @@ from framescope.errors import FramescopeError, FramescopeWarning, SettingsError
 
 if TYPE_CHECKING:
     from framescope.capture import ReadRequest
-    from framescope.config.model import Config
     from framescope.engine.run import Run
     from framescope.recording.headless import Outcome
     from framescope.results import Result
@@ -66,13 +65,14 @@ def record(
     if not outcome.frames:
         raise FramescopeError("the run ended before its first frame, so there are no results")
     stream = sys.stderr if jsonl else sys.stdout
-    say(*_summary(outcome, pipeline.device_name, output, watcher.printing_seconds), stream=stream)
+    answers = watcher.log.summary(outcome.run.analysis).text()
+    say(*_summary(outcome, pipeline.device_name, output, watcher.printing_seconds, answers), stream=stream)
     if outcome.run.analysis.failed:
         raise typer.Exit(1)
 
 
 class _Watcher:
-    """What the terminal sees of a run: JSON, the progress bar, and the signals that end it."""
+    """What the terminal sees of a run: JSON, the progress bar, the answers, and the signals that end it."""
 
     def __init__(self, jsonl: bool, recording: bool, read: "ReadRequest") -> None:
         self.printing_seconds = 0.0
@@ -88,9 +88,12 @@ class _Watcher:
             yield
 
     def start(self, run: "Run") -> None:
+        from framescope.summary import RunLog
+
         self._restore.enter_context(stopping_on_signals(run.stop))
         gc.freeze()  # a full collection over all that was imported takes longer than a camera's frame
         info, (first, last) = run.info, self._read.frames
+        self._run, self.log = run, RunLog(info.live)
         limits = [end - first for end in (last, info.frame_count) if end is not None]
         if self._read.duration and info.fps:
             limits.append(round(min(self._read.duration * info.fps, 1e15)))
@@ -98,6 +101,7 @@ class _Watcher:
 
     def see(self, result: "Result") -> None:
         self._count += 1
+        self.log.add(result, self._run.config)
         if self._jsonl:
             started = time.perf_counter()
             self._print(result)
@@ -118,8 +122,8 @@ class _Watcher:
             warnings.warn("standard output was closed; the recording goes on", FramescopeWarning, stacklevel=1)
 
 
-def _summary(outcome: "Outcome", device_name: str, output: Path | None, printing_seconds: float) -> list[str]:
-    from framescope.analysis.summary import counted
+def _summary(outcome: "Outcome", device_name: str, output: Path | None, printing_seconds: float, answers: list[str]) -> list[str]:
+    from framescope.base.answers import counted
 
     rate = f" at {outcome.frames_per_second:,.1f} frames a second" if outcome.frames_per_second else ""
     steps = outcome.run.timings.mean()
@@ -132,35 +136,9 @@ def _summary(outcome: "Outcome", device_name: str, output: Path | None, printing
         f"device: {device_name}",
         "ms a frame: " + ", ".join(f"{step} {seconds * 1000:.2f}" for step, seconds in steps.items()),
         f"limited by: {_limit(steps, outcome)}",
-        *outcome.run.analysis.summary(),
-        *_too_small_to_search(outcome),
-        *_too_small_to_count(outcome.run.config),
+        *answers,
     ]
     return lines if output is None else [*lines, f"recording: {output}"]
-
-
-def _too_small_to_search(outcome: "Outcome") -> list[str]:
-    """HOG then finds nothing, which looks like an empty scene."""
-    from framescope.functions.hog.pyramid import levels
-
-    hog = outcome.run.config.hog
-    if hog is None:
-        return []
-    for width, height in sorted(hog.region_in(*size)[2:] for size in outcome.sizes):
-        for model in hog.models:
-            if not levels(width, height, model, hog):
-                advice = "a low hog.height enlarges them" if hog.height is None else "lower the least hog.height"
-                name = Path(model.source).name
-                return [f"not searched: the window of {name!r} does not fit into {width}×{height} pixels; {advice}"]
-    return []
-
-
-def _too_small_to_count(config: "Config") -> list[str]:
-    """In most street scenes that is most people, and the counts would look plausible without them."""
-    if config.track is None or config.hog is None or config.hog.height is not None:
-        return []
-    least = min(model.geometry.window[1] * model.object_share[1] for model in config.hog.models)
-    return [f"not looked for: anyone under {least:.0f} pixels tall; set hog.height, such as [50, 160]"]
 
 
 def _limit(steps: dict[str, float], outcome: "Outcome") -> str:

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from framescope.base.answers import AnswerItem, Row
 from framescope.base.fields import fields_of
 from framescope.base.settings import FunctionSettings
 from framescope.base.shapes import Shape
 from framescope.functions.files import StoredFile
+from framescope.functions.measurements import Measurements
 
 if TYPE_CHECKING:
     from framescope.opencl.plan import Plan
@@ -83,6 +85,25 @@ class FunctionBase(ABC, Generic[S, R]):
     headlines: ClassVar[tuple[Headline, ...]] = ()
     # A field that rises as the picture gets sharper, for the window's focus meter.
     focus_field: ClassVar[str | None] = None
+    # The fields, beside the headlines, that `answer` and `advice` read. A run keeps only these.
+    answer_fields: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def answer(cls, settings: S, measured: Measurements) -> Sequence[AnswerItem]:
+        """What a run says about the user's question. By default, the mean and the peak of each headline."""
+        rows = []
+        for headline in cls.headlines:
+            if peak := measured.peak(headline.field, lowest=headline.lowest):
+                mean = float(measured.known(headline.field).mean())
+                extreme = f"{'lowest' if headline.lowest else 'highest'} {peak.value:.6g}"
+                text = f"{mean:.4g} on average, {extreme} in {measured.frame_name(peak.frame)}"
+                rows.append(Row(f"{cls.name} {headline.field}", text, peak.frame, mean))
+        return rows
+
+    @classmethod
+    def advice(cls, settings: S, measured: Measurements) -> Sequence[str]:
+        """Sentences on why the answer may mislead, and what to set."""
+        return []
 
     @staticmethod
     def shapes(settings: S, result: R, width: int, height: int) -> list[Shape]:

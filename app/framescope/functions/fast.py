@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from framescope.base.answers import Row
 from framescope.base.fields import array, scalar
 from framescope.base.limits import MAX_PIXELS
 from framescope.base.settings import FunctionSettings
 from framescope.base.shapes import Boxes, Points, Shape
 from framescope.functions.base import CheckCase, Function, Headline, HostFrame, compare_fields
+from framescope.functions.measurements import Measurements
 from framescope.opencl.plan import Plan, round_up
 from framescope.reference import fast as reference
 
@@ -48,6 +50,7 @@ class Fast(Function[FastSettings, FastResult]):
     Settings = FastSettings
     Result = FastResult
     headlines = (Headline("coverage", key_frame="Lowest corner coverage", lowest=True),)
+    answer_fields = ("count",)
 
     def __init__(self, settings: FastSettings, plan: Plan) -> None:
         view = plan.pixels8(settings)
@@ -82,6 +85,18 @@ class Fast(Function[FastSettings, FastResult]):
         cells = reference.cell_counts(corners, (pixels.shape[1], pixels.shape[0]), settings.grid)
         listed = corners[: settings.capacity] + np.array([x, y, 0], np.int32)
         return _result(len(corners), listed, cells.astype(np.int32))
+
+    @classmethod
+    def answer(cls, settings: FastSettings, measured: Measurements) -> list[Row]:
+        lowest = measured.peak("coverage", lowest=True)
+        if lowest is None:
+            return []
+        coverage = float(measured.known("coverage").mean())
+        text = (
+            f"{measured.known('count').mean():,.0f} a frame; coverage {coverage:.0%} on average, "
+            f"lowest {lowest.value:.0%} in {measured.frame_name(lowest.frame)}"
+        )
+        return [Row("corners", text, lowest.frame, coverage)]
 
     @staticmethod
     def shapes(settings: FastSettings, result: FastResult, width: int, height: int) -> list[Shape]:

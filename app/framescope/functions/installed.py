@@ -64,6 +64,8 @@ def _problem_with_traits(function: AnyFunction) -> str | None:
     for key in [*(headline.field for headline in function.headlines), function.focus_field]:
         if key is not None and (key not in fields or fields[key].kind != "scalar"):
             return f"it names '{key}' as a measure, but its result has no such scalar"
+    if unknown := [key for key in function.answer_fields if key not in fields]:
+        return f"its answer reads '{unknown[0]}', but its result has no such field"
     if unknown := [key for key in function.files if key not in function.Settings.model_fields]:
         return f"it names '{unknown[0]}' as a file, but has no such setting"
     return None

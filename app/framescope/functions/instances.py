@@ -1,13 +1,15 @@
 """A function under a name, with its settings. One function can run several times, as `left` and `right`."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from framescope.base.answers import Answer, Row
 from framescope.base.settings import FunctionSettings
 from framescope.functions import registry
 from framescope.functions.base import AnyFunction
 from framescope.functions.files import StoredFile
+from framescope.functions.measurements import Measurements
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,15 @@ class Instance:
         """A few words when a list in this instance's result holds fewer entries than were found."""
         message = self.function.capped(part)
         return message and self.reword(message)
+
+    def answer(self, measured: Measurements) -> Answer:
+        """The function's answer and advice. A further instance puts its name before each row and sentence."""
+        items = self.function.answer(self.settings, measured)
+        advice = self.function.advice(self.settings, measured)
+        if self.name != self.function.name:
+            items = [replace(one, label=f"{self.name} {one.label}") if isinstance(one, Row) else one for one in items]
+            advice = [f"{self.name}: {self.reword(sentence)}" for sentence in advice]
+        return Answer(self.name, items, advice)
 
     def files(self) -> list[StoredFile]:
         """The files that its settings hold."""

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from framescope.base.answers import Row
 from framescope.base.fields import scalar, transient
 from framescope.base.settings import FunctionSettings
 from framescope.functions.base import Function, Headline, HostFrame
 from framescope.functions.histogram import Histogram, HistogramSettings
 from framescope.functions.sobel import Sobel, SobelSettings
+from framescope.functions.measurements import Measurements
 from framescope.opencl.plan import GROUP_SIZE, Groups, Plan, divide_up
 from framescope.reference.measures import BLOCK, block_sums
 
@@ -74,6 +76,15 @@ class Measures(Function[MeasuresSettings, MeasuresResult]):
         sobel = Sobel.reference(SobelSettings(region=settings.region), frame, None)
         blocks = _Blocks(block_sums(pixels), (x, y, pixels.shape[1], pixels.shape[0]), frame.bits)
         return _result(histogram.counts, sobel.energy, blocks, previous)
+
+    @classmethod
+    def answer(cls, settings: MeasuresSettings, measured: Measurements) -> list[Row]:
+        peak = measured.peak("sharpness")
+        if peak is None:
+            return []
+        text = f"peak {peak.value:,.0f} in {measured.frame_name(peak.frame)}"
+        # Where rules judge the picture's quality, its peak sharpness says little: a clipped frame often has it.
+        return [Row("sharpness", text, peak.frame, peak.value, secondary=measured.judged)]
 
 
 def _result(

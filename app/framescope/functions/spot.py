@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from framescope.base.answers import AnswerItem, Curve, Plot, Row, counted
 from framescope.base.fields import scalar
 from framescope.base.settings import FunctionSettings
 from framescope.base.shapes import Points, Shape
 from framescope.functions.base import Function, Headline, HostFrame
+from framescope.functions.measurements import Measurements
 from framescope.opencl.plan import GROUP_SIZE, Argument, Groups, Plan, divide_up
 from framescope.reference import spot as reference
 from framescope.reference.spot import PATCH, Place
@@ -46,6 +48,7 @@ class Spot(Function[SpotSettings, SpotResult]):
     Settings = SpotSettings
     Result = SpotResult
     headlines = (Headline("x"), Headline("y"), Headline("snr", key_frame="Strongest spot"))
+    answer_fields = ("found", "saturated")
 
     def __init__(self, settings: SpotSettings, plan: Plan) -> None:
         view = plan.pixels(settings)
@@ -74,6 +77,18 @@ class Spot(Function[SpotSettings, SpotResult]):
         place = reference.locate(pixels)
         patch = reference.patch(pixels, place, (1 << frame.bits) - 1)
         return _measure(place, patch, (x, y, pixels.shape[1], pixels.shape[0]), settings)
+
+    @classmethod
+    def answer(cls, settings: SpotSettings, measured: Measurements) -> list[AnswerItem]:
+        found = measured.known("found")
+        text = (
+            f"found in {found.sum():.0f} of {counted(len(found), 'frame')} ({found.mean():.0%}), "
+            f"saturated in {np.count_nonzero(measured.known('saturated'))}"
+        )
+        items: list[AnswerItem] = [Row("spot", text, value=float(found.mean()))]
+        if found.sum() > 1:
+            items.append(Plot("Drift", "x (px)", "y (px)", [Curve(measured["x"], measured["y"])], spatial=True))
+        return items
 
     @staticmethod
     def shapes(settings: SpotSettings, result: SpotResult, width: int, height: int) -> list[Shape]:

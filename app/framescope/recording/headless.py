@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from framescope.capture import AnySource
@@ -19,7 +19,6 @@ class Outcome:
     run: Run  # ended; its info, timings, warnings and analysis are final
     frames: int = 0
     dropped: int = 0
-    sizes: set[tuple[int, int]] = field(default_factory=set)  # each width and height that a frame had
     seconds: float = 0.0  # from the first result until the last is on disk
     waited: float = 0.0  # of those, the seconds spent handing results to the recorder and waiting for it
 
@@ -78,7 +77,6 @@ def run_headless(
                     recorder.add(result, run.config, shapes)
                     outcome.waited += time.perf_counter() - now
                 outcome.frames += 1
-                outcome.sizes.add((result.width, result.height))
                 outcome.dropped += result.dropped
                 if on_result is not None:
                     on_result(result)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from framescope.analysis.analyser import Analyser
-from framescope.analysis.summary import counted
+from framescope.base.answers import counted
 from framescope.base.fields import fields_of
 from framescope.config.model import Config
 from framescope.errors import RecordingError

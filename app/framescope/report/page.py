@@ -5,6 +5,7 @@ import math
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import jinja2
@@ -12,29 +13,41 @@ import tomlkit
 
 from framescope import __version__
 from framescope.analysis.parts import Crossing
-from framescope.analysis.summary import counted
+from framescope.base.answers import Answer, HeatMap, Plot, Table, counted
 from framescope.base.paths import data_folder
 from framescope.config.model import Config
 from framescope.errors import FramescopeWarning, RecordingError
-from framescope.recording.derived import analysis_of
+from framescope.functions.base import Headline
+from framescope.functions.instances import Instance
 from framescope.recording.format.settings import portable_tables
 from framescope.recording.reader import Recording
-from framescope.report import answers, thumbnails, timelines
+from framescope.report import figures, thumbnails, timelines
+from framescope.report.recorded import summary_of
+from framescope.summary import Summary
 from framescope.report.thumbnails import Thumbnail
 from framescope.report.timelines import Axis, Series
 
-MOST_ROWS = 500  # of events; the counts and the timelines always cover them all
+MOST_ROWS = 500  # of events, or of an answer's table; the counts and the timelines always cover them all
 MOST_CHANGES = 20  # of settings
 
-# A function's own answer comes before its other measures.
-_FIRST = ("measures.sharpness", "spot.x", "spot.y", "fast.coverage", "track.count")
-# The frames that show a job's answer: the measure, whether at its highest, and the caption.
-_KEY_FRAMES = (
-    ("measures.sharpness", True, "Sharpest frame"),
-    ("spot.snr", True, "Strongest spot"),
-    ("fast.coverage", False, "Lowest corner coverage"),
-    ("hog.count", True, "Most detections"),
-)
+
+
+@dataclass(frozen=True)
+class _Details:
+    """The parts of a function's answer that need a section of their own."""
+
+    title: str
+    plots: list[figures.PlotLayout]
+    heat_maps: list[HeatMap]
+    tables: list[Table]
+
+    @classmethod
+    def of(cls, answer: Answer) -> "_Details | None":
+        layouts = [figures.PlotLayout.of(item) for item in answer.items if isinstance(item, Plot)]
+        plots = [layout for layout in layouts if layout]
+        heat_maps = [item for item in answer.items if isinstance(item, HeatMap)]
+        tables = [item for item in answer.items if isinstance(item, Table)]
+        return cls(answer.title, plots, heat_maps, tables) if plots or heat_maps or tables else None
 
 
 def render(recording: Recording) -> bytes:
@@ -43,37 +56,44 @@ def render(recording: Recording) -> bytes:
     configs = [recording.config(change.settings_id) for change in recording.manifest.settings]
     axis = Axis.of(recording)
     series, dropped = timelines.read_series(recording, axis)
-    analyser = analysis_of(recording)
-    events, crossings = analyser.events, analyser.crossings
-    rules = answers.rule_rows(configs, events, series)
-    order = dict.fromkeys([*(row.settings.measure for row in rules), *_FIRST, *series])
+    summary = summary_of(recording)
+    rules, events, crossings = summary.rules, summary.tables.events, summary.tables.crossings
+    headlines = {
+        f"{name}.{headline.field}": (instance, headline)
+        for config in configs
+        for name, instance in config.instances.items()
+        for headline in instance.function.headlines
+    }
+    # What the rules watch comes first, then the measures that answer a question by themselves.
+    order = dict.fromkeys([*(row.settings.measure for row in rules), *headlines, "track.count", *series])
     ordered = [series[name] for name in order if name in series]
 
-    # Where rules judge the picture's quality, its peak sharpness says little: a clipped frame often has it.
-    judged = any(row.settings.measure.startswith("measures.") for row in rules)
-    key_frames = _key_frames(recording, {} if judged else series)
+    key_frames = _key_frames(recording, summary, headlines, series)
     of_events, of_crossings = thumbnails.of_events(events), thumbnails.of_crossings(crossings)
     no_pictures = thumbnails.fill(recording, [*key_frames, *of_events, *of_crossings])
     if no_pictures:
         warnings.warn(f"the report lacks pictures: {no_pictures}", FramescopeWarning, stacklevel=2)
 
-    left_out = ("rule ", "sharpness:") if judged else ("rule ",)  # the rules have a table of their own
+    answers = [*summary.functions.values(), summary.counts()]  # the rules have a table of their own
     page = _template().render(
         version=__version__,
         recording=recording,
         manifest=recording.manifest,
         first=recording[0],
         dropped=dropped,
-        verdict=answers.verdict(rules, analyser.failed, recording.finished),
-        headlines=[line for line in analyser.summary() if not line.startswith(left_out)],
+        verdict=summary.verdict,
+        headlines=[row for answer in answers for row in answer.rows if not row.secondary],
+        advice=[sentence for answer in answers for sentence in answer.advice],
+        details=[details for answer in summary.functions.values() if (details := _Details.of(answer))],
         rules=rules,
         events=events,
         most_rows=MOST_ROWS,
         crossings=crossings,
-        lines=answers.line_rows(configs, crossings),
-        zones=answers.zone_rows(configs, analyser.visits),
+        lines=summary.lines,
+        zones=summary.zones,
         axis=axis,
         box=f"0 0 {timelines.WIDTH} {timelines.HEIGHT}",
+        plot_box=f"0 0 {figures.WIDTH} {figures.HEIGHT}",
         bands={row.settings.name: axis.bands((event.start, event.end) for event in row.events) for row in rules},
         crossing_bands=_crossing_bands(axis, crossings),
         charts=[one for one in ordered if one.low < one.high],
@@ -91,15 +111,25 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"clock": timelines.clock, "number": _number, "counted": counted}
+    environment.filters |= {"clock": timelines.clock, "number": _number, "counted": counted, "cells": figures.heat_cells}
     return environment.from_string((data_folder("resources") / "report.html").read_text(encoding="utf-8"))
 
 
-def _key_frames(recording: Recording, series: Mapping[str, Series]) -> list[Thumbnail]:
+def _key_frames(
+    recording: Recording,
+    summary: Summary,
+    headlines: Mapping[str, tuple[Instance, Headline]],
+    series: Mapping[str, Series],
+) -> list[Thumbnail]:
+    """The first frame, and the frame where each headline with a caption peaks."""
     chosen = [Thumbnail(recording.frames[0], "First frame", thumbnails.LARGE)]
-    for name, highest, caption in _KEY_FRAMES:
-        if (one := series.get(name)) and one.low < one.high:
-            chosen.append(Thumbnail(one.high_frame if highest else one.low_frame, caption, thumbnails.LARGE))
+    for measure, (instance, headline) in headlines.items():
+        answer, one = summary.functions.get(instance.name), series.get(measure)
+        beside_the_point = answer is not None and all(row.secondary for row in answer.rows)
+        if headline.key_frame and one and one.low < one.high and not beside_the_point:
+            suffix = "" if instance.name == instance.function.name else f" ({instance.name})"
+            frame = one.low_frame if headline.lowest else one.high_frame
+            chosen.append(Thumbnail(frame, headline.key_frame + suffix, thumbnails.LARGE))
     return chosen
 
 

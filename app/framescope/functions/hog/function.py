@@ -7,12 +7,13 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from framescope.base.answers import AnswerItem
 from framescope.base.fields import array, scalar
 from framescope.base.limits import MAX_SIDE
 from framescope.base.shapes import Shape
 from framescope.functions.base import CheckCase, Function, Headline, HostFrame
 from framescope.functions.boxes import COLUMNS, detection_boxes, detection_rows
-from framescope.functions.hog import checks, launches
+from framescope.functions.hog import answer, checks, launches
 from framescope.functions.hog.geometry import HogGeometry
 from framescope.functions.hog.hits import SCORE_TOLERANCE, in_order, match, reference_hits
 from framescope.functions.hog.layout import Layer, layers_of, parts_of
@@ -20,6 +21,7 @@ from framescope.functions.hog.merge import common_share, detections_from, trimme
 from framescope.functions.hog.model import HogModel
 from framescope.functions.hog.pyramid import levels
 from framescope.functions.hog.settings import HogSettings
+from framescope.functions.measurements import Measurements
 from framescope.opencl.plan import Plan
 from framescope.reference import hog as reference
 
@@ -89,6 +91,14 @@ class Hog(Function[HogSettings, HogResult]):
                 blocks = reference.hog_blocks(resized, geometry, layer.offset)
                 hits += [reference_hits(blocks, layer, settings.models[i], settings.threshold, i) for i in classes]
         return _result(np.concatenate(hits), settings, region)
+
+    @classmethod
+    def answer(cls, settings: HogSettings, measured: Measurements) -> list[AnswerItem]:
+        return answer.answer(measured)
+
+    @classmethod
+    def advice(cls, settings: HogSettings, measured: Measurements) -> list[str]:
+        return answer.advice(settings, measured)
 
     @staticmethod
     def shapes(settings: HogSettings, result: HogResult, width: int, height: int) -> list[Shape]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from PyQt6.QtCore import QObject
 
-from framescope.analysis.summary import counted
+from framescope.base.answers import counted
 from framescope.base.notices import Notice
 from framescope.config.model import Config
 from framescope.engine.pipeline import Pipeline

@@ -1,0 +1,70 @@
+"""Lays out an answer's plots and heat maps for the page. Their size does not grow with the length of the recording."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from framescope.base.answers import Curve, HeatMap, Plot
+
+WIDTH, HEIGHT = 400, 240  # of a plot, in its own units
+_MOST_POINTS = 4000  # of one curve, before it is thinned
+
+
+@dataclass(frozen=True)
+class PlotLayout:
+    plot: Plot
+    left: float  # the values at the four edges
+    right: float
+    top: float
+    bottom: float
+
+    @classmethod
+    def of(cls, plot: Plot) -> "PlotLayout | None":
+        """None for a plot without a point."""
+        points = np.concatenate([np.empty((0, 2)), *map(_points, plot.curves)])
+        points = points[np.isfinite(points).all(axis=1)]
+        if not len(points):
+            return None
+        low, high = points.min(axis=0), points.max(axis=0)
+        centre, span = (low + high) / 2, high - low
+        if plot.spatial:
+            span = np.array([WIDTH, HEIGHT]) * (span / (WIDTH, HEIGHT)).max()
+        span = np.where(span > 0, span, 1)
+        (left, least), (right, greatest) = (centre - span / 2).tolist(), (centre + span / 2).tolist()
+        return cls(plot, left, right, least, greatest) if plot.spatial else cls(plot, left, right, greatest, least)
+
+    def path(self, curve: Curve) -> str:
+        scale = WIDTH / (self.right - self.left), HEIGHT / (self.bottom - self.top)
+        points = (_thinned(_points(curve)) - (self.left, self.top)) * scale
+        steps, drawing = [], False
+        for (x, y), known in zip(points.tolist(), np.isfinite(points).all(axis=1).tolist(), strict=True):
+            if known:
+                # h0 gives a lone point a length, and so a dot.
+                steps.append(f"L{x:.1f} {y:.1f}" if drawing else f"M{x:.1f} {y:.1f}h0")
+            drawing = known
+        return "".join(steps)
+
+
+def heat_cells(heat_map: HeatMap) -> list[tuple[int, int, float, float]]:
+    """The column, row, value and opacity of each cell that has a value."""
+    shares = np.clip((heat_map.values - heat_map.low) / (heat_map.high - heat_map.low or 1), 0, 1)
+    return [
+        (column, row, float(heat_map.values[row, column]), round(float(shares[row, column]), 2))
+        for row, column in np.argwhere(np.isfinite(heat_map.values)).tolist()
+    ]
+
+
+def _points(curve: Curve) -> NDArray[np.float64]:
+    return np.column_stack([curve.x, curve.y]).astype(np.float64)
+
+
+def _thinned(points: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Keep the extremes in x and y of each stretch of a long curve, so that a jump of one frame survives."""
+    if len(points) <= _MOST_POINTS:
+        return points
+    kept = []
+    for stretch in np.array_split(points, _MOST_POINTS // 4):
+        known = stretch[np.isfinite(stretch).all(axis=1)]
+        kept.append(known[np.unique([known.argmin(axis=0), known.argmax(axis=0)])] if len(known) else stretch[:1])
+    return np.concatenate(kept)

@@ -1,0 +1,28 @@
+"""The summary of a recording."""
+
+from typing import Any
+
+from framescope.analysis.parts import Crossing, Event, Visit
+from framescope.recording.derived import stored_values
+from framescope.recording.reader import Recording
+from framescope.summary import RunLog, Summary, Tables
+
+
+def summary_of(recording: Recording) -> Summary:
+    log = RunLog()
+    for result in recording:
+        with stored_values(result.frame):
+            log.add(result, recording.config(result.settings_id))
+    configs = [recording.config(change.settings_id) for change in recording.manifest.settings]
+    tables = Tables(
+        crossings=_rows(recording, "crossings", Crossing) if any(config.lines for config in configs) else [],
+        visits=_rows(recording, "visits", Visit) if any(config.zones for config in configs) else [],
+        events=_rows(recording, "events", Event) if any(config.rules for config in configs) else [],
+    )
+    incomplete = None if recording.finished else "The recording is unfinished or damaged. This covers what is there."
+    with stored_values(recording.frames[-1]):
+        return log.summary(tables, incomplete)
+
+
+def _rows(recording: Recording, table: str, row_type: type) -> list[Any]:
+    return [row_type(**row) for row in recording.table(table).to_pylist()]

@@ -1,0 +1,6 @@
+"""A run's answers and its verdict, worded once for the terminal, the report and the window."""
+
+from framescope.summary.log import RunLog, summarise_columns
+from framescope.summary.model import Summary, Tables
+
+__all__ = ["RunLog", "Summary", "Tables", "summarise_columns"]

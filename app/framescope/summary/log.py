@@ -1,0 +1,213 @@
+"""Gathers what a summary needs, from results as they come or from stored columns."""
+
+import math
+from array import array
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from framescope.base.answers import Answer
+from framescope.base.fields import fields_of
+from framescope.config.model import Config
+from framescope.functions.instances import Instance
+from framescope.functions.measurements import Measurements
+from framescope.results import Result
+from framescope.summary import checks, counts
+from framescope.summary.model import HasTables, Summary, Tables
+
+# A live run may never end. At this many frames its functions' answers forget the older half, and say so.
+MOST_LIVE_FRAMES = 1 << 20
+
+
+class RunLog:
+    """Give it every result of a run, in order. It keeps 8 bytes a frame for each measure that an answer needs."""
+
+    def __init__(self, live: bool = False) -> None:
+        self._live = live
+        self._configs: dict[int, Config] = {}  # by their first frames
+        self._config: Config | None = None
+        self._instances: dict[str, _InstanceLog] = {}
+        self._sizes: set[tuple[int, int]] = set()
+        self._files: dict[int, str] = {}
+        self._known: set[str] = set()  # the rules' measures that had a value
+        self._awaited: set[str] = set()  # and those that had none yet
+        self._tracks = 0
+
+    def add(self, result: Result, config: Config) -> None:
+        """`config` holds the settings that made the result."""
+        if config is not self._config:
+            self._follow(config, result.frame)
+        self._sizes.add((result.width, result.height))
+        if result.file is not None:
+            self._files[result.frame] = result.file
+        for name, part in result.parts.items():
+            if log := self._instances.get(name):
+                log.add(part, result.frame, result.time)
+                if self._live and len(log.frames) >= MOST_LIVE_FRAMES:
+                    log.forget_older_half()
+        if self._awaited:
+            self._known.update(measure for measure in self._awaited if result.measure(measure) is not None)
+            self._awaited -= self._known
+        if (track := result.parts.get("track")) and len(track.tracks):
+            self._tracks = max(self._tracks, int(track.tracks[:, 0].max()))  # they are numbered from 1
+
+    def summary(self, tables: HasTables, incomplete: str | None = None) -> Summary:
+        """The answers so far. `incomplete` is a sentence on why they do not cover the whole source."""
+        answers = {}
+        for name, log in self._instances.items():
+            if log.frames:
+                context = _context(name, log.config)
+                measured = Measurements(**log.gathered(), files=self._files, sizes=self._sizes, **context)
+                answer = log.instance.answer(measured)
+                if log.forgot and answer.items:
+                    note = f"the answer of {name} covers the run from frame {log.frames[0]}; a report covers all of it"
+                    answer = Answer(answer.title, answer.items, [*answer.advice, note])
+                answers[name] = answer
+        return _summary(self._configs, answers, tables, self._tracks, self._known, self._sizes, incomplete)
+
+    def _follow(self, config: Config, frame: int) -> None:
+        self._config = self._configs[frame] = config
+        self._awaited = {rule.measure for rule in config.rules} - self._known
+        for name, instance in config.instances.items():
+            log = self._instances.get(name)
+            if log is not None and log.instance.function is instance.function:
+                log.instance, log.config = instance, config
+            elif instance.function.headlines or instance.function.answer_fields:
+                self._instances[name] = _InstanceLog(instance, config)
+
+
+def summarise_columns(
+    config: Config,
+    columns: Mapping[str, NDArray[Any]],
+    tables: HasTables,
+    *,
+    tracks: int = 0,
+    sizes: Collection[tuple[int, int]] = (),
+    files: Mapping[int, str] | None = None,
+    latest: Result | None = None,
+    incomplete: str | None = None,
+) -> Summary:
+    """Summarise columns of floats by their full names, such as "left.mean", beside "frame" and "time".
+
+    A column has NaN where its value is missing. `latest` gives each answer its example, such as a beam's profile.
+    """
+    known = {name for name, values in columns.items() if not np.isnan(values).all()}
+    answers = {}
+    for name, instance in config.instances.items():
+        own = {key.partition(".")[2]: values for key, values in columns.items() if key.startswith(f"{name}.")}
+        if any(f"{name}.{key}" in known for key in own):
+            measured = Measurements(
+                frames=columns["frame"].astype(np.int64),
+                times=columns["time"],
+                columns=own,
+                example=latest.parts.get(name) if latest else None,
+                example_frame=latest.frame if latest else None,
+                files=files or {},
+                sizes=sizes,
+                **_context(name, config),
+            )
+            answers[name] = instance.answer(measured)
+    return _summary({0: config}, answers, tables, tracks, known, sizes, incomplete)
+
+
+def _context(name: str, config: Config) -> dict[str, Any]:
+    """The fields of an instance's Measurements that come from the other settings."""
+    track = config.analysis.track
+    return {
+        "pixel_size": config.source.pixel_size,
+        "judged": any(rule.measure.partition(".")[0] == name for rule in config.rules),
+        "tracked": track is not None and track.source == name,
+    }
+
+
+def _summary(
+    configs: Mapping[int, Config],
+    answers: Mapping[str, Answer],
+    tables: HasTables,
+    tracks: int,
+    known: Collection[str],
+    sizes: Collection[tuple[int, int]],
+    incomplete: str | None,
+) -> Summary:
+    tables, in_order = Tables.of(tables), list(configs.values())
+    rules = checks.rule_outcomes(configs, tables.events, known)
+    return Summary(
+        verdict=checks.verdict(rules, incomplete),
+        functions={name: answer for name, answer in answers.items() if answer.items or answer.advice},
+        tracks=tracks if any(config.track for config in in_order) else None,
+        lines=counts.line_totals(in_order, tables.crossings),
+        zones=counts.dwells(in_order, tables.visits),
+        unreachable=counts.out_of_reach(in_order[-1], sizes) if in_order else [],
+        rules=rules,
+        tables=tables,
+    )
+
+
+class _InstanceLog:
+    """The fields that one instance's answer needs."""
+
+    def __init__(self, instance: Instance, config: Config) -> None:
+        self.instance, self.config = instance, config
+        self.frames, self._times = array("q"), array("d")
+        self.forgot = False
+        function = instance.function
+        declared = fields_of(function.Result)
+        wanted = [*(headline.field for headline in function.headlines), *function.answer_fields]
+        self._columns = {key: array("d") for key in wanted if declared[key].kind == "scalar"}
+        self._means = {key: _RunningMean() for key in wanted if declared[key].kind == "array"}
+        self._key = next((headline for headline in function.headlines if headline.key_frame), None)
+        self._best = -math.inf
+        self._example: tuple[Any, int | None] = (None, None)
+
+    def add(self, part: Any, frame: int, time: float) -> None:
+        self.frames.append(frame)
+        self._times.append(time)
+        for key, column in self._columns.items():
+            value = getattr(part, key)
+            column.append(value if value is not None and math.isfinite(value) else math.nan)
+        for key, mean in self._means.items():
+            mean.add(getattr(part, key))
+        if self._key is not None:
+            value = self._columns[self._key.field][-1]
+            merit = -value if self._key.lowest else value
+            if merit > self._best:
+                self._best, self._example = merit, (part, frame)
+        if self._best == -math.inf:
+            self._example = (part, frame)
+
+    def forget_older_half(self) -> None:
+        for column in (self.frames, self._times, *self._columns.values()):
+            del column[: len(column) // 2]
+        self.forgot = True
+
+    def gathered(self) -> dict[str, Any]:
+        """The fields of Measurements that come from the results."""
+        return {
+            "frames": np.array(self.frames),
+            "times": np.array(self._times),
+            "columns": {key: np.array(column) for key, column in self._columns.items()},
+            "means": {key: mean.value() for key, mean in self._means.items() if mean.counts.size},
+            "example": self._example[0],
+            "example_frame": self._example[1],
+        }
+
+
+class _RunningMean:
+    """The mean of arrays, entry by entry. It skips empty arrays and NaNs, and starts again when the shape changes."""
+
+    def __init__(self) -> None:
+        self.totals, self.counts = np.zeros(0), np.zeros(0)
+
+    def add(self, values: NDArray[Any]) -> None:
+        if not values.size:
+            return
+        if values.shape != self.totals.shape:
+            self.totals, self.counts = np.zeros(values.shape), np.zeros(values.shape)
+        known = np.isfinite(values)
+        self.totals += np.where(known, values, 0)
+        self.counts += known
+
+    def value(self) -> NDArray[np.float64]:
+        return self.totals / np.where(self.counts > 0, self.counts, np.nan)

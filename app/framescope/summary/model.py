@@ -1,0 +1,77 @@
+"""All the answers of one run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+from framescope.analysis.parts import Crossing, Event, Visit
+from framescope.base.answers import Answer, AnswerItem, Row, Verdict
+from framescope.summary.checks import RuleOutcome, event_table
+from framescope.summary.counts import Dwell, LineTotal, crossing_table
+
+
+class HasTables(Protocol):
+    """An `Analyser`, or `Tables`."""
+
+    @property
+    def crossings(self) -> Sequence[Crossing]: ...
+    @property
+    def visits(self) -> Sequence[Visit]: ...
+    @property
+    def events(self) -> Sequence[Event]: ...
+
+
+@dataclass(frozen=True)
+class Tables:
+    """The crossings, visits and events of a run."""
+
+    crossings: Sequence[Crossing] = ()
+    visits: Sequence[Visit] = ()
+    events: Sequence[Event] = ()
+
+    @classmethod
+    def of(cls, source: HasTables) -> Self:
+        return cls(source.crossings, source.visits, source.events)
+
+
+@dataclass(frozen=True)
+class Summary:
+    verdict: Verdict
+    functions: Mapping[str, Answer]  # by instance, for those that have something to say
+    tracks: int | None  # how many came to count; None without tracking
+    lines: Sequence[LineTotal]
+    zones: Sequence[Dwell]
+    unreachable: Sequence[str]  # a sentence for each line or zone outside the picture
+    rules: Sequence[RuleOutcome]
+    tables: Tables
+
+    def counts(self) -> Answer:
+        items: list[AnswerItem] = [] if self.tracks is None else [Row("tracks", str(self.tracks), value=self.tracks)]
+        items += [line.row() for line in self.lines]
+        items += [zone.row() for zone in self.zones]
+        if self.tables.crossings:
+            items.append(crossing_table(self.tables.crossings))
+        return Answer("Counts", items, self.unreachable)
+
+    def checks(self) -> Answer:
+        items: list[AnswerItem] = [rule.row() for rule in self.rules]
+        if self.tables.events:
+            items.append(event_table(self.tables.events))
+        return Answer("Rules", items)
+
+    def answers(self) -> list[Answer]:
+        """Each function's answer, then the counts, then the rules. Empty ones are left out."""
+        answers = [*self.functions.values(), self.counts(), self.checks()]
+        return [answer for answer in answers if answer.items or answer.advice]
+
+    def text(self) -> list[str]:
+        """The lines for a terminal: every row, then all advice."""
+        answers = self.answers()
+        lines = [f"{row.label}: {row.text}" for answer in answers for row in answer.rows]
+        lines += [advice for answer in answers for advice in answer.advice]
+        return [_escaped(line) for line in lines]
+
+
+def _escaped(line: str) -> str:
+    """Escape control characters, so that a user's name for something cannot break the line or steer the terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)
