@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import framescope as fs
-from tests.summary.running import summarised
 from tests.functions.hog.peer import texture
+from tests.summary.running import summarised
 
 FAULTS = {"blur": (8, 14), "clipped": (20, 25), "black": (31, 33), "frozen": (40, 48)}
 

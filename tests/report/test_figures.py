@@ -1,6 +1,5 @@
 import numpy as np
 
-import framescope as fs
 from framescope.base.answers import Curve, HeatMap, Plot, Row, Table, TableRow
 from framescope.functions.fast import Fast
 from framescope.report.figures import PlotLayout

@@ -16,7 +16,9 @@ def summarised(config, source, device="reference"):
 def summary_text(analyser, results):
     """The terminal's lines for results that were fed to an analyser by hand."""
     settings, log = analyser.settings, RunLog()
-    config = fs.Config(functions={}, track=settings.track, lines=settings.lines, zones=settings.zones, rules=settings.rules)
+    config = fs.Config(
+        functions={}, track=settings.track, lines=settings.lines, zones=settings.zones, rules=settings.rules
+    )
     for result in results:
         log.add(result, config)
     return log.summary(analyser).text()

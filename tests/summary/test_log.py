@@ -24,7 +24,7 @@ HALVES = {
 
 def sweep():
     """The left half is sharpest in frame 1, and the right half in frame 3."""
-    scene = np.random.default_rng(0).integers(0, 256, (32, 32), np.uint8)
+    scene = np.random.default_rng(0).integers(0, 256, (4, 4), np.uint8).repeat(8, 0).repeat(8, 1)
     blurred = [cv2.GaussianBlur(scene, (0, 0), 0.5 + 0.4 * step) for step in range(4)]
     return [np.hstack([blurred[abs(frame - 1)], blurred[abs(frame - 3)]]) for frame in range(5)]
 
@@ -93,7 +93,9 @@ def test_an_endless_run_forgets_its_start_and_says_so(monkeypatch, live, best):
 
 @pytest.mark.parametrize(("frame", "kind"), [(0, "failed"), (1, "plain")])
 def test_an_event_fails_by_the_settings_of_its_own_time(frame, kind):
-    strict = fs.Config.from_dict({"sobel": {}, "rule": [{"name": "r", "measure": "sobel.energy", "below": 1, "fail": True}]})
+    strict = fs.Config.from_dict(
+        {"sobel": {}, "rule": [{"name": "r", "measure": "sobel.energy", "below": 1, "fail": True}]}
+    )
     lenient = dataclasses.replace(strict, rules=(strict.rules[0].model_copy(update={"fail": False}),))
     log = RunLog()
     for number, config in enumerate([strict, lenient]):

@@ -122,7 +122,9 @@ class _Watcher:
             warnings.warn("standard output was closed; the recording goes on", FramescopeWarning, stacklevel=1)
 
 
-def _summary(outcome: "Outcome", device_name: str, output: Path | None, printing_seconds: float, answers: list[str]) -> list[str]:
+def _summary(
+    outcome: "Outcome", device_name: str, output: Path | None, printing_seconds: float, answers: list[str]
+) -> list[str]:
     from framescope.base.answers import counted
 
     rate = f" at {outcome.frames_per_second:,.1f} frames a second" if outcome.frames_per_second else ""

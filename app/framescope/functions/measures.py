@@ -11,8 +11,8 @@ from framescope.base.fields import scalar, transient
 from framescope.base.settings import FunctionSettings
 from framescope.functions.base import Function, Headline, HostFrame
 from framescope.functions.histogram import Histogram, HistogramSettings
-from framescope.functions.sobel import Sobel, SobelSettings
 from framescope.functions.measurements import Measurements
+from framescope.functions.sobel import Sobel, SobelSettings
 from framescope.opencl.plan import GROUP_SIZE, Groups, Plan, divide_up
 from framescope.reference.measures import BLOCK, block_sums
 

@@ -1,5 +1,6 @@
 """Lays out an answer's plots and heat maps for the page. Their size does not grow with the length of the recording."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,10 +39,11 @@ class PlotLayout:
         scale = WIDTH / (self.right - self.left), HEIGHT / (self.bottom - self.top)
         points = (_thinned(_points(curve)) - (self.left, self.top)) * scale
         steps, drawing = [], False
-        for (x, y), known in zip(points.tolist(), np.isfinite(points).all(axis=1).tolist(), strict=True):
+        for x, y in points.tolist():
+            known = math.isfinite(x + y)
             if known:
                 # h0 gives a lone point a length, and so a dot.
-                steps.append(f"L{x:.1f} {y:.1f}" if drawing else f"M{x:.1f} {y:.1f}h0")
+                steps.append(f"L{x:z.1f} {y:z.1f}" if drawing else f"M{x:z.1f} {y:z.1f}h0")
             drawing = known
         return "".join(steps)
 

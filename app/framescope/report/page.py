@@ -23,13 +23,12 @@ from framescope.recording.format.settings import portable_tables
 from framescope.recording.reader import Recording
 from framescope.report import figures, thumbnails, timelines
 from framescope.report.recorded import summary_of
-from framescope.summary import Summary
 from framescope.report.thumbnails import Thumbnail
 from framescope.report.timelines import Axis, Series
+from framescope.summary import Summary
 
 MOST_ROWS = 500  # of events, or of an answer's table; the counts and the timelines always cover them all
 MOST_CHANGES = 20  # of settings
-
 
 
 @dataclass(frozen=True)
@@ -111,7 +110,12 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"clock": timelines.clock, "number": _number, "counted": counted, "cells": figures.heat_cells}
+    environment.filters |= {
+        "clock": timelines.clock,
+        "number": _number,
+        "counted": counted,
+        "cells": figures.heat_cells,
+    }
     return environment.from_string((data_folder("resources") / "report.html").read_text(encoding="utf-8"))
 
 

@@ -1,7 +1,7 @@
 """Totals for each line, and dwell for each zone."""
 
 import statistics
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -55,9 +55,9 @@ def line_totals(configs: Sequence[Config], crossings: Sequence[Crossing]) -> lis
 
 def dwells(configs: Sequence[Config], visits: Sequence[Visit]) -> list[Dwell]:
     """One for each zone that the run ever had."""
-    seconds = defaultdict(list, {zone.name: [] for config in configs for zone in config.zones})
+    seconds: dict[str, list[float]] = {zone.name: [] for config in configs for zone in config.zones}
     for visit in visits:
-        seconds[visit.zone].append(visit.seconds)
+        seconds.setdefault(visit.zone, []).append(visit.seconds)
     return [Dwell(name, of_zone) for name, of_zone in seconds.items()]
 
 

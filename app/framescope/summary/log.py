@@ -153,7 +153,8 @@ class _InstanceLog:
         self.frames, self._times = array("q"), array("d")
         self.forgot = False
         function = instance.function
-        declared = fields_of(function.Result)
+        result_type: Any = function.Result
+        declared = fields_of(result_type)
         wanted = [*(headline.field for headline in function.headlines), *function.answer_fields]
         self._columns = {key: array("d") for key in wanted if declared[key].kind == "scalar"}
         self._means = {key: _RunningMean() for key in wanted if declared[key].kind == "array"}
@@ -178,8 +179,10 @@ class _InstanceLog:
             self._example = (part, frame)
 
     def forget_older_half(self) -> None:
-        for column in (self.frames, self._times, *self._columns.values()):
-            del column[: len(column) // 2]
+        half = len(self.frames) // 2
+        del self.frames[:half]
+        for column in (self._times, *self._columns.values()):
+            del column[:half]
         self.forgot = True
 
     def gathered(self) -> dict[str, Any]:
@@ -198,7 +201,8 @@ class _RunningMean:
     """The mean of arrays, entry by entry. It skips empty arrays and NaNs, and starts again when the shape changes."""
 
     def __init__(self) -> None:
-        self.totals, self.counts = np.zeros(0), np.zeros(0)
+        self.totals: NDArray[np.float64] = np.zeros(0)
+        self.counts: NDArray[np.float64] = np.zeros(0)
 
     def add(self, values: NDArray[Any]) -> None:
         if not values.size:
