@@ -22,10 +22,3 @@ INLINE int cell_of(int position, int length, int cells)
 {
     return position * cells / length;
 }
-
-// list_corners adds to the grid's cells. One work-group of mark_corners clears them, which saves a command.
-INLINE void clear_cells(__global int *found, int cell_count)
-{
-    for (int i = get_local_id(0); i < cell_count; i += get_local_size(0))
-        found[1 + i] = 0;
-}

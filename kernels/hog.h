@@ -25,6 +25,8 @@ typedef struct {
     int layer, x, y;
 } tile_t;
 
+// A kernel file states its tile as TILE_COLUMNS and TILE_ROWS, and a work-group's items as TILE_ITEMS. The host reads
+// those numbers.
 #define TILES __global const layer_t *restrict layers, __global const tile_t *restrict tiles
 
 // The index of a block's first feature. The next feature is `lanes` further on.
@@ -62,9 +64,6 @@ INLINE int block_index(layer_t layer, int column, int row, int features, int lan
 #define FIRST_DAMPING(features) (0.1f * (features))
 #define SECOND_DAMPING 0.001f
 
-#define HIT_ARGUMENTS \
-    __global const int *restrict places, float threshold, int class_index, __global int *hits
-
 typedef struct {
     float x, y, width, height, score, class_index;
 } hit_t;
@@ -72,7 +71,8 @@ typedef struct {
 // `hits` is a count, a word for hog_merge.cl, and a list of hit_t. It has room for every window, in no order.
 #define HITS_HEADER 2
 
-INLINE void report(float score, layer_t layer, int column, int row, HIT_ARGUMENTS)
+INLINE void report(float score, layer_t layer, int column, int row, __global const int *places, float threshold,
+                   int class_index, __global int *hits)
 {
     if (!(score >= threshold))
         return;

@@ -11,7 +11,8 @@ from pydantic import Field
 
 from framescope.base.limits import check_frame_size
 from framescope.base.settings import Settings
-from framescope.engine.stage import open_stage
+from framescope.capture.frame import GreyImage
+from framescope.engine.stage import analyse_one, open_stage
 from framescope.errors import SettingsError
 from framescope.functions import registry
 from framescope.functions.fast import FastResult
@@ -160,10 +161,8 @@ def hog_detect(
 def _run(name: str, image: Any, device: DeviceChoice, types: tuple[str, ...] = ("uint8",), **keywords: Any) -> Any:
     settings = registry()[name].Settings.parse(keywords)
     pixels = _checked(image, types)
-    job = open_stage(device).do(
-        lambda stage: stage.submit(pixels, 8 * pixels.itemsize, {name: settings}, frozenset([name]))
-    )
-    return job.collect({})[name]
+    frame = GreyImage(pixels, 8 * pixels.itemsize)
+    return open_stage(device).do(lambda stage: analyse_one(stage, frame, {name: settings}, frozenset([name])))[name]
 
 
 def _on_device(device: DeviceChoice, work: Callable[[Device | None], NDArray[np.float32]]) -> NDArray[np.float32]:

@@ -26,7 +26,7 @@ class Result:
     captured: float | None = None  # Unix seconds, for live sources
     parts: dict[str, Any] = field(default_factory=dict)  # by the name of the function or analysis
     image: NDArray[Any] | None = field(default=None, repr=False)  # keep="image": the analysed grey
-    digest: int | None = field(default=None, repr=False)  # keep="digest": xxh3-64 of the analysed grey
+    digest: int | None = field(default=None, repr=False)  # keep="digest": that of the analysed grey; see docs/format.md
     # keep="colour": converts the picture to upright 8-bit BGR when called. None for a grey source.
     colour: Callable[[], NDArray[np.uint8]] | None = field(default=None, repr=False)
     file: str | None = None  # the image's name, for sequences

@@ -90,15 +90,15 @@ INLINE int sum_of_lanes(bytes_t values)
     return sum;
 }
 
-SINGLE_KERNEL void mark_corners(VIEW(uchar), int threshold, int nonmax, int later_wins_tie,
-                                __global uchar *restrict marks, int marks_pitch, __global int *row_counts,
-                                int cell_count, __global int *found)
+SINGLE_KERNEL void mark_corners(BATCH_VIEW(uchar), int threshold, int nonmax, int later_wins_tie,
+                                PER_FRAME(uchar, marks), int marks_pitch, PER_FRAME(int, row_counts))
 {
+    SELECT_FRAME(image);
+    SELECT_FRAME(marks);
+    SELECT_FRAME(row_counts);
     uchar strengths[3][PAD + MAX_SIDE + PAD];
     uchar *above = strengths[0] + PAD, *row = strengths[1] + PAD, *below = strengths[2] + PAD;
     const int2 strip = strip_of_rows(height);
-    if (strip.x == 0)
-        clear_cells(found, cell_count);
 
     // Scoring runs one row ahead of suppression, so it starts two rows early.
     for (int y = strip.x - 2; y < strip.y; y++) {
@@ -139,11 +139,14 @@ INLINE ulong bits_of_marks(__global const ulong *words, int count)
     return bits;
 }
 
-// `found` is the count, the coverage grid's cells, then the list.
-SINGLE_KERNEL void list_corners(__global const uchar *restrict marks, int marks_pitch, __global const int *row_counts,
-                                int left, int top, int width, int height, int grid_columns, int grid_rows,
-                                int capacity, __global int *found)
+// `found` is the count, the coverage grid's cells, which start at zero, then the list.
+SINGLE_KERNEL void list_corners(PER_FRAME(const uchar, marks), int marks_pitch, PER_FRAME(const int, row_counts),
+                                int left, int top, int width, int height, int grid_columns, int grid_rows, int capacity,
+                                PER_FRAME(int, found))
 {
+    SELECT_FRAME(marks);
+    SELECT_FRAME(row_counts);
+    SELECT_FRAME(found);
     __global int *cells = found + 1, *list = cells + grid_columns * grid_rows;
     const int2 strip = strip_of_rows(height);
     int in_cell[256];  // one row of the grid

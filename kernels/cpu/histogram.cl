@@ -7,12 +7,16 @@
 #define TALLIES (IS_BYTE ? 8 : 1)
 // The padding keeps the tallies from lying a multiple of 4 KiB apart, which processors mistake for one address.
 #define TALLY_PITCH (VALUES + 8)
+#define ITEM_WORDS 65544  // the most that an item's tallies take
 
 // `scratch` has room for each item's tallies, which are too large for some runtimes' private memory.
-SINGLE_KERNEL void histogram(VIEW(PIXEL), int bins, int offset, int span, __global uint *counts,
-                             __global uint (*restrict scratch)[TALLY_PITCH])
+SINGLE_KERNEL void histogram(BATCH_VIEW(PIXEL), int bins, int offset, int span, PER_FRAME(uint, counts),
+                             PER_FRAME(uint, scratch))
 {
-    __global uint (*tallies)[TALLY_PITCH] = scratch + get_global_id(0) * TALLIES;
+    SELECT_FRAME(image);
+    SELECT_FRAME(counts);
+    SELECT_FRAME(scratch);
+    __global uint (*tallies)[TALLY_PITCH] = (__global uint (*)[TALLY_PITCH])scratch + get_global_id(0) * TALLIES;
     for (int t = 0; t < TALLIES; t++)
         for (int value = offset; value < offset + span; value++)  // the others are counted too, but never read
             tallies[t][value] = 0;

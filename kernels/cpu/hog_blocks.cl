@@ -13,7 +13,9 @@
 #include "hog.h"
 #include "lanes.h"
 
+#define TILE_COLUMNS 65536  // whole rows
 #define TILE_ROWS 24
+#define TILE_ITEMS 1
 
 DEFINE_BIN_POSITION(floats_t)
 
@@ -109,16 +111,18 @@ INLINE void normalise_into(__global float *target, floats_t *block, float clip)
 }
 
 // `tones` maps a byte to its square root if GAMMA is set, else to itself.
-SINGLE_KERNEL void blocks(TILES, __global const uchar *restrict atlas, __global const float *restrict tones,
-                          __constant float *cell_weights, float clip, __global float *restrict features)
+SINGLE_KERNEL void blocks(TILES, PER_FRAME(const uchar, atlas), __global const float *restrict tones,
+                          __constant float *weights_x, float clip, PER_FRAME(float, features))
 {
+    SELECT_FRAME(atlas);
+    SELECT_FRAME(features);
     const tile_t tile = tiles[get_global_id(0)];
     const layer_t layer = layers[tile.layer];
     const int rows = MIN(TILE_ROWS, layer.rows - tile.y);
 
     floats_t weights[32];
     for (int i = 0; i < 32; i++)
-        weights[i] = cell_weights[i];
+        weights[i] = weights_x[i];
     float right_halves[TILE_ROWS][36];  // lane 0 of the group to the right
     for (int row = 0; row < rows; row++)
         for (int i = 0; i < 36; i++)

@@ -5,7 +5,9 @@
 #include "hog.h"
 #include "vectors.h"
 
+#define TILE_COLUMNS 65536  // whole rows
 #define TILE_ROWS 32
+#define TILE_ITEMS 1
 
 INLINE uint8 blend_along_x(const ushort *blended, __global const int *index, __global const int *shares)
 {
@@ -17,9 +19,11 @@ INLINE uint8 blend_along_x(const ushort *blended, __global const int *index, __g
     return ((left << 8) + (right - left) * as_uint8(LOAD(__global, int, 8, shares)) + 32768u) >> 16;
 }
 
-SINGLE_KERNEL void resize(TILES, VIEW(uchar), __global const int *restrict indices, __global const int *restrict shares,
-                          __global uchar *restrict atlas)
+SINGLE_KERNEL void resize(TILES, BATCH_VIEW(uchar), __global const int *restrict indices,
+                          __global const int *restrict shares, PER_FRAME(uchar, atlas))
 {
+    SELECT_FRAME(image);
+    SELECT_FRAME(atlas);
     ushort blended[MAX_SIDE + 16];  // two rows of the frame, mixed
     const tile_t tile = tiles[get_global_id(0)];
     const layer_t layer = layers[tile.layer];

@@ -14,6 +14,7 @@
 
 #define TILE_COLUMNS 256
 #define TILE_ROWS 8
+#define TILE_ITEMS 1
 
 INLINE void multiply_group(__global const float *values, __global const float *weights, int count, floats_t *sums)
 {
@@ -26,9 +27,12 @@ INLINE void multiply_group(__global const float *values, __global const float *w
     }
 }
 
-SINGLE_KERNEL void score(TILES, __global const float *restrict features, __global const float *restrict weights,
-                         float bias, int window_rows, int chunks, HIT_ARGUMENTS)
+SINGLE_KERNEL void score(TILES, PER_FRAME(const float, features), __global const float *restrict weights, float bias,
+                         int window_rows, int chunks, __global const int *restrict places, float threshold,
+                         int class_index, PER_FRAME(int, hits))
 {
+    SELECT_FRAME(features);
+    SELECT_FRAME(hits);
     const tile_t tile = tiles[get_global_id(0)];
     const layer_t layer = layers[tile.layer];
     const int windows = MIN(TILE_COLUMNS, layer.columns - WINDOW_COLUMNS + 1 - tile.x);

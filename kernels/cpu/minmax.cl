@@ -39,8 +39,10 @@ INLINE extremes_t extremes_of_vectors(__global const PIXEL *row, int vectors)
 #endif
 
 // An item for each strip of rows.
-SINGLE_KERNEL void row_extremes(VIEW(stored_t), __global extremes_t *per_row)
+SINGLE_KERNEL void row_extremes(BATCH_VIEW(stored_t), PER_FRAME(extremes_t, per_row))
 {
+    SELECT_FRAME(image);
+    SELECT_FRAME(per_row);
     const int2 strip = strip_of_rows(height);
     for (int y = strip.x; y < strip.y; y++) {
         __global const stored_t *row = image + origin + y * pitch;
@@ -58,9 +60,12 @@ SINGLE_KERNEL void row_extremes(VIEW(stored_t), __global extremes_t *per_row)
 }
 
 // An item for each band of rows. Each works out the whole image's extremes for itself, which saves a launch.
-SINGLE_KERNEL void list_extremes(VIEW(stored_t), int left, int top, __global const extremes_t *per_row, int capacity,
-                                 __global int *found)
+SINGLE_KERNEL void list_extremes(BATCH_VIEW(stored_t), int left, int top, PER_FRAME(const extremes_t, per_row),
+                                 int capacity, PER_FRAME(int, found))
 {
+    SELECT_FRAME(image);
+    SELECT_FRAME(per_row);
+    SELECT_FRAME(found);
     extremes_t whole = NO_EXTREMES;
     for (int y = 0; y < height; y++)
         whole = combine(whole, per_row[y]);

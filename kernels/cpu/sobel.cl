@@ -83,9 +83,13 @@ INLINE void store_pixels(__global int *target, int16 values, int count)
 }
 
 // The planes are null unless someone asked for them. `energies` gets each strip's sum of gx^2 + gy^2.
-SINGLE_KERNEL void sobel(VIEW(uchar), int want_x, int want_y, int border, int border_value,
-                         __global int *restrict gx_plane, __global int *restrict gy_plane, __global ulong *energies)
+SINGLE_KERNEL void sobel(BATCH_VIEW(uchar), int want_x, int want_y, int border, int border_value,
+                         PER_FRAME(int, gx_plane), PER_FRAME(int, gy_plane), PER_FRAME(ulong, energies))
 {
+    SELECT_FRAME(image);
+    SELECT_FRAME(gx_plane);
+    SELECT_FRAME(gy_plane);
+    SELECT_FRAME(energies);
     short smoothed[PAD + MAX_SIDE + PAD], derived[PAD + MAX_SIDE + PAD];
     const int16 lane_x = (int16)(0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15);
     const int margin = border == BORDER_UNDEFINED ? 3 : 0;

@@ -45,17 +45,17 @@ INLINE bool beats_neighbours(__local const uchar *own, int later_wins_tie)
 }
 
 // A work-group for each tile. `row_counts` starts at zero.
-GROUP_KERNEL void mark_corners(VIEW(uchar), int threshold, int nonmax, int later_wins_tie,
-                               __global uchar *restrict marks, int marks_pitch, __global int *row_counts,
-                               int cell_count, __global int *found)
+GROUP_KERNEL void mark_corners(BATCH_VIEW(uchar), int threshold, int nonmax, int later_wins_tie,
+                               PER_FRAME(uchar, marks), int marks_pitch, PER_FRAME(int, row_counts))
 {
+    SELECT_FRAME(image);
+    SELECT_FRAME(marks);
+    SELECT_FRAME(row_counts);
     __local uchar tile[LOADED_HEIGHT * LOADED_WIDTH], strengths[SCORED_HEIGHT * SCORED_WIDTH];
     __local ushort candidates[SCORED_HEIGHT * SCORED_WIDTH];
     __local int candidate_count, tile_row_counts[TILE_HEIGHT];
     const int item = get_local_id(0);
     const int left = get_group_id(0) * TILE_WIDTH, top = get_group_id(1) * TILE_HEIGHT;
-    if (left == 0 && top == 0)
-        clear_cells(found, cell_count);
 
     for (int i = item; i < LOADED_WIDTH * LOADED_HEIGHT; i += GROUP_SIZE) {
         const int x = left + i % LOADED_WIDTH - 4, y = top + i / LOADED_WIDTH - 4;
@@ -100,11 +100,14 @@ GROUP_KERNEL void mark_corners(VIEW(uchar), int threshold, int nonmax, int later
         atomic_add(&row_counts[top + item], tile_row_counts[item]);
 }
 
-// A work-group for each row. `found` is the count, the coverage grid's cells, then the list.
-GROUP_KERNEL void list_corners(__global const uchar *restrict marks, int marks_pitch, __global const int *row_counts,
-                               int left, int top, int width, int height, int grid_columns, int grid_rows,
-                               int capacity, __global int *found)
+// A work-group for each row. `found` is the count, the coverage grid's cells, which start at zero, then the list.
+GROUP_KERNEL void list_corners(PER_FRAME(const uchar, marks), int marks_pitch, PER_FRAME(const int, row_counts),
+                               int left, int top, int width, int height, int grid_columns, int grid_rows, int capacity,
+                               PER_FRAME(int, found))
 {
+    SELECT_FRAME(marks);
+    SELECT_FRAME(row_counts);
+    SELECT_FRAME(found);
     __local int sums[GROUP_SIZE], in_cell[GROUP_SIZE];  // the grid has at most GROUP_SIZE columns
     __global int *cells = found + 1, *list = cells + grid_columns * grid_rows;
     __global const uchar *row = marks + get_group_id(0) * marks_pitch;

@@ -5,8 +5,10 @@
 
 #define LOCAL_BINS 4096
 
-GROUP_KERNEL void histogram(VIEW(PIXEL), int bins, int offset, int span, __global uint *counts)
+GROUP_KERNEL void histogram(BATCH_VIEW(PIXEL), int bins, int offset, int span, PER_FRAME(uint, counts))
 {
+    SELECT_FRAME(image);
+    SELECT_FRAME(counts);
     // Bytes are counted by value and binned afterwards, which spares a division for each pixel.
     __local uint tally[IS_BYTE ? 256 : LOCAL_BINS];
     const int tallied = IS_BYTE ? 256 : bins <= LOCAL_BINS ? bins : 0;

@@ -8,6 +8,7 @@
 
 #define TILE_COLUMNS 30
 #define TILE_ROWS 8
+#define TILE_ITEMS 256
 #define HELPERS 6  // the items that share a block; each takes 3 of a column's 18 sums
 // A spare float after every 8 puts the 32 blocks' columns in 32 different banks of local memory.
 #define SKEWED(column) ((column) + (column) / 8)
@@ -49,13 +50,16 @@ INLINE float norm_of_block(__local float (*squares)[LANES], int block)
 }
 
 // `tones` maps a byte to its square root, or to itself. A table, since the device's own root is not exact.
-GROUP_KERNEL void blocks(TILES, __global const uchar *restrict atlas, __global const float *restrict tones,
-                         __constant float *weights, float clip, __global float *restrict features)
+GROUP_KERNEL void blocks(TILES, PER_FRAME(const uchar, atlas), __global const float *restrict tones,
+                         __constant float *weights_x, float clip, PER_FRAME(float, features))
 {
+    SELECT_FRAME(atlas);
+    SELECT_FRAME(features);
     __local float tone[256], grey[10][GROUP_SIZE + 2], column_sums[18][SKEWED(GROUP_SIZE)];
     // Many devices have only 32 KiB of local memory, so the two norms borrow these arrays while they are idle.
     __local float (*first_squares)[LANES] = (__local float (*)[LANES])grey;
     __local float (*second_squares)[LANES] = (__local float (*)[LANES])column_sums;
+    __constant float *weights = weights_x;  // they serve both axes
     const tile_t tile = tiles[get_group_id(0)];
     const layer_t layer = layers[tile.layer];
     const int item = get_local_id(0), block = item % LANES, helper = item / LANES;

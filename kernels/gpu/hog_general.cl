@@ -2,14 +2,20 @@
 #include "common.h"
 #include "hog.h"
 
-#define GENERAL_KERNEL __kernel __attribute__((reqd_work_group_size(64, 1, 1)))
+#define PIXEL_TILE_COLUMNS 64  // of `gradients`
 #define PIXEL_TILE_ROWS 32
+#define TILE_COLUMNS 32        // of `blocks`
+#define TILE_ROWS 2
+#define TILE_ITEMS 64          // of both
+#define GENERAL_KERNEL __kernel __attribute__((reqd_work_group_size(TILE_ITEMS, 1, 1)))
 
 // For each pixel inside the atlas's margin: the gradient's magnitude, and its position among the bins from 0 to BINS.
-// An item takes 32 rows of one column.
-GENERAL_KERNEL void gradients(TILES, __global const uchar *restrict atlas, __global const float *restrict tones,
-                              int is_signed, __global float2 *restrict polar)
+// An item takes one column of the tile.
+GENERAL_KERNEL void gradients(TILES, PER_FRAME(const uchar, atlas), __global const float *restrict tones, int is_signed,
+                              PER_FRAME(float2, polar))
 {
+    SELECT_FRAME(atlas);
+    SELECT_FRAME(polar);
     const tile_t tile = tiles[get_group_id(0)];
     const layer_t layer = layers[tile.layer];
     const int x = tile.x + get_local_id(0);
@@ -49,15 +55,16 @@ INLINE void sum_cell(__global const float2 *block, int pitch, int2 block_size, i
     }
 }
 
-// An item for each block, 32 across and 2 down.
-GENERAL_KERNEL void blocks(TILES, __global const float2 *restrict polar, int block_width, int block_height,
-                           int stride_x, int stride_y, int cell_width, int cell_height,
-                           __global const float *restrict weights_x, __global const float *restrict weights_y,
-                           float clip, __global float *restrict features)
+// An item for each block.
+GENERAL_KERNEL void blocks(TILES, PER_FRAME(const float2, polar), int block_width, int block_height, int stride_x,
+                           int stride_y, int cell_width, int cell_height, __global const float *restrict weights_x,
+                           __global const float *restrict weights_y, float clip, PER_FRAME(float, features))
 {
+    SELECT_FRAME(polar);
+    SELECT_FRAME(features);
     const tile_t tile = tiles[get_group_id(0)];
     const layer_t layer = layers[tile.layer];
-    const int column = tile.x + get_local_id(0) % 32, row = tile.y + get_local_id(0) / 32;
+    const int column = tile.x + get_local_id(0) % TILE_COLUMNS, row = tile.y + get_local_id(0) / TILE_COLUMNS;
     if (column >= layer.columns || row >= layer.rows)
         return;
 

@@ -30,8 +30,9 @@ INLINE float overlap_of(hit_t a, hit_t b, float2 share)
     return common.x * common.y / (size_a.x * size_a.y + size_b.x * size_b.y - common.x * common.y);
 }
 
-GROUP_KERNEL void merge(float share_x, float share_y, float max_overlap, __global int *found)
+GROUP_KERNEL void merge(float share_x, float share_y, float max_overlap, PER_FRAME(int, found))
 {
+    SELECT_FRAME(found);
     __local hit_t hits[MOST_HITS];
     __local ushort order[MOST_HITS];  // order[0] is the index of the best hit
     __local uchar is_dropped[MOST_HITS];

@@ -3,15 +3,19 @@
 #include "common.h"
 #include "hog.h"
 
-#define COLUMNS 128
-#define ITEM_ROWS 16
+#define TILE_COLUMNS 128
+#define TILE_ROWS 32
+#define TILE_ITEMS 256
+#define ITEM_ROWS (TILE_COLUMNS * TILE_ROWS / TILE_ITEMS)
 
-GROUP_KERNEL void resize(TILES, VIEW(uchar), __global const int *restrict indices, __global const int *restrict shares,
-                         __global uchar *restrict atlas)
+GROUP_KERNEL void resize(TILES, BATCH_VIEW(uchar), __global const int *restrict indices,
+                         __global const int *restrict shares, PER_FRAME(uchar, atlas))
 {
+    SELECT_FRAME(image);
+    SELECT_FRAME(atlas);
     const tile_t tile = tiles[get_group_id(0)];
     const layer_t layer = layers[tile.layer];
-    const int x = tile.x + get_local_id(0) % COLUMNS, top = tile.y + get_local_id(0) / COLUMNS * ITEM_ROWS;
+    const int x = tile.x + get_local_id(0) % TILE_COLUMNS, top = tile.y + get_local_id(0) / TILE_COLUMNS * ITEM_ROWS;
     const int source_x = origin + indices[layer.taps_x + x], right = shares[layer.taps_x + x];
     if (top >= layer.lines)
         return;

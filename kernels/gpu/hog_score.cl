@@ -8,14 +8,19 @@
 #include "common.h"
 #include "hog.h"
 
+#define TILE_COLUMNS 32  // LANES
 #define TILE_ROWS 16
-#define SHARERS 4
+#define TILE_ITEMS 128
+#define SHARERS (TILE_ITEMS / LANES)
 #define ROW_PITCH (FEATURES * LANES)
 
-__kernel __attribute__((reqd_work_group_size(LANES * SHARERS, 1, 1)))
-void score(TILES, __global const float *restrict features, __global const float4 *restrict weights, float bias,
-           int window_rows, int chunks, HIT_ARGUMENTS)
+__kernel __attribute__((reqd_work_group_size(TILE_ITEMS, 1, 1)))
+void score(TILES, PER_FRAME(const float, features), __global const float4 *restrict weights, float bias,
+           int window_rows, int chunks, __global const int *restrict places, float threshold, int class_index,
+           PER_FRAME(int, hits))
 {
+    SELECT_FRAME(features);
+    SELECT_FRAME(hits);
     __local float shares[SHARERS][TILE_ROWS][LANES];
     const tile_t tile = tiles[get_group_id(0)];
     const layer_t layer = layers[tile.layer];

@@ -5,8 +5,10 @@
 #define BLOCK 8
 
 // One item for each block, in raster order.
-GROUP_KERNEL void sum_blocks(VIEW(PIXEL), __global int *sums)
+GROUP_KERNEL void sum_blocks(BATCH_VIEW(PIXEL), PER_FRAME(int, sums))
 {
+    SELECT_FRAME(image);
+    SELECT_FRAME(sums);
     const int columns = (width + BLOCK - 1) / BLOCK, block = get_global_id(0);
     const int x = block % columns * BLOCK, y = block / columns * BLOCK;
     if (y >= height)

@@ -22,8 +22,10 @@ INLINE extremes_t combine_group(extremes_t own, __local extremes_t *shared)
 }
 
 // A work-group for each row.
-GROUP_KERNEL void row_extremes(VIEW(stored_t), __global extremes_t *per_row)
+GROUP_KERNEL void row_extremes(BATCH_VIEW(stored_t), PER_FRAME(extremes_t, per_row))
 {
+    SELECT_FRAME(image);
+    SELECT_FRAME(per_row);
     __local extremes_t shared[GROUP_SIZE];
     const int y = get_group_id(0);
     extremes_t own = NO_EXTREMES;
@@ -35,9 +37,12 @@ GROUP_KERNEL void row_extremes(VIEW(stored_t), __global extremes_t *per_row)
 }
 
 // A work-group for each band of rows. Each works out the whole image's extremes for itself, which saves a launch.
-GROUP_KERNEL void list_extremes(VIEW(stored_t), int left, int top, __global const extremes_t *per_row, int capacity,
-                                __global int *found)
+GROUP_KERNEL void list_extremes(BATCH_VIEW(stored_t), int left, int top, PER_FRAME(const extremes_t, per_row),
+                                int capacity, PER_FRAME(int, found))
 {
+    SELECT_FRAME(image);
+    SELECT_FRAME(per_row);
+    SELECT_FRAME(found);
     __local extremes_t shared[GROUP_SIZE];
     __local int sums[GROUP_SIZE];
     const int item = get_local_id(0);

@@ -15,9 +15,13 @@
 #define SMOOTHING(p) ((p)[6] + (p)[0] + 6 * ((p)[5] + (p)[1]) + 15 * ((p)[4] + (p)[2]) + 20 * (p)[3])
 
 // The planes are null unless someone asked for them. `energies` gets each tile's sum of gx^2 + gy^2.
-GROUP_KERNEL void sobel(VIEW(uchar), int want_x, int want_y, int border, int border_value,
-                        __global int *restrict gx_plane, __global int *restrict gy_plane, __global ulong *energies)
+GROUP_KERNEL void sobel(BATCH_VIEW(uchar), int want_x, int want_y, int border, int border_value,
+                        PER_FRAME(int, gx_plane), PER_FRAME(int, gy_plane), PER_FRAME(ulong, energies))
 {
+    SELECT_FRAME(image);
+    SELECT_FRAME(gx_plane);
+    SELECT_FRAME(gy_plane);
+    SELECT_FRAME(energies);
     __local uchar tile[LOADED_HEIGHT][LOADED_WIDTH];
     __local ulong sums[GROUP_SIZE];
     const int item = get_local_id(0);

@@ -52,8 +52,10 @@ INLINE int median_at(const Region *region, int x, int y)
 }
 
 // One item for each segment, in raster order. It writes the highest median and the sum of the medians.
-GROUP_KERNEL void search_segments(VIEW(PIXEL), __global int2 *segments)
+GROUP_KERNEL void search_segments(BATCH_VIEW(PIXEL), PER_FRAME(int2, segments))
 {
+    SELECT_FRAME(image);
+    SELECT_FRAME(segments);
     const Region region = {image + origin, pitch, width, height};
     const int per_row = (width + SEGMENT - 1) / SEGMENT, segment = get_global_id(0);
     const int y = segment / per_row, first = segment % per_row * SEGMENT, end = MIN(first + SEGMENT, width);
@@ -110,8 +112,11 @@ static int centre_on_run(const Region *region, int *x, int *y, int along_x, int 
 }
 
 // One work-group reduces the segments; its first item does the little that is left.
-GROUP_KERNEL void locate(VIEW(PIXEL), __global const int2 *segments, __global int *found)
+GROUP_KERNEL void locate(BATCH_VIEW(PIXEL), PER_FRAME(const int2, segments), PER_FRAME(int, found))
 {
+    SELECT_FRAME(image);
+    SELECT_FRAME(segments);
+    SELECT_FRAME(found);
     __local ulong keys[GROUP_SIZE], totals[GROUP_SIZE];
     const int item = get_local_id(0), per_row = (width + SEGMENT - 1) / SEGMENT;
 
@@ -151,8 +156,10 @@ GROUP_KERNEL void locate(VIEW(PIXEL), __global const int2 *segments, __global in
 }
 
 // One item for each cell. It writes the cell's sum, its highest pixel and how many are saturated.
-GROUP_KERNEL void cut_patch(VIEW(PIXEL), int full_scale, __global int *found)
+GROUP_KERNEL void cut_patch(BATCH_VIEW(PIXEL), int full_scale, PER_FRAME(int, found))
 {
+    SELECT_FRAME(image);
+    SELECT_FRAME(found);
     const int index = get_global_id(0);
     if (index >= PATCH * PATCH)
         return;

@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from framescope.capture import Capture, ReadOptions
 
@@ -21,7 +22,8 @@ def read(source, /, **options):
     try:
         while frame := capture.get(block=True):
             frames.append(frame)
-            images.append(frame.image.copy())
+            images.append(frame.copy_image())
+            frame.digest = xxh3_64_intdigest(images[-1].data)
             frame.release()
         info = capture.info
     finally:

@@ -8,7 +8,7 @@ from tests.capture.reading import read
 
 
 def test_the_pixels_are_the_same_on_every_machine():
-    digests = [read("demo", frames=(number, number + 1), digest=True).frames[0].digest for number in (0, 249)]
+    digests = [read("demo", frames=(number, number + 1)).frames[0].digest for number in (0, 249)]
     assert digests == [0x2F916528022E68EA, 0x976817303FDA161F]
 
 

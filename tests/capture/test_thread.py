@@ -12,7 +12,6 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
-import xxhash
 
 from framescope.capture import Capture, Picture, ReadOptions, SourceInfo, classify, grey
 from framescope.capture.settings import CameraSettings, SourceSettings
@@ -65,13 +64,12 @@ class Fed:
     ],
 )
 def test_arrays_in_any_layout(array):
-    got = read([array], digest=True)
+    got = read([array])
     colour = array.shape[2:] == (3,)
     expected = cv2.cvtColor(array.copy(), cv2.COLOR_BGR2GRAY) if colour else array.reshape(array.shape[:2])
     np.testing.assert_array_equal(got.images[0], expected)
     assert got.frames[0].image.flags.c_contiguous
     assert got.frames[0].bits == 8 * array.itemsize
-    assert got.frames[0].digest == xxhash.xxh3_64_intdigest(got.images[0].tobytes())
 
 
 def test_an_iterable_may_reuse_its_buffer():
@@ -163,14 +161,14 @@ def test_the_pool_is_bounded_and_closing_early_leaks_no_thread():
 
 def test_bits_can_be_given_and_changed_between_frames():
     deep = GREY.astype(np.uint16)
-    capture = start([deep], source=SourceSettings(bits=12), digest=True)
+    capture = start([deep], source=SourceSettings(bits=12))
     frame = capture.get(block=True)
     capture.close()
     assert frame.bits == 12
     for bits, dtype in ((8, np.uint8), (None, np.uint16)):
         frame.apply(SourceSettings(bits=bits))
         assert (frame.bits, frame.image.dtype) == (bits or 16, dtype)
-        assert frame.digest == xxhash.xxh3_64_intdigest(deep.astype(dtype).tobytes())
+        np.testing.assert_array_equal(frame.image, deep)
 
 
 def test_a_depth_that_the_pixels_contradict_is_an_error():
@@ -267,8 +265,6 @@ for source, reader in (("demo", "auto"), (arrays, "auto"), (clip, "opencv"), (cl
 
 
 class LargeLimited:
-    """Frames large enough for their stretching and hashing to be passed to other threads."""
-
     kind = "file"
     info = SourceInfo("large", "file", "native")
 
@@ -284,21 +280,21 @@ class LargeLimited:
 
 
 @pytest.mark.parametrize("eager", [False, True])
-def test_large_frames_arrive_finished_and_in_order(eager):
+def test_large_frames_arrive_in_order(eager):
     before = set(threading.enumerate())
-    capture = start(LargeLimited(), digest=True)
+    capture = start(LargeLimited())
     for number in range(40):
         frame = capture.get(block=not eager)
         while frame is None:
             frame = capture.get(block=False)
         assert frame.number == number
-        assert frame.digest == xxhash.xxh3_64_intdigest(bytes([round(5 * number * 255 / 219)]) * 512 * 512)
+        assert (frame.image == round(5 * number * 255 / 219)).all()
         frame.release()
     capture.close()
     assert set(threading.enumerate()) <= before
 
 
-def test_a_large_array_may_be_reused_while_a_helper_hashes_its_frame():
+def test_a_large_array_may_be_reused():
     def one_array():
         array = np.empty((512, 512), np.uint8)
         for value in range(40):
@@ -306,11 +302,10 @@ def test_a_large_array_may_be_reused_while_a_helper_hashes_its_frame():
             yield array
 
     sizes = []
-    capture = Capture(one_array(), ReadOptions(digest=True), lambda nbytes: sizes.append(nbytes) or allocate(nbytes))
+    capture = Capture(one_array(), ReadOptions(), lambda nbytes: sizes.append(nbytes) or allocate(nbytes))
     for value in range(40):
         frame = capture.get(block=True)
         assert (frame.image == value).all()
-        assert frame.digest == xxhash.xxh3_64_intdigest(bytes([value]) * 512 * 512)
         frame.release()
     assert capture.get(block=True) is None
     assert len(sizes) <= 10

@@ -14,6 +14,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import framescope as fs
+from framescope.capture.frame import GreyImage
 from framescope.engine import conformance
 from framescope.engine.stage import OpenCLStage
 from framescope.functions.base import compare_fields
@@ -164,8 +165,8 @@ def test_threads_that_share_a_pipeline_get_all_their_own_results_or_an_error(ope
 
 @pytest.mark.parametrize("span", [(0, 0), (2, 3), (9, 5), (0, 10**12)])
 def test_a_broken_device_clock_gives_way_to_the_hosts(opencl, monkeypatch, span):
-    job = OpenCLStage(opencl).submit(picture(50, 40), 8, fast(20).functions, frozenset())
-    job.collect({})
+    job = OpenCLStage(opencl).submit([GreyImage(picture(50, 40), 8)], fast(20).functions, frozenset())
+    job.collect(0, {})
     monkeypatch.setattr(job, "spans", lambda: {"upload": span, "fast": span})
     assert job.seconds() == {"device": job.waited}
     assert job.waited > 0
@@ -174,17 +175,18 @@ def test_a_broken_device_clock_gives_way_to_the_hosts(opencl, monkeypatch, span)
 def test_the_second_slot_is_filled_before_the_first_is_collected(opencl, monkeypatch):
     order, submit = [], OpenCLStage.submit
     monkeypatch.setattr(OpenCLStage, "submit", lambda *arguments: order.append("in") or submit(*arguments))
+    monkeypatch.setattr("framescope.capture.pool.MOST_FRAMES_IN_A_BATCH", 2)
     all_read = threading.Event()
 
     def frames():
-        yield from [picture(50, 40)] * 2
+        yield from [picture(50, 40)] * 4
         all_read.set()
 
     with fs.Pipeline(LIGHT, opencl) as pipeline:
         run = pipeline.run(frames())
         assert all_read.wait(30)
         order += ("out" for _ in run)
-    assert order == ["in", "in", "out", "out"]
+    assert order == ["in", "in", "out", "out", "out", "out"]
 
 
 def test_frames_are_timed_ever_less_often_until_the_settings_change(opencl, monkeypatch):
@@ -193,7 +195,7 @@ def test_frames_are_timed_ever_less_often_until_the_settings_change(opencl, monk
     timed = []
     for frame in range(205):
         now[0] = frame / 32
-        job = stage.submit(image, 8, fast(20 if frame < 200 else 30).functions, frozenset())
+        job = stage.submit([GreyImage(image, 8)], fast(20 if frame < 200 else 30).functions, frozenset())
         job.abandon()
         timed += [frame] * bool(job.seconds())
     assert timed == [0, 1, 4, 15, 56, 120, 184, 200, 201, 204]
@@ -221,21 +223,19 @@ def test_each_command_waits_for_what_it_needs_on_whichever_queue(opencl, monkeyp
         [1, 0, 1, 1, 0, 0, 1], [LIGHT.functions] * 4 + [{}] + [LIGHT.functions] * 2, strict=True
     ):
         monkeypatch.setattr(stage, "_is_timing_due", lambda timed=timed: timed)
-        job = stage.submit(image, 8, functions, frozenset())
+        job = stage.submit([GreyImage(image, 8)] * 2, functions, frozenset(), most_frames=2)
         job.abandon()
         kernels = {event for name in functions for event in job.events[name]}
-        clears = {event for event in job.others if event.command_type == cl.command_type.FILL_BUFFER}
-        assert all(earlier <= follows[clear] for clear in clears)
-        assert all({*job.events["upload"], *clears, *earlier} <= follows[kernel] for kernel in kernels)
-        assert all(kernels <= follows[download] for download in set(job.others) - clears)
-        assert bool(clears) == bool(functions)
+        assert all({*job.events["upload"], *earlier} <= follows[kernel] for kernel in kernels)
+        assert all(kernels <= follows[download] for download in job.downloads)
+        assert bool(kernels) == bool(job.downloads) == bool(functions)
         earlier |= kernels
 
 
 def test_with_no_function_no_events_pile_up(opencl):
     stage = OpenCLStage(opencl)
     for functions in [LIGHT.functions] + [{}] * 5:
-        stage.submit(picture(9, 9), 8, functions, frozenset()).abandon()
+        stage.submit([GreyImage(picture(9, 9), 8)], functions, frozenset()).abandon()
     assert len(stage._last_events) == 1
 
 

@@ -124,7 +124,7 @@ def test_binaries_are_kept_for_a_driver_that_keeps_none(opencl, tmp_path, monkey
     (tmp_path / "gpu" / "one.cl").write_text("kernel void one(global int *out) { *out = 1; }")
 
     def kernel_names():
-        return programs.Programs(opencl.compute.device).get("one", "gpu", tmp_path, {}).kernel_names
+        return programs.Programs(opencl.compute.device).get("one", "gpu", tmp_path, {}).built.kernel_names
 
     assert kernel_names() == "one"
     with monkeypatch.context() as patch:

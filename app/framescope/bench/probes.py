@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from framescope.bench.compare import ROUNDS, Frames, config_of, latencies, throughput
+from framescope.capture.frame import GreyImage
 from framescope.engine.pipeline import Pipeline
 from framescope.engine.stage import OpenCLJob, OpenCLStage, open_stage
 from framescope.errors import FramescopeWarning
@@ -55,8 +56,8 @@ def overlap(device: DeviceChoice, frames: Frames, count: int) -> Figures:
     spans = []
     for index in range(count + 1):
         if index < count:
-            stage.time_next_frame()
-            jobs.append(stage.submit(pinned[index % len(pinned)], 8, functions, frozenset()))
+            stage.time_next_batch()
+            jobs.append(stage.submit([GreyImage(pinned[index % len(pinned)], 8)], functions, frozenset()))
         if index:
             job = jobs.popleft()
             job.abandon()

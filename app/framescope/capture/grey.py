@@ -84,10 +84,12 @@ class UnusedBits:
         self._peak = self._bits = self._frames = 0
         self._settled = False
 
-    def see(self, image: NDArray[Any], bits: int, limited: bool) -> None:
+    def see(self, pixels: NDArray[Any], bits: int, limited: bool, to_stretch: bool) -> None:
+        """Take note of a frame's highest value, as it will be analysed."""
         if self._settled:
             return
-        self._peak, self._bits = max(self._peak, int(image.max())), bits
+        peak = _stretch_table(bits)[pixels.max()] if to_stretch else pixels.max()
+        self._peak, self._bits = max(self._peak, int(peak)), bits
         self._frames += 1
         # Limited range means produced video, which may well open with a few seconds of darkness.
         if self._peak >> (bits - 2) or (self._peak and self._frames >= (250 if limited else 5)):

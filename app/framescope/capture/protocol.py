@@ -73,7 +73,6 @@ class ReadOptions(ReadRequest):
 
     source: SourceSettings = field(default_factory=SourceSettings)
     camera: CameraSettings = field(default_factory=CameraSettings)
-    digest: bool = False  # fill in Frame.digest
     colour: bool = False  # fill in Frame.colour
     stream: StreamSettings = field(default_factory=StreamSettings)
 
@@ -109,12 +108,12 @@ class Picture:
     """One upright picture as a reader hands it over."""
 
     # Grey (height, width) or BGR (height, width, 3), uint8 or uint16, in any layout. It is copied before the next
-    # picture is asked for, so its memory may be reused, unless `limited` is set.
+    # picture is asked for, so its memory may be reused.
     pixels: NDArray[Any]
     number: int
     time: float
     bits: int | None = None  # None: all that the dtype holds
-    limited: bool = False  # limited-range luma; the frame keeps `pixels`, in case source.levels changes
+    limited: bool = False  # limited-range luma
     dropped: int = 0
     captured: float | None = None
     colour: Colour | None = None  # gives upright 8-bit BGR, in any thread, at any later time; BGR pixels need none

@@ -2,19 +2,18 @@
 
 import contextlib
 import dataclasses
+import functools
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from queue import Empty, SimpleQueue
-from typing import Any
-
-from numpy.typing import NDArray
 
 from framescope.base.limits import check_frame_size
 from framescope.base.notices import Notice
-from framescope.capture.frame import Allocate, Frame, Pool
+from framescope.capture.frame import Frame
 from framescope.capture.grey import UnusedBits, copy_grey_with_help
 from framescope.capture.open import AnySource, describe, open_reader
+from framescope.capture.pool import Allocate, Pool, frames_in_batch
 from framescope.capture.protocol import Picture, Reader, ReaderContext, ReadOptions, SourceInfo, past_the_end
 from framescope.capture.settings import CameraSettings, SourceSettings
 from framescope.errors import SourceError
@@ -23,10 +22,7 @@ from framescope.errors import SourceError
 SLICE_SECONDS = 0.1
 JOIN_SECONDS = 1.5
 
-# Stretching or hashing a large frame can take as long as analysing it, and a decoder's threads stand idle
-# while their caller is elsewhere. So the capture thread passes that work to helpers, and goes on reading.
-FINISHERS = 2
-LARGE_PIXELS = 1 << 18
+COPY_HELPERS = 2  # threads that share the copying of a very large frame
 
 # A core that sleeps from one camera frame to the next slows down and loses its caches, and then needs half as long
 # again for its work. Waking this often prevents that, for about 3% of a core. Slower sources are not worth it.
@@ -37,11 +33,12 @@ LONGEST_ALERT_WAIT = 0.1
 class Capture:
     """Reads `source` on a new thread. One thread calls `get`; the other methods are safe in any thread.
 
-    `allocate(nbytes)` gives the memory for frames, as a 1-D uint8 array. The consumer may hold three frames at once.
+    `allocate(nbytes)` gives the memory for frames, as a 1-D uint8 array. The consumer may hold two batches and one
+    frame at once. A batch is as many frames as fit `batch_pixels`; a live frame always goes alone.
     """
 
-    def __init__(self, source: AnySource, options: ReadOptions, allocate: Allocate) -> None:
-        self._options, self._allocate = options, allocate
+    def __init__(self, source: AnySource, options: ReadOptions, allocate: Allocate, batch_pixels: int = 0) -> None:
+        self._options, self._allocate, self._batch_pixels = options, allocate, batch_pixels
         self._settings = options.source
         self._context = ReaderContext(options.camera)
         self._info = describe(source, options)  # a stand-in until the source is open
@@ -51,7 +48,7 @@ class Capture:
         self._limited = False
         self._pool: Pool | None = None
         self._ready: SimpleQueue[Frame | None] = SimpleQueue()  # None marks the end
-        self._finishers = ThreadPoolExecutor(FINISHERS, "framescope-finish")  # starts no thread until it is used
+        self._copiers = ThreadPoolExecutor(COPY_HELPERS, "framescope-copy")  # starts no thread until it is used
         # The rest belongs to the consumer.
         self._ended = False
         self._last_wait = 0.0
@@ -85,10 +82,9 @@ class Capture:
                 error, self._error = self._error, None
                 raise error
             return None
-        if not block and not (frame.is_finished() and frame.settings is not None):
+        if not block and frame.settings is None:
             self._put_back = frame
             return None
-        frame.wait_until_finished()
         if frame.settings is None:
             # The frame contradicted the settings when it was read ahead. What counts is whether it still does.
             frame.apply(self._settings)
@@ -96,6 +92,16 @@ class Capture:
             self.stop()
             return None
         return frame
+
+    def batch_size(self, pixels: int) -> int:
+        """How many frames of this many pixels the consumer may take as one batch."""
+        return 1 if self._info.live else frames_in_batch(pixels, self._batch_pixels)
+
+    def wait_for(self, count: int, seconds: float) -> None:
+        """Sleep until `count` frames are ready or the source has ended, but no longer than `seconds`."""
+        deadline = time.perf_counter() + seconds
+        while self._ready.qsize() < count and self._thread.is_alive() and time.perf_counter() < deadline:
+            time.sleep(NAP_SECONDS)
 
     def update(self, source: SourceSettings, camera: CameraSettings) -> None:
         """For frames not yet read. Those already read follow when the consumer calls `Frame.apply`."""
@@ -154,7 +160,7 @@ class Capture:
             if not (self._opened.is_set() or self._context.stopped):
                 self._open_error = error
         finally:
-            self._finishers.shutdown()
+            self._copiers.shutdown()
             unused_bits.settle()
             if self._pool is not None:
                 self._pool.clear()
@@ -183,7 +189,7 @@ class Capture:
             if frame is None:
                 return
             if frame.bits > 8 and self._settings.bits is None and self._info.kind != "recording":
-                unused_bits.see(frame.image, frame.bits, picture.limited)
+                unused_bits.see(frame.pixels, frame.bits, picture.limited, frame.limited)
             if live:
                 self._drop_waiting_frame(frame)
             self._ready.put(frame)
@@ -196,31 +202,17 @@ class Capture:
     def _make_frame(self, picture: Picture, pool: Pool, seconds: float) -> Frame | None:
         height, width = picture.pixels.shape[:2]
         check_frame_size(width, height, f"frame {picture.number} of {self._info.name}")
-        is_slow = (picture.limited or self._options.digest) and width * height >= LARGE_PIXELS
-        # A live frame may be dropped at any moment, and `_read` looks at a deep one's pixels next.
-        has_helper = is_slow and not self._info.live and picture.pixels.itemsize == 1
-        buffer = pool.take(width * height * picture.pixels.itemsize, more_ahead=has_helper)
+        buffer = pool.take(width * height * picture.pixels.itemsize, self.batch_size(width * height))
         if buffer is None:
             return None
         started = time.perf_counter()
-        frame = Frame(picture, buffer, pool, self._options, self._copy)
-        frame.read_seconds = seconds + time.perf_counter() - started
-        if has_helper:
-            frame.finishing = self._finishers.submit(self._finish, frame, beside_reading=True)
-        else:
-            self._finish(frame, beside_reading=False)
-        return frame
-
-    def _copy(self, pixels: NDArray[Any], out: NDArray[Any]) -> None:
-        copy_grey_with_help(pixels, out, self._finishers, FINISHERS)
-
-    def _finish(self, frame: Frame, beside_reading: bool) -> None:
-        started = time.perf_counter()
+        grey = buffer.view(picture.pixels.dtype).reshape(height, width)
+        copy_grey_with_help(picture.pixels, grey, self._copiers, COPY_HELPERS)
+        frame = Frame(picture, grey, functools.partial(pool.give_back, buffer), self._options.colour)
         with contextlib.suppress(SourceError):  # `get` tries again, and raises in the frame's own turn
             frame.apply(self._settings)
-        seconds = time.perf_counter() - started
-        read = frame.read_seconds
-        frame.read_seconds = max(read, seconds / FINISHERS) if beside_reading else read + seconds
+        frame.read_seconds = seconds + time.perf_counter() - started
+        return frame
 
     def _drop_waiting_frame(self, newer: Frame) -> None:
         with contextlib.suppress(Empty):

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from framescope.capture.frame import GreyImage
 from framescope.engine.display import Display, DisplayOptions
-from framescope.engine.stage import OpenCLStage, ReferenceStage
+from framescope.engine.host import Functions, Parts, ReferenceStage
+from framescope.engine.stage import OpenCLStage, Stage
 from framescope.errors import DeviceError
 from framescope.functions import registry
 from framescope.functions.base import CheckCase, Function
@@ -17,7 +19,7 @@ from framescope.opencl.device import Device
 
 @dataclass(frozen=True, kw_only=True)
 class Case(CheckCase):
-    function: str  # or "views", for the window's kernels
+    function: str  # or "views" for the window's kernels, or "prepare" for stretching and the digest
 
     @property
     def bits(self) -> int:
@@ -25,7 +27,13 @@ class Case(CheckCase):
 
     def describe(self) -> str:
         settings = self.label or " ".join(f"{key}={value}" for key, value in self.settings.items())
-        return f"{self.size[0]}×{self.size[1]} {self.pixels} {settings}".strip()
+        frames = f"{self.frames} frames of " if self.frames > 1 else ""
+        return f"{frames}{self.size[0]}×{self.size[1]} {self.pixels} {settings}".strip()
+
+    def images(self) -> list[NDArray[Any]]:
+        """The case's frames. Each is the one before, moved two pixels right and one down."""
+        image = self.image()
+        return [np.roll(image, (index, 2 * index), (0, 1)) for index in range(self.frames)]
 
     def image(self) -> NDArray[Any]:
         """Noise over flat patches, so that there are ties as well as corners. The same on every machine."""
@@ -45,8 +53,10 @@ def cases(*, small: bool = False) -> Iterator[Case]:
     for name, function in registry().items():
         if issubclass(function, Function):
             yield from (Case(size, {}, function=name) for size in sizes)
-            yield Case((41, 35), {"region": (3, 2, 37, 33)}, "uint16", function=name)
+            yield Case((41, 35), {"region": (3, 2, 37, 33)}, "uint16", frames=2 if small else 5, function=name)
             yield from (Case(**vars(case), function=name) for case in function.check_cases(small))
+    size = (41, 9) if small else (333, 277)
+    yield from (Case(size, {}, pixels, frames=3, function="prepare") for pixels in ("uint8", "uint16"))
     size = (41, 9) if small else (333, 77)
     scopes = {"zebra": True, "waveform": True, "colour_counts": True, "levels": (16, 235)}
     yield Case(size, scopes | {"mode": "peaking"}, label="peaking in colour, zebra, scopes", function="views")
@@ -57,7 +67,8 @@ def cases(*, small: bool = False) -> Iterator[Case]:
 def difference(case: Case, device: Device) -> str | None:
     """None when the device agrees with the reference."""
     try:
-        return _view_difference(case, device) if case.function == "views" else _function_difference(case, device)
+        check = {"views": _view_difference, "prepare": _prepare_difference}.get(case.function, _function_difference)
+        return check(case, device)
     except DeviceError as error:
         return str(error)
 
@@ -65,11 +76,37 @@ def difference(case: Case, device: Device) -> str | None:
 def _function_difference(case: Case, device: Device) -> str | None:
     function = registry()[case.function]
     settings = function.Settings.parse(case.settings)
-    request = (case.image(), case.bits, {case.function: settings}, frozenset([case.function]))
+    frames = [GreyImage(image, case.bits) for image in case.images()]
+    functions, keep = {case.function: settings}, frozenset([case.function])
+    runs = (_analyse(stage, frames, functions, keep) for stage in (ReferenceStage(), OpenCLStage(device)))
+    for (expected_parts, _), (found_parts, _) in zip(*runs, strict=True):
+        expected, found = expected_parts[case.function], found_parts[case.function]
+        if problem := _plane_difference(expected, found) or function.compare(expected, found, settings, settings):
+            return problem
+    return None
+
+
+def _prepare_difference(case: Case, device: Device) -> str | None:
+    frames = [GreyImage(image, case.bits, limited=True) for image in case.images()]
     expected, found = (
-        stage.submit(*request).collect({})[case.function] for stage in (ReferenceStage(), OpenCLStage(device))
+        list(_analyse(stage, frames, {}, frozenset(["device_digest"])))
+        for stage in (ReferenceStage(), OpenCLStage(device))
     )
-    return _plane_difference(expected, found) or function.compare(expected, found, settings, settings)
+    return None if expected == found else "the digest of the stretched frame differs"
+
+
+def _analyse(
+    stage: Stage, frames: list[GreyImage], functions: Functions, keep: frozenset[str]
+) -> Iterator[tuple[Parts, int | None]]:
+    """Each frame's results and digest. Up to three frames share a slot."""
+    parts: Parts = {}
+    done = 0
+    while done < len(frames):
+        job = stage.submit(frames[done:], functions, keep, frames[done - 1] if done else None, min(len(frames), 3))
+        for index in range(job.count):
+            parts = job.collect(index, parts)
+            yield parts, job.digest(index)
+        done += job.count
 
 
 def _view_difference(case: Case, device: Device) -> str | None:

@@ -8,15 +8,17 @@ from typing import Any
 
 import cv2
 import numpy as np
-import pyopencl as cl
 from numpy.typing import NDArray
 
 from framescope.base.settings import FunctionSettings
 from framescope.functions.measures import CLIPPED_WITHIN
+from framescope.functions.sobel import launch_sobel
 from framescope.opencl.device import Device, device_errors
 from framescope.opencl.devices import DeviceChoice, DeviceUser
-from framescope.opencl.memory import SLACK, SLOTS, Output, PerSlot
-from framescope.opencl.plan import GROUP_SIZE, FrameFormat, Groups, Plan, divide_up
+from framescope.opencl.loaded import LoadedPlan
+from framescope.opencl.memory import Memory, Output
+from framescope.opencl.plan import FrameFormat, Groups, Plan
+from framescope.opencl.sizes import GROUP_SIZE, divide_up
 from framescope.reference import display as reference
 
 MODES = ("picture", "peaking", "magnitude", "x", "y")
@@ -123,10 +125,9 @@ def _by_reference(
 
 class _Planned:
     def __init__(self, device: Device, work: _Work) -> None:
-        self.work, self._device = work, device
+        self.work = work
         width, height = work.format.width, work.format.height
-        self._frame = device.buffer(width * height * work.format.dtype.itemsize + 2 * SLACK)
-        plan = self._plan = Plan(device, work.format, PerSlot((self._frame,) * SLOTS))
+        plan = Plan(device, work.format)
         self._colour = plan.scratch(3 * width * height) if work.in_colour or work.colour_counts else None
         self._knobs = plan.scratch(6 * 4)
         self._picture: Output | None = None
@@ -136,38 +137,39 @@ class _Planned:
         program = plan.program("views", PIXEL=view.type_name)
 
         if work.mode is not None:
-            gradients = self._gradients() if work.mode != "picture" else (None, None)
+            gx, gy = _gradients(plan) if work.mode != "picture" else (None, None)
             run, items = (width, 1) if plan.style == "cpu" else (1, GROUP_SIZE)
             groups = Groups((divide_up(width, run * items), height), items)
             self._picture = plan.output(np.uint32, width * height)
-            choices = (self._knobs, work.in_colour, MODES.index(work.mode), run)
-            plan.launch(program, "picture", groups, *view.arguments, self._colour, *gradients, *choices, self._picture)
+            plan.launch(
+                program,
+                "picture",
+                groups,
+                view=view,
+                colour=self._colour,
+                gx=gx,
+                gy=gy,
+                knobs_at=self._knobs,
+                has_colour=work.in_colour,
+                mode=MODES.index(work.mode),
+                run=run,
+                out=self._picture,
+            )
         if work.waveform:
             strips = Groups((min(WAVEFORM_COLUMNS, width),), 1)
             self._waveform = plan.output(np.uint32, 256 * strips.count, zeroed=True)
-            plan.launch(program, "waveform", strips, *view.arguments, plan.bits - 8, self._waveform)
+            plan.launch(program, "waveform", strips, view=view, shift=plan.bits - 8, counts=self._waveform)
         if work.colour_counts:
             bands = Groups((min(16 if plan.style == "cpu" else 512, height),), 1)
             self._counts = plan.output(np.uint32, 3 * 256 * bands.count, zeroed=True)
-            plan.launch(program, "colour_counts", bands, self._colour, width, height, self._counts)
-
-    def _gradients(self) -> tuple[cl.Buffer, cl.Buffer]:
-        """From the kernel that the analysis uses, with both axes and a replicated border."""
-        plan = self._plan
-        view = plan.pixels8(_WHOLE_FRAME)
-        gx, gy = (plan.scratch(4 * view.width * view.height) for _ in "xy")
-        tiles = plan.tiles(view)
-        energies = plan.scratch(8 * tiles.count)
-        plan.launch(plan.program("sobel"), "sobel", tiles, *view.arguments, True, True, 0, 0, gx, gy, energies)
-        return gx, gy
+            plan.launch(program, "colour_counts", bands, view=view, colour=self._colour, counts=self._counts)
+        self._loaded = LoadedPlan(plan)
 
     def run(self, image: NDArray[Any], colour: Colour, knobs: NDArray[np.int32]) -> Rendered:
-        queue = self._device.compute
-        cl.enqueue_copy(queue, self._frame, np.ascontiguousarray(image), dst_offset=SLACK)
-        cl.enqueue_copy(queue, self._knobs, knobs)
+        self._loaded.write(self._knobs, knobs)
         if self._colour is not None and colour is not None:
-            cl.enqueue_copy(queue, self._colour, np.ascontiguousarray(colour))
-        self._plan.run_once()
+            self._loaded.write(self._colour, colour)
+        self._loaded.run_once(image)
         pixels: NDArray[np.uint8] = np.empty(0, np.uint8)
         if self._picture:
             pixels = self._picture.header(0).view(np.uint8).reshape(len(image), -1, 4)
@@ -176,3 +178,11 @@ class _Planned:
             self._waveform.header(0).reshape(-1, 256) if self._waveform else None,
             self._counts.header(0).reshape(-1, 3, 256).sum(0, dtype=np.int64) if self._counts else None,
         )
+
+
+def _gradients(plan: Plan) -> tuple[Memory, Memory]:
+    """From the kernel that the analysis uses, with both axes and a replicated border."""
+    view = plan.pixels8(_WHOLE_FRAME)
+    gx, gy = (plan.scratch(4 * view.width * view.height) for _ in "xy")
+    launch_sobel(plan, view, plan.scratch(8 * plan.tiles(view).count), gx, gy)
+    return gx, gy

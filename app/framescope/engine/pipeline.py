@@ -11,6 +11,7 @@ import numpy as np
 
 from framescope.base.settings import nearest
 from framescope.capture import Capture, ReadOptions, classify
+from framescope.capture.frame import GreyImage
 from framescope.config.model import Config
 from framescope.engine.run import Run
 from framescope.engine.stage import Stage, open_stage
@@ -58,7 +59,7 @@ class Pipeline:
         if not isinstance(keep, Iterable):
             raise TypeError(f"keep must be names such as ('image', 'sobel'), not {keep!r}")
         kept = frozenset([keep] if isinstance(keep, str) else keep)
-        choices = ["image", "colour", "digest", *registry(), *self._config.functions]
+        choices = ["image", "colour", "digest", "device_digest", *registry(), *self._config.functions]
         for name in kept.difference(choices):
             raise ValueError(f"keep has an unknown name '{name}'; {nearest(str(name), choices)}")
         with self._changing_runs:
@@ -67,7 +68,7 @@ class Pipeline:
             if earlier := self._current_run():
                 earlier._give_way()
             if classify(source) in ("camera", "stream"):
-                _load_kernels(self._stage, self._config)
+                _load_kernels(self._stage, self._config, kept)
             with self._lock:
                 options = ReadOptions(
                     reader=reader,
@@ -78,10 +79,12 @@ class Pipeline:
                     source=self._config.source,
                     camera=self._config.camera,
                     stream=self._config.stream,
-                    digest="digest" in kept,
                     colour="colour" in kept,
                 )
-                run = Run(Capture(source, options, self._stage.worker.allocate), self._stage, self._config, kept)
+                stage = self._stage.worker
+                # Whole pictures and planes cost more to hand over than a batch saves, so such frames go alone.
+                batch_pixels = stage.batch_pixels if kept <= {"digest", "device_digest"} else 0
+                run = Run(Capture(source, options, stage.allocate, batch_pixels), self._stage, self._config, kept)
                 self._run = weakref.ref(run)
         return run
 
@@ -110,11 +113,12 @@ class Pipeline:
         return self._run() if self._run else None
 
 
-def _load_kernels(stage: DeviceUser[Stage], config: Config) -> None:
-    """On a blank frame. A live source would go on meanwhile, and lose its first frames."""
+def _load_kernels(stage: DeviceUser[Stage], config: Config, keep: frozenset[str]) -> None:
+    """Build the kernels by running a blank frame, so that a live source does not drop frames while they compile."""
     everywhere = {name: settings.model_copy(update={"region": None}) for name, settings in config.functions.items()}
+    blank = GreyImage(np.zeros((256, 256), np.uint8), 8, limited=True)
     with contextlib.suppress(SettingsError):  # what this frame is too small or shallow for says nothing of the source
-        stage.do(lambda each: each.submit(np.zeros((256, 256), np.uint8), 8, everywhere, frozenset())).abandon()
+        stage.do(lambda each: each.submit([blank], everywhere, keep)).abandon()
 
 
 def _checked(config: Config) -> Config:

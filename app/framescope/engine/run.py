@@ -1,18 +1,19 @@
-"""One pass of a pipeline over a source: takes frames from the capture thread, and keeps the stage's two slots full."""
+"""One pass of a pipeline over a source: turns each analysed frame into a result, and adds tracks and rules."""
 
 import contextlib
 import threading
 import time
 import warnings
-from collections import deque
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
+
+from xxhash import xxh3_64_intdigest
 
 from framescope.analysis.analyser import Analyser
 from framescope.base.notices import Notice
-from framescope.capture import Capture, Frame, SourceInfo
+from framescope.capture import Capture, SourceInfo
 from framescope.config.model import Config
-from framescope.engine.stage import Job, Parts, Stage
+from framescope.engine.feeder import Analysed, Feeder
+from framescope.engine.stage import Stage
 from framescope.engine.timings import Timings
 from framescope.errors import DeviceError, FramescopeWarning, UsageError
 from framescope.opencl import forks
@@ -21,13 +22,6 @@ from framescope.results import Result
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-
-@dataclass
-class _Waiting:
-    frame: Frame
-    job: Job | None = None  # None until it is in the stage
-    config: Config | None = None  # what the job was started with
 
 
 class Run:
@@ -42,22 +36,17 @@ class Run:
         self.warnings: list[str] = []  # the notices' texts
         self.timings = Timings()
         self.reached_end = False  # it gave every frame that was asked for, and was not stopped before
-        self._capture, self._stage, self._keep = capture, stage, keep
+        self._capture, self._keep = capture, keep
+        self._feeder = Feeder(capture, stage, keep)
         self._wanted = config
         self._settings_id = 0
         self._analyser: Analyser | None = None
-        self._waiting: deque[_Waiting] = deque()
-        self._done: _Waiting | None = None  # freeing a job's events takes time, so it waits until the result is out
-        self._latest: Frame | None = None  # held so that `again` can analyse it once more
-        self._latest_parts: Parts = {}
-        self._parts_before: Parts = {}
         self._reported_caps: set[str] = set()
         self._stopped = self._closed = False
         self._driving = threading.RLock()
         self._owner = forks.Owner("this run")
         self._thread = threading.get_ident()  # that made the run, or last asked for a result
         self._cut_short: Warning | UsageError | None = None  # what to tell whoever asks for more results
-        stage.worker.time_next_frame()
 
     @property
     def info(self) -> SourceInfo:
@@ -105,13 +94,8 @@ class Run:
         """Analyse the latest frame once more with the current settings. Tracks and rules do not advance."""
         self._owner.refuse_if_forked()
         with self._driving:
-            if self._latest is None:
-                raise ValueError("there is no frame to analyse again: the run has not started, or has ended")
-            self._abandon_jobs()
             config = self._wanted
-            parts = self._submit(self._latest, config).collect(self._parts_before)
-            self._latest_parts = parts
-            return self._result(self._latest, parts, config)
+            return self._result(self._feeder.again(config), config)
 
     def stop(self) -> None:
         """Make the iteration end soon. Safe in any thread and in a signal handler."""
@@ -129,9 +113,8 @@ class Run:
                 return
             self._closed = True
             with contextlib.suppress(DeviceError):  # a broken device must not keep the source open
-                self._abandon_jobs()
-            self._waiting.clear()
-            self._latest = self._done = None
+                self._feeder.abandon_jobs()
+            self._feeder.forget_frames()
             self._capture.close()
             if self._analyser is not None:
                 self._analyser.finish()
@@ -160,53 +143,18 @@ class Run:
             self._capture.update(config.source, config.camera)
 
     def _advance(self) -> Result | None:
-        self._done = None
-        if not self._waiting:
-            frame = self._capture.get(block=True, alert=self._stage.worker.is_gpu)
-            if frame is None:
-                return None
-            self._waiting.append(_Waiting(frame))
-        config, first = self._wanted, self._waiting[0]
-        if first.job is None or first.config is not config:
-            self._abandon_jobs()
-            first.job, first.config = self._submit(first.frame, config), config
-        # A live frame would only grow old in the second slot.
-        if not self.info.live:
-            self._start_next(config)
-
-        parts = first.job.collect(self._latest_parts)
-        self._done = self._waiting.popleft()
-        if self._latest is not None:
-            self._latest.release()
-        self._latest, self._parts_before, self._latest_parts = first.frame, self._latest_parts, parts
-
-        result = self._result(first.frame, parts, config)
+        config = self._wanted
+        analysed = self._feeder.next(config)
+        if analysed is None:
+            return None
+        result = self._result(analysed, config)
         started = time.perf_counter()
         self.analysis.step(result)
-        self.timings.add(first.frame.read_seconds, first.job.seconds(), time.perf_counter() - started)
+        self.timings.add(analysed.frame.read_seconds, analysed.seconds, time.perf_counter() - started)
         return result
 
-    def _start_next(self, config: Config) -> None:
-        """Fill the second slot if a frame is ready, so that its upload overlaps the first slot's kernels."""
-        if len(self._waiting) == 1 and (frame := self._capture.get(block=False)):
-            self._waiting.append(_Waiting(frame))
-        if len(self._waiting) == 2:
-            second = self._waiting[1]
-            # If this frame cannot be analysed, the error comes again in its own turn, after the first frame's result.
-            with contextlib.suppress(ValueError):
-                second.job, second.config = self._submit(second.frame, config), config
-
-    def _submit(self, frame: Frame, config: Config) -> Job:
-        frame.apply(config.source)
-        return self._stage.do(lambda stage: stage.submit(frame.image, frame.bits, config.functions, self._keep))
-
-    def _abandon_jobs(self) -> None:
-        for waiting in self._waiting:
-            job, waiting.job = waiting.job, None
-            if job is not None:
-                job.abandon()
-
-    def _result(self, frame: Frame, parts: Parts, config: Config) -> Result:
+    def _result(self, analysed: Analysed, config: Config) -> Result:
+        frame, parts, digest, _ = analysed
         if config is not self.config:
             # The first result has id 0 even if the settings changed before it.
             if self.timings.frames and config != self.config:
@@ -219,7 +167,7 @@ class Run:
                 self._warn(
                     Notice("capped", f"{capped} in frame {frame.number}; raise it to keep them all", frame.number)
                 )
-        height, width = frame.image.shape
+        height, width = frame.pixels.shape
         return Result(
             frame.number,
             frame.time,
@@ -230,8 +178,8 @@ class Run:
             self._settings_id,
             frame.captured,
             parts=dict(parts),
-            image=frame.image.copy() if "image" in self._keep else None,
-            digest=frame.digest,
+            image=frame.copy_image() if "image" in self._keep else None,
+            digest=xxh3_64_intdigest(frame.image.data) if "digest" in self._keep else digest,
             colour=frame.colour,
             file=frame.file,
         )

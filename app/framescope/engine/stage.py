@@ -1,14 +1,15 @@
-"""The double-buffered stage: while one frame computes, the next is uploaded.
+"""The double-buffered stage: while one batch of frames computes, the next is uploaded.
 
     transfer queue   | upload n | upload n+1 |
     compute queue               | kernels n          | kernels n+1          |
     download queue                                   | results n |          | results n+1 |
 
-One thread drives a stage, and keeps at most two frames in it.
+A batch is one or more frames of the same format. Each kernel is launched once for all of them, so that they share what
+Python and the driver cost. One thread drives a stage, and keeps at most two batches in it.
 """
 
 import time
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -16,51 +17,78 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from framescope.base.settings import FunctionSettings
-from framescope.errors import SettingsError
-from framescope.functions.base import Function, HostFrame
+from framescope.capture.frame import GreyImage
+from framescope.engine import prepare
+from framescope.engine.host import (
+    Functions,
+    HostWork,
+    Parts,
+    ReferenceStage,
+    checked_instances,
+    in_its_own_name,
+    result_before,
+)
+from framescope.functions.base import Function
 from framescope.functions.instances import Instance
 from framescope.opencl.chain import Chain
 from framescope.opencl.device import Device, device_errors
 from framescope.opencl.devices import DeviceChoice, DeviceUser
-from framescope.opencl.memory import SLACK, SLOTS, PerSlot
+from framescope.opencl.loaded import LoadedPlan
+from framescope.opencl.memory import SLOTS, Output
 from framescope.opencl.plan import FrameFormat, Plan
 
-Functions = Mapping[str, FunctionSettings]
-Parts = dict[str, Any]
+# The pixels of a batch. A GPU needs many to keep busy; a CPU is better served by its caches than by large batches.
+_GPU_BATCH_PIXELS, _CPU_BATCH_PIXELS = 1 << 24, 1 << 20
 
-# Seconds between the frames whose steps are timed. Timing delays a frame, so the gap grows while nothing changes.
+# Seconds between the batches whose steps are timed. Timing delays a batch, so the gap grows while nothing changes.
 _SHORTEST_TIMING_GAP, _LONGEST_TIMING_GAP = 0.02, 2.0
 
-# A device's times are believed only between these bounds: seconds, and a multiple of the frame's time on the host.
+# A device's times are believed only between these bounds: seconds, and a multiple of the batch's time on the host.
 _SHORTEST_KERNEL, _CLOCK_MARGIN = 2e-7, 1.5
 
 
 class Job(Protocol):
-    """One frame on its way through a stage. Its image must stay untouched until it is collected or abandoned."""
+    """A batch on its way through a stage. Its pixels must stay untouched until it is collected or abandoned."""
 
-    def collect(self, previous: Parts) -> Parts:
-        """Wait, and return each function's result. `previous` holds those of the frame before."""
+    count: int  # how many of the submitted frames the stage took
+
+    def collect(self, index: int, previous: Parts) -> Parts:
+        """Wait, and return each function's result for one frame. `previous` holds those of the frame before."""
+
+    def digest(self, index: int) -> int | None:
+        """After `collect`: the frame's digest, if it was to be kept."""
 
     def abandon(self) -> None:
         """Wait, and ignore the results."""
 
     def seconds(self) -> dict[str, float]:
-        """Once it is done: how long the upload and each function took on the device. Only some frames are timed."""
+        """After `collect`: how long the upload and each function took for a frame. Only some batches are timed."""
 
 
 class Stage(Protocol):
     device_name: str
     is_gpu: bool
+    batch_pixels: int  # about as many as are worth putting in one batch
 
     def allocate(self, nbytes: int) -> NDArray[np.uint8]:
         """Memory that this stage uploads from fastest. Any thread may call it."""
 
-    def time_next_frame(self) -> None:
+    def time_next_batch(self) -> None:
         """Make sure that the next job has `seconds`."""
 
-    def submit(self, image: NDArray[Any], bits: int, functions: Functions, keep: frozenset[str]) -> Job:
-        """Start on a C-contiguous image. Functions named in `keep` also return whole planes."""
+    def submit(
+        self,
+        frames: Sequence[GreyImage],
+        functions: Functions,
+        keep: frozenset[str],
+        before: GreyImage | None = None,
+        most_frames: int = 1,
+    ) -> Job:
+        """Start on as many of the frames as fit a slot. They have one format, and so has the frame `before` them.
+
+        `keep` names the functions that also return whole planes, and "digest". `most_frames` is the most that any
+        batch of this format will bring. When the functions change, earlier jobs must have been collected or abandoned.
+        """
 
 
 def stage_on(device: Device | None) -> Stage:
@@ -71,23 +99,21 @@ def open_stage(device: DeviceChoice) -> DeviceUser[Stage]:
     return DeviceUser(device, stage_on)
 
 
-def _function(name: str, settings: FunctionSettings) -> Any:
-    return Instance.of(name, settings).function
-
-
-def _check_regions(functions: Functions, width: int, height: int) -> None:
-    for name, settings in functions.items():
-        try:
-            settings.region_in(width, height)
-        except SettingsError as error:
-            raise SettingsError(f"{name}.{error}") from None
+def analyse_one(stage: Stage, frame: GreyImage, functions: Functions, keep: frozenset[str]) -> Parts:
+    """The results of a lone frame."""
+    return stage.submit([frame], functions, keep).collect(0, {})
 
 
 @dataclass(frozen=True)
-class _Configured:
-    settings: FunctionSettings
-    plan: Plan
-    function: Function[Any, Any]
+class _Setup:
+    """What serves one format and one set of functions."""
+
+    loaded: LoadedPlan
+    instances: list[Instance]
+    on_device: dict[str, Function[Any, Any]]
+    on_host: dict[str, HostWork]
+    digest: Output | None
+    keep: frozenset[str]
 
 
 class OpenCLStage:
@@ -95,50 +121,61 @@ class OpenCLStage:
         self.device = device
         self.device_name = device.name
         self.is_gpu = not device.is_cpu
-        self._format: FrameFormat | None = None
-        self._frames = PerSlot(())
-        self._configured: dict[str, _Configured] = {}
-        self._in_start_order: list[tuple[str, Plan]] = []
-        self._request: tuple[Functions, frozenset[str]] | None = None
+        self.batch_pixels = _GPU_BATCH_PIXELS if self.is_gpu else _CPU_BATCH_PIXELS
+        self._setup: _Setup | None = None
+        self._request: tuple[FrameFormat, Functions, frozenset[str], int] | None = None
+        self._on_host: dict[str, HostWork] = {}
         self._next_slot = 0
+        self._last_frame: GreyImage | None = None  # the one whose work the plan's remembered memory holds
         self._last_events: list[cl.Event] = []  # of the compute queues
-        self.time_next_frame()
+        self.time_next_batch()
 
     def allocate(self, nbytes: int) -> NDArray[np.uint8]:
         with device_errors(self.device_name):
             return self.device.pinned(nbytes)
 
-    def time_next_frame(self) -> None:
+    def time_next_batch(self) -> None:
         self._next_timing, self._timing_gap = 0.0, _SHORTEST_TIMING_GAP
 
-    def submit(self, image: NDArray[Any], bits: int, functions: Functions, keep: frozenset[str]) -> "OpenCLJob":
-        device, slot, submitted = self.device, self._next_slot, time.perf_counter()
+    def submit(
+        self,
+        frames: Sequence[GreyImage],
+        functions: Functions,
+        keep: frozenset[str],
+        before: GreyImage | None = None,
+        most_frames: int = 1,
+    ) -> "OpenCLJob":
         with device_errors(self.device_name):
-            self._configure(FrameFormat(image.shape[1], image.shape[0], image.dtype, bits), functions, keep)
-            timed = self._is_timing_due()
-            transfer = device.timed_transfer if timed else device.transfer
-            compute = device.timed_compute if timed else device.compute
-            upload = cl.enqueue_copy(transfer, self._frames.buffers[slot], image, dst_offset=SLACK, is_blocking=False)
-            transfer.flush()
+            setup = self._set_up(frames[0], functions, keep, most_frames)
+            if setup.loaded.remembered and before is not None and before is not self._last_frame:
+                self._enqueue(setup, [before], None, timed=False).abandon()
+            job = self._enqueue(setup, frames[: setup.loaded.capacity], before, self._is_timing_due())
+        self._next_slot = (self._next_slot + 1) % SLOTS
+        return job
 
-            # The last frame may be on the other compute queue, and it shares scratch memory with this one.
-            clears = Chain(compute, self._last_events)
-            others = [event for _, plan in self._in_start_order for event in plan.enqueue_clears(slot, clears)]
-            kernels = Chain(compute, [upload, *clears.ends])
-            events = {"upload": [upload]}
-            for name, plan in self._in_start_order:
-                events[name] = plan.enqueue_kernels(slot, kernels)
-            compute.flush()
-            self._next_slot = (slot + 1) % SLOTS
-            self._last_events = clears.ends if upload in kernels.ends else kernels.ends  # there may be no kernel
+    def _enqueue(
+        self, setup: _Setup, frames: Sequence[GreyImage], before: GreyImage | None, timed: bool
+    ) -> "OpenCLJob":
+        device, loaded, slot = self.device, setup.loaded, self._next_slot
+        job = OpenCLJob(device, setup, slot * loaded.capacity, frames, before, timed, time.perf_counter())
+        transfer = device.timed_transfer if timed else device.transfer
+        compute = device.timed_compute if timed else device.compute
+        uploads = [loaded.enqueue_upload(slot, index, frame.pixels, transfer) for index, frame in enumerate(frames)]
+        transfer.flush()
 
-            # A GPU that several processes share goes over to the next whenever a copy interrupts the kernels.
-            # With the downloads among them, four processes got a third as much done.
-            downloads = Chain(device.download, kernels.ends)
-            for _, plan in self._in_start_order:
-                others += plan.enqueue_downloads(slot, downloads)
-            device.download.flush()
-        return OpenCLJob(device, slot, self._configured, events, others, timed, submitted)
+        # The last batch may be on the other compute queue, and it shares working memory with this one.
+        kernels = Chain(compute, [uploads[-1], *self._last_events])
+        job.events = {"upload": uploads, **loaded.enqueue_kernels(slot, len(frames), kernels)}
+        compute.flush()
+        self._last_frame = frames[-1]
+        if loaded.plan.launches:
+            self._last_events = kernels.ends
+
+        # A GPU that several processes share goes over to the next whenever a copy interrupts the kernels.
+        # With the downloads among them, four processes got a third as much done.
+        job.downloads = loaded.enqueue_downloads(slot, len(frames), Chain(device.download, kernels.ends))
+        device.download.flush()
+        return job
 
     def _is_timing_due(self) -> bool:
         now = time.perf_counter()
@@ -148,50 +185,84 @@ class OpenCLStage:
         self._timing_gap = min(4 * self._timing_gap, _LONGEST_TIMING_GAP)
         return True
 
-    def _configure(self, format: FrameFormat, functions: Functions, keep: frozenset[str]) -> None:
-        """Plan again only the functions whose settings changed. A frame in flight keeps its own plans alive."""
-        if format == self._format and (functions, keep) == self._request:
-            return
-        _check_regions(functions, format.width, format.height)
-        self._request, self._in_start_order = None, []
-        self.time_next_frame()
-        if format != self._format:
-            self._format, self._configured = None, {}
-            size = format.width * format.height * format.dtype.itemsize + 2 * SLACK
-            self._frames = PerSlot(tuple(self.device.buffer(size) for _ in range(SLOTS)))
-            self._format = format
-        self._configured = {
-            name: old
-            for name, old in self._configured.items()
-            if old.settings == functions.get(name) and old.plan.keep_planes == (name in keep)
-        }
+    def _set_up(self, frame: GreyImage, functions: Functions, keep: frozenset[str], most_frames: int) -> _Setup:
+        """Declare and load a new plan if anything has changed. A job in flight keeps its own plan alive."""
+        height, width = frame.pixels.shape
+        format = FrameFormat(width, height, frame.pixels.dtype, frame.bits, frame.limited)
+        request = (format, functions, keep, most_frames)
+        if self._setup is not None and request == self._request:
+            return self._setup
 
-        def configure(name: str) -> _Configured:
-            plan = Plan(self.device, format, self._frames, keep_planes=name in keep)
-            return _Configured(functions[name], plan, _function(name, functions[name])(functions[name], plan))
+        instances = checked_instances(functions, frame)
+        plan = Plan(self.device, format)
+        plan.begin("prepare")
+        if format.limited:
+            prepare.declare_stretch(plan)
+        digest = prepare.declare_digest(plan) if "device_digest" in keep else None
+        on_device = _declare_functions(plan, instances, keep)
+        on_host = [instance for instance in instances if instance.name not in on_device]
+        self._on_host = {instance.name: HostWork.reused(instance, self._on_host) for instance in on_host}
 
-        self._configured = {name: self._configured.get(name) or configure(name) for name in functions}
-        names = sorted(functions, key=lambda name: not _function(name, functions[name]).starts_first)
-        self._in_start_order = [(name, self._configured[name].plan) for name in names]
-        self._request = (functions, keep)
+        # A plan for another format may still have a job in flight, so its memory cannot be taken over.
+        earlier = self._setup.loaded if self._setup and self._setup.loaded.plan.format == format else None
+        self._setup = self._last_frame = None
+        self._setup = _Setup(LoadedPlan(plan, most_frames, earlier), instances, on_device, self._on_host, digest, keep)
+        self._request = request
+        self.time_next_batch()
+        return self._setup
+
+
+def _declare_functions(plan: Plan, instances: list[Instance], keep: frozenset[str]) -> dict[str, Function[Any, Any]]:
+    """Let each function that has kernels declare its part of the plan, those with `starts_first` first."""
+    declared = {}
+    for starts_first in (True, False):
+        for instance in instances:
+            if issubclass(instance.function, Function) and instance.function.starts_first == starts_first:
+                plan.begin(instance.name, keep_planes=instance.name in keep)
+                with in_its_own_name(instance):
+                    declared[instance.name] = instance.function(instance.settings, plan)
+    return declared
 
 
 @dataclass
 class OpenCLJob:
     device: Device
-    slot: int
-    configured: dict[str, _Configured]
-    events: dict[str, list[cl.Event]]
-    others: list[cl.Event]  # the clears, then the downloads
+    setup: _Setup
+    first_place: int
+    frames: Sequence[GreyImage]
+    before: GreyImage | None
     timed: bool
     submitted: float  # by the host's clock, as are the two below
     waited: float = 0.0
-    done: float = 0.0
+    done: float | None = None
+    events: dict[str, list[cl.Event]] = field(default_factory=dict)  # the uploads, and each function's kernels
+    downloads: list[cl.Event] = field(default_factory=list)
+    count: int = field(init=False)
+    _host_seconds: dict[str, float] = field(default_factory=dict)
 
-    def collect(self, previous: Parts) -> Parts:
+    def __post_init__(self) -> None:
+        self.count = len(self.frames)
+
+    def collect(self, index: int, previous: Parts) -> Parts:
+        setup, place = self.setup, self.first_place + index
+        before = self.frames[index - 1] if index else self.before
+        parts = {}
         with device_errors(self.device.name):
             self._wait()
-            return {name: c.function.collect(self.slot, previous.get(name)) for name, c in self.configured.items()}
+            setup.loaded.plan.has_before = before is not None
+            for instance in setup.instances:
+                name = instance.name
+                if name in setup.on_device:
+                    parts[name] = setup.on_device[name].collect(place, result_before(instance, previous))
+                else:
+                    started = time.perf_counter()
+                    parts[name] = setup.on_host[name].analyse(self.frames[index], before, name in setup.keep, previous)
+                    self._host_seconds[name] = time.perf_counter() - started
+        return parts
+
+    def digest(self, index: int) -> int | None:
+        sums = self.setup.digest
+        return None if sums is None else int(sums.header(self.first_place + index).sum())
 
     def abandon(self) -> None:
         with device_errors(self.device.name):
@@ -201,63 +272,25 @@ class OpenCLJob:
         """When each step started and ended, in nanoseconds of the device's clock."""
         if not self.timed:
             return {}
-        steps = {name: self.events[name] for name in ("upload", *self.configured)}
-        return {name: (events[0].profile.start, events[-1].profile.end) for name, events in steps.items() if events}
+        in_order = ["upload", "prepare", *(instance.name for instance in self.setup.instances)]
+        steps = {name: self.events[name] for name in in_order if name in self.events}
+        return {name: (events[0].profile.start, events[-1].profile.end) for name, events in steps.items()}
 
     def seconds(self) -> dict[str, float]:
         """Some drivers have no working clock. Then the one step "device" is how long the host waited."""
+        if not self.timed or self.done is None:
+            return {}
         seconds = {name: (end - start) * 1e-9 for name, (start, end) in self.spans().items()}
         kernels = sum(value for name, value in seconds.items() if name != "upload")
         too_short = len(seconds) > 1 and kernels < _SHORTEST_KERNEL
-        if too_short or not all(
-            0 <= value <= _CLOCK_MARGIN * (self.done - self.submitted) for value in seconds.values()
-        ):
-            return {"device": self.waited}
-        return seconds
+        longest = _CLOCK_MARGIN * (self.done - self.submitted)
+        if too_short or not all(0 <= value <= longest for value in seconds.values()):
+            seconds = {"device": self.waited}
+        return {name: value / self.count for name, value in seconds.items()} | self._host_seconds
 
     def _wait(self) -> None:
-        started = time.perf_counter()
-        self.device.wait([event for events in self.events.values() for event in events] + self.others)
-        self.done = time.perf_counter()
-        self.waited += self.done - started
-
-
-class ReferenceStage:
-    """The same interface on plain NumPy."""
-
-    device_name = "reference"
-    is_gpu = False
-
-    def allocate(self, nbytes: int) -> NDArray[np.uint8]:
-        return np.empty(nbytes, np.uint8)
-
-    def time_next_frame(self) -> None:
-        pass  # every frame is timed
-
-    def submit(self, image: NDArray[Any], bits: int, functions: Functions, keep: frozenset[str]) -> "ReferenceJob":
-        _check_regions(functions, image.shape[1], image.shape[0])
-        return ReferenceJob(image, bits, functions, keep)
-
-
-@dataclass
-class ReferenceJob:
-    image: NDArray[Any]
-    bits: int
-    functions: Functions
-    keep: frozenset[str]
-    _seconds: dict[str, float] = field(default_factory=dict)
-
-    def collect(self, previous: Parts) -> Parts:
-        parts = {}
-        for name, settings in self.functions.items():
+        if self.done is None:
             started = time.perf_counter()
-            frame = HostFrame(self.image, self.bits, name in self.keep)
-            parts[name] = _function(name, settings).reference(settings, frame, previous.get(name))
-            self._seconds[name] = time.perf_counter() - started
-        return parts
-
-    def abandon(self) -> None:
-        pass
-
-    def seconds(self) -> dict[str, float]:
-        return self._seconds
+            self.device.wait([event for events in self.events.values() for event in events] + self.downloads)
+            self.done = time.perf_counter()
+            self.waited = self.done - started

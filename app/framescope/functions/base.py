@@ -78,7 +78,7 @@ class FunctionBase(ABC, Generic[S, R]):
 
     # Its result has `detections`, declared with `detection_rows()`. The tracker can follow them.
     gives_boxes: ClassVar[bool] = False
-    # Its result depends on the frame before as well. See `Function.collect`.
+    # Its result depends on the frame before as well: through `previous`, `Plan.remembered` or `HostFrame.before`.
     needs_frame_before: ClassVar[bool] = False
     # The settings that hold a file, or a tuple of them, each with its type. Recordings take copies.
     files: ClassVar[Mapping[str, type[StoredFile]]] = {}
@@ -137,8 +137,7 @@ class Function(FunctionBase[S, R]):
     def collect(self, place: int, previous: R | None) -> R:
         """Turn the outputs of the frame at this place on the device into a result.
 
-        `previous` is the result of the frame before, or None. With `needs_frame_before`, it was made under the same
-        settings, and is None if that frame had another size or depth.
+        `previous` is the result of the frame before, or None. That frame may have had other settings or another size.
         """
 
     @staticmethod

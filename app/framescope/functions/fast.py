@@ -1,7 +1,7 @@
 """FAST-9 corners, and how evenly they cover the picture."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,9 @@ from framescope.base.settings import FunctionSettings
 from framescope.base.shapes import Boxes, Points, Shape
 from framescope.functions.base import CheckCase, Function, Headline, HostFrame, compare_fields
 from framescope.functions.measurements import Measurements
-from framescope.opencl.plan import Plan, round_up
+from framescope.opencl.memory import Memory
+from framescope.opencl.plan import Plan, View
+from framescope.opencl.sizes import round_up
 from framescope.reference import fast as reference
 
 CORNERS_TO_COVER_A_CELL = 3
@@ -45,6 +47,32 @@ class FastResult:
     cells: NDArray[np.int32] = array(np.int32, "Corners in each cell of the grid, row by row.")
 
 
+class CornerMarks(NamedTuple):
+    plane: Memory  # a byte for each pixel of the view: a corner's strength, and 0 elsewhere
+    pitch: int
+    row_counts: Memory  # an int for each row
+
+
+def mark_corners(plan: Plan, view: View, threshold: int, nonmax: bool, ties: str) -> CornerMarks:
+    """The step that finds the corners. Ask for it through `plan.shared`."""
+    pitch = round_up(view.width, 64)
+    plane = plan.scratch(pitch * view.height)
+    row_counts = plan.scratch(4 * view.height, zeroed=plan.style == "gpu")
+    plan.launch(
+        plan.program("fast"),
+        "mark_corners",
+        plan.tiles(view),
+        view=view,
+        threshold=threshold,
+        nonmax=nonmax,
+        later_wins_tie=ties == "openvx",
+        marks=plane,
+        marks_pitch=pitch,
+        row_counts=row_counts,
+    )
+    return CornerMarks(plane, pitch, row_counts)
+
+
 class Fast(Function[FastSettings, FastResult]):
     name = "fast"
     Settings = FastSettings
@@ -56,27 +84,26 @@ class Fast(Function[FastSettings, FastResult]):
         view = plan.pixels8(settings)
         columns, rows = settings.grid
         capacity = min(settings.capacity, view.width * view.height)
-        marks_pitch = round_up(view.width, 64)
-        marks = plan.scratch(marks_pitch * view.height)
-        row_counts = plan.scratch(4 * view.height, zeroed=plan.style == "gpu")
-        self._found = plan.output(np.int32, 1 + columns * rows, rows=capacity, columns=3)
-
-        program = plan.program("fast")
-        rule = (settings.threshold, settings.nonmax, settings.ties == "openvx")
-        targets = (marks, marks_pitch, row_counts, columns * rows, self._found)
-        plan.launch(program, "mark_corners", plan.tiles(view), *view.arguments, *rule, *targets)
+        marks = plan.shared(mark_corners, view, settings.threshold, settings.nonmax, settings.ties)
+        self._found = plan.output(np.int32, 1 + columns * rows, zeroed=True, rows=capacity, columns=3)
         plan.launch(
-            program,
+            plan.program("fast"),
             "list_corners",
             plan.rows(view),
-            *(marks, marks_pitch, row_counts, view.x, view.y, view.width, view.height),
-            *(columns, rows, capacity, self._found),
+            view=view,
+            marks=marks.plane,
+            marks_pitch=marks.pitch,
+            row_counts=marks.row_counts,
+            grid_columns=columns,
+            grid_rows=rows,
+            capacity=capacity,
+            found=self._found,
         )
 
-    def collect(self, slot: int, previous: FastResult | None) -> FastResult:
-        header = self._found.header(slot)
+    def collect(self, place: int, previous: FastResult | None) -> FastResult:
+        header = self._found.header(place)
         count = int(header[0])
-        return _result(count, self._found.rows(slot, count), header[1:])
+        return _result(count, self._found.rows(place, count), header[1:])
 
     @staticmethod
     def reference(settings: FastSettings, frame: HostFrame, previous: FastResult | None) -> FastResult:

@@ -10,10 +10,9 @@ from framescope.base.fields import array
 from framescope.base.settings import FunctionSettings
 from framescope.errors import SettingsError
 from framescope.functions.base import CheckCase, Function, HostFrame
-from framescope.opencl.plan import Plan
+from framescope.opencl.memory import Output
+from framescope.opencl.plan import Plan, View
 from framescope.reference import histogram as reference
-
-_TALLY_BYTES = 4 * (65_536 + 8)  # what an item of cpu/histogram.cl needs at most
 
 
 class HistogramSettings(FunctionSettings):
@@ -46,6 +45,14 @@ class HistogramResult:
     counts: NDArray[np.int64] = array(np.int64, "Pixels in each bin.")
 
 
+def _count(plan: Plan, view: View, bins: int, offset: int, span: int) -> Output:
+    program, bands = plan.program("histogram", PIXEL=view.type_name), plan.bands(view)
+    counts = plan.output(np.uint32, bins, zeroed=True)
+    tallies = {"scratch": plan.scratch(4 * bands.count * program.constant("ITEM_WORDS"))} if plan.style == "cpu" else {}
+    plan.launch(program, "histogram", bands, view=view, bins=bins, offset=offset, span=span, counts=counts, **tallies)
+    return counts
+
+
 class Histogram(Function[HistogramSettings, HistogramResult]):
     name = "histogram"
     Settings = HistogramSettings
@@ -53,15 +60,10 @@ class Histogram(Function[HistogramSettings, HistogramResult]):
 
     def __init__(self, settings: HistogramSettings, plan: Plan) -> None:
         view = plan.pixels(settings)
-        binning = (settings.bins, settings.offset, settings.span(plan.bits))
-        self._counts = plan.output(np.uint32, settings.bins, zeroed=True)
-        program = plan.program("histogram", PIXEL=view.type_name)
-        bands = plan.bands(view)
-        tallies = [plan.scratch(bands.count * _TALLY_BYTES)] if plan.style == "cpu" else []
-        plan.launch(program, "histogram", bands, *view.arguments, *binning, self._counts, *tallies)
+        self._counts = plan.shared(_count, view, settings.bins, settings.offset, settings.span(plan.bits))
 
-    def collect(self, slot: int, previous: HistogramResult | None) -> HistogramResult:
-        return HistogramResult(self._counts.header(slot).astype(np.int64))
+    def collect(self, place: int, previous: HistogramResult | None) -> HistogramResult:
+        return HistogramResult(self._counts.header(place).astype(np.int64))
 
     @staticmethod
     def reference(settings: HistogramSettings, frame: HostFrame, previous: HistogramResult | None) -> HistogramResult:

@@ -13,7 +13,8 @@ from framescope.functions.base import Function, Headline, HostFrame
 from framescope.functions.histogram import Histogram, HistogramSettings
 from framescope.functions.measurements import Measurements
 from framescope.functions.sobel import Sobel, SobelSettings
-from framescope.opencl.plan import GROUP_SIZE, Groups, Plan, divide_up
+from framescope.opencl.plan import Plan
+from framescope.opencl.sizes import divide_up
 from framescope.reference.measures import BLOCK, block_sums
 
 # Shares of the full range. Compression scatters clipped pixels a few levels, and lifts black further.
@@ -62,12 +63,12 @@ class Measures(Function[MeasuresSettings, MeasuresResult]):
         self._sobel = Sobel(SobelSettings(region=settings.region), plan)
         count = divide_up(view.width, BLOCK) * divide_up(view.height, BLOCK)
         self._sums = plan.output(np.int32, count)
-        groups = Groups((divide_up(count, GROUP_SIZE),), GROUP_SIZE)
-        plan.launch(plan.program("measures", PIXEL=view.type_name), "sum_blocks", groups, *view.arguments, self._sums)
+        program = plan.program("measures", PIXEL=view.type_name)
+        plan.launch(program, "sum_blocks", plan.items(count), view=view, sums=self._sums)
 
-    def collect(self, slot: int, previous: MeasuresResult | None) -> MeasuresResult:
-        counts, energy = self._histogram.collect(slot, None).counts, self._sobel.collect(slot, None).energy
-        return _result(counts, energy, _Blocks(self._sums.header(slot), self._region, self._bits), previous)
+    def collect(self, place: int, previous: MeasuresResult | None) -> MeasuresResult:
+        counts, energy = self._histogram.collect(place, None).counts, self._sobel.collect(place, None).energy
+        return _result(counts, energy, _Blocks(self._sums.header(place), self._region, self._bits), previous)
 
     @staticmethod
     def reference(settings: MeasuresSettings, frame: HostFrame, previous: MeasuresResult | None) -> MeasuresResult:

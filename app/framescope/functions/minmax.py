@@ -43,21 +43,21 @@ class MinMax(Function[MinMaxSettings, MinMaxResult]):
     def __init__(self, settings: MinMaxSettings, plan: Plan) -> None:
         view = plan.pixels(settings)
         self._is_float = view.type_name == "float"
-        self._capacity = min(settings.capacity, view.width * view.height)
+        capacity = min(settings.capacity, view.width * view.height)
         per_row = plan.scratch(16 * view.height)
         # Row i holds the i-th location of the minimum, then the i-th of the maximum.
-        self._found = plan.output(np.int32, 4, rows=self._capacity, columns=4)
+        self._found = plan.output(np.int32, 4, rows=capacity, columns=4)
 
         program = plan.program("minmax", PIXEL=view.type_name, PIXEL_IS_FLOAT=int(self._is_float))
-        plan.launch(program, "row_extremes", plan.rows(view), *view.arguments, per_row)
-        listing = (view.x, view.y, per_row, self._capacity, self._found)
-        plan.launch(program, "list_extremes", plan.bands(view), *view.arguments, *listing)
+        plan.launch(program, "row_extremes", plan.rows(view), view=view, per_row=per_row)
+        bands = plan.bands(view)
+        plan.launch(program, "list_extremes", bands, view=view, per_row=per_row, capacity=capacity, found=self._found)
 
-    def collect(self, slot: int, previous: MinMaxResult | None) -> MinMaxResult:
-        low, high, low_count, high_count = self._found.header(slot).tolist()
+    def collect(self, place: int, previous: MinMaxResult | None) -> MinMaxResult:
+        low, high, low_count, high_count = self._found.header(place).tolist()
         if self._is_float:
             low, high = (_float_of(key) if low_count else math.nan for key in (low, high))
-        rows = self._found.rows(slot, max(low_count, high_count))
+        rows = self._found.rows(place, max(low_count, high_count))
         return MinMaxResult(low, high, low_count, high_count, rows[:low_count, :2].copy(), rows[:high_count, 2:].copy())
 
     @staticmethod

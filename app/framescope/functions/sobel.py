@@ -10,7 +10,8 @@ from pydantic import Field
 from framescope.base.fields import scalar, transient
 from framescope.base.settings import FunctionSettings
 from framescope.functions.base import CheckCase, Function, HostFrame
-from framescope.opencl.plan import Plan
+from framescope.opencl.memory import Memory, Output
+from framescope.opencl.plan import Plan, View
 from framescope.reference import sobel as reference
 
 _BORDERS = ("replicate", "constant", "undefined")  # in the order of the kernels' BORDER_ numbers
@@ -33,6 +34,41 @@ class SobelResult:
     gy: NDArray[np.int32] | None = transient()
 
 
+def launch_sobel(
+    plan: Plan,
+    view: View,
+    energies: Memory,
+    gx: Memory | None,
+    gy: Memory | None,
+    axes: str = "xy",
+    border: str = "replicate",
+    border_value: int = 0,
+) -> None:
+    """`energies` gets a 64-bit sum for each of `plan.tiles(view)`. A plane that is None is not stored."""
+    plan.launch(
+        plan.program("sobel"),
+        "sobel",
+        plan.tiles(view),
+        view=view,
+        want_x="x" in axes,
+        want_y="y" in axes,
+        border=_BORDERS.index(border),
+        border_value=border_value,
+        gx_plane=gx,
+        gy_plane=gy,
+        energies=energies,
+    )
+
+
+def _filter(
+    plan: Plan, view: View, axes: str, border: str, border_value: int, keep_planes: bool
+) -> tuple[Output, Output | None, Output | None]:
+    energies = plan.output(np.uint64, plan.tiles(view).count)
+    gx, gy = (plan.output(np.int32, view.width * view.height) if keep_planes and a in axes else None for a in "xy")
+    launch_sobel(plan, view, energies, gx, gy, axes, border, border_value)
+    return energies, gx, gy
+
+
 class Sobel(Function[SobelSettings, SobelResult]):
     name = "sobel"
     Settings = SobelSettings
@@ -41,28 +77,16 @@ class Sobel(Function[SobelSettings, SobelResult]):
 
     def __init__(self, settings: SobelSettings, plan: Plan) -> None:
         view = plan.pixels8(settings)
-        tiles = plan.tiles(view)
         self._settings = settings
         self._shape = (view.height, view.width)
-        self._sums = plan.output(np.uint64, tiles.count)
-        self._planes = [
-            plan.output(np.int32, view.width * view.height) if plan.keep_planes and axis in settings.axes else None
-            for axis in "xy"
-        ]
-        plan.launch(
-            plan.program("sobel"),
-            "sobel",
-            tiles,
-            *view.arguments,
-            *("x" in settings.axes, "y" in settings.axes, _BORDERS.index(settings.border), settings.border_value),
-            *self._planes,
-            self._sums,
+        self._sums, *self._planes = plan.shared(
+            _filter, view, settings.axes, settings.border, settings.border_value, plan.keep_planes
         )
 
-    def collect(self, slot: int, previous: SobelResult | None) -> SobelResult:
+    def collect(self, place: int, previous: SobelResult | None) -> SobelResult:
         # A pixel adds at most 2 · 163,200², so 2²⁸ of them still fit 64 bits.
-        total = int(self._sums.header(slot).sum())
-        gx, gy = (plane.header(slot).reshape(self._shape) if plane else None for plane in self._planes)
+        total = int(self._sums.header(place).sum())
+        gx, gy = (plane.header(place).reshape(self._shape) if plane else None for plane in self._planes)
         return SobelResult(_energy(total, self._shape, self._settings), gx, gy)
 
     @staticmethod

@@ -13,13 +13,13 @@ from framescope.base.settings import FunctionSettings
 from framescope.base.shapes import Points, Shape
 from framescope.functions.base import Function, Headline, HostFrame
 from framescope.functions.measurements import Measurements
-from framescope.opencl.plan import GROUP_SIZE, Argument, Groups, Plan, divide_up
+from framescope.opencl.plan import Plan
+from framescope.opencl.sizes import divide_up
 from framescope.reference import spot as reference
 from framescope.reference.spot import PATCH, Place
 
 Floats = NDArray[np.float64]
 
-_SEGMENT = 256  # pixels of a row that one work-item searches; matches spot.cl
 _FWHM_PER_SIGMA = 2 * math.sqrt(2 * math.log(2))
 _LEAST_NOISE = 0.5  # counts; a picture without noise still has rounding
 _ROUNDING = 1e-3  # by which the floating-point sums of two machines may differ, with room to spare
@@ -53,23 +53,19 @@ class Spot(Function[SpotSettings, SpotResult]):
     def __init__(self, settings: SpotSettings, plan: Plan) -> None:
         view = plan.pixels(settings)
         self._settings, self._region = settings, (view.x, view.y, view.width, view.height)
-        count = divide_up(view.width, _SEGMENT) * view.height
-        segments = plan.scratch(8 * count)
-        self._found = plan.output(np.int32, len(Place._fields) + 3 * PATCH * PATCH)
-
-        def launch(name: str, items: int, *arguments: Argument) -> None:
-            groups = Groups((divide_up(items, GROUP_SIZE),), GROUP_SIZE)
-            plan.launch(program, name, groups, *view.arguments, *arguments)
-
         program = plan.program("spot", PIXEL=view.type_name)
-        launch("search_segments", count, segments)
-        launch("locate", GROUP_SIZE, segments, self._found)
-        launch("cut_patch", PATCH * PATCH, (1 << plan.bits) - 1, self._found)
+        count = divide_up(view.width, program.constant("SEGMENT")) * view.height
+        segments = plan.scratch(8 * count)
+        found = self._found = plan.output(np.int32, len(Place._fields) + 3 * PATCH * PATCH)
+        full_scale = (1 << plan.bits) - 1
+        plan.launch(program, "search_segments", plan.items(count), view=view, segments=segments)
+        plan.launch(program, "locate", plan.items(1), view=view, segments=segments, found=found)
+        plan.launch(program, "cut_patch", plan.items(PATCH * PATCH), view=view, full_scale=full_scale, found=found)
 
-    def collect(self, slot: int, previous: SpotResult | None) -> SpotResult:
-        header = self._found.header(slot)
-        place, patch = header[: len(Place._fields)], header[len(Place._fields) :]
-        return _measure(Place(*place.tolist()), patch.reshape(3, PATCH, PATCH), self._region, self._settings)
+    def collect(self, place: int, previous: SpotResult | None) -> SpotResult:
+        header = self._found.header(place)
+        where, patch = header[: len(Place._fields)], header[len(Place._fields) :]
+        return _measure(Place(*where.tolist()), patch.reshape(3, PATCH, PATCH), self._region, self._settings)
 
     @staticmethod
     def reference(settings: SpotSettings, frame: HostFrame, previous: SpotResult | None) -> SpotResult:

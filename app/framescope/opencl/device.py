@@ -11,7 +11,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from framescope.errors import DeviceError
-from framescope.opencl.programs import Programs
+from framescope.opencl.programs import Program, Programs
 from framescope.opencl.runtimes import refuse_if_forked
 
 Style = Literal["gpu", "cpu"]
@@ -48,6 +48,7 @@ class Device:
         self.float_lanes = float_lanes or (16 if hardware.native_vector_width_float >= 16 else 8)
         self.compute_units: int = hardware.max_compute_units
         self.largest_buffer: int = hardware.max_mem_alloc_size
+        self.memory_bytes: int = hardware.global_mem_size
         profiled = cl.command_queue_properties.PROFILING_ENABLE
         self.transfer, self.compute, self.download = (cl.CommandQueue(self._context) for _ in range(3))
         # Time stamps cost as much as a small kernel, so only frames that are being timed go through these two.
@@ -60,7 +61,7 @@ class Device:
         """The same hardware with new queues. Tests force a kernel style, or a width of vector, this way."""
         return type(self)(self._programs, style, float_lanes or self.float_lanes)
 
-    def program(self, name: str, folder: Path | None, defines: Mapping[str, int | str]) -> cl.Program:
+    def program(self, name: str, folder: Path | None, defines: Mapping[str, int | str]) -> Program:
         return self._programs.get(name, self.style, folder, defines)
 
     def buffer(self, nbytes: int) -> cl.Buffer:

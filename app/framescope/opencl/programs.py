@@ -14,9 +14,29 @@ from pyopencl.characterize import has_src_build_cache
 
 from framescope.base.paths import data_folder
 from framescope.errors import KernelError
-from framescope.opencl import cache, pocl
+from framescope.opencl import cache, pocl, sizes
+from framescope.opencl.signatures import Parameter, parameters_of
 
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
+
+
+class Program:
+    """A built kernel file, and what its source tells the host."""
+
+    def __init__(self, built: cl.Program, source: str) -> None:
+        self.built = built
+        self._source = source
+        self._parameters: dict[str, list[Parameter]] = {}
+
+    def parameters(self, kernel: str) -> list[Parameter]:
+        if kernel not in self._parameters:
+            self._parameters[kernel] = parameters_of(self._source, kernel)
+        return self._parameters[kernel]
+
+    def constant(self, name: str) -> int:
+        """The number in `#define NAME number`, so that a size such as a tile's is stated only in the kernel file."""
+        (number,) = re.findall(rf"^#define {name} (\d+)\b", self._source, re.MULTILINE)
+        return int(number)
 
 
 class Programs:
@@ -27,21 +47,24 @@ class Programs:
         self._driver = cache.driver_key(hardware)
         self._options = ["-cl-std=CL1.2", "-w", *pocl.build_options(hardware)]
         self._driver_keeps_binaries = bool(has_src_build_cache(hardware))
-        self._built: dict[tuple[object, ...], cl.Program] = {}
+        self._built: dict[tuple[object, ...], Program] = {}
         self._lock = threading.Lock()
         self._announced = False
 
-    def get(self, name: str, style: str, folder: Path | None, defines: Mapping[str, int | str]) -> cl.Program:
+    def get(self, name: str, style: str, folder: Path | None, defines: Mapping[str, int | str]) -> Program:
         key = (name, style, folder, *sorted(defines.items()))
         with self._lock:
             if key not in self._built:
                 folder = folder or data_folder("kernels")
                 path = folder / style / f"{name}.cl"
-                self._built[key] = self._build(path if path.is_file() else folder / "gpu" / f"{name}.cl", defines)
+                if not path.is_file():
+                    path = folder / "gpu" / f"{name}.cl"
+                lines = [f"#define {macro} {value}\n" for macro, value in {**sizes.DEFINES, **defines}.items()]
+                source = "".join(lines) + _with_includes(path)
+                self._built[key] = Program(self._build(source, path), source)
             return self._built[key]
 
-    def _build(self, path: Path, defines: Mapping[str, int | str]) -> cl.Program:
-        source = "".join(f"#define {name} {value}\n" for name, value in defines.items()) + _with_includes(path)
+    def _build(self, source: str, path: Path) -> cl.Program:
         # Where the driver keeps the binaries, our entry is empty, and only tells us that it has seen the source.
         entry = "built-" + hashlib.sha256(f"{self._driver}\n{self._options}\n{source}".encode()).hexdigest()[:32]
         binary = cache.read(entry)

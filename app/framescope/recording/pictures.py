@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 from framescope.capture import Capture, Picture, Reader, ReaderContext, ReadOptions, Source, SourceInfo
 from framescope.capture.protocol import Kind
@@ -72,12 +73,12 @@ def _read_again(recording: Recording, results: Iterable[Result]) -> Iterator[tup
             far = seeks_quickly and result.frame > position + _WORTH_A_SEEK
             if capture is None or result.frame < position or far or wanted != settings:
                 opened.close()
-                options = ReadOptions(frames=(result.frame, None), source=wanted, digest=True)
+                options = ReadOptions(frames=(result.frame, None), source=wanted)
                 capture, settings = Capture(source, options, lambda size: np.empty(size, np.uint8)), wanted
                 opened.callback(capture.close)
             while (frame := capture.get(block=True)) is not None and frame.number < result.frame:
                 frame.release()
-            if frame is None or frame.digest != result.digest:
+            if frame is None or xxh3_64_intdigest(frame.image.data) != result.digest:
                 raise RecordingError(f"{origin.name} has changed: its frame {result.frame} is not the one analysed")
             image, position = frame.image.copy(), frame.number + 1
             frame.release()

@@ -119,9 +119,9 @@ def test_a_file_behind_a_url_gives_every_frame_upright(tmp_path):
     turned = clips.write(
         tmp_path / "a.mp4", muxer={"movflags": "faststart"}, prepare=lambda video: video.set_display_rotation(90)
     )
-    local = read(turned, digest=True)
+    local = read(turned)
     with FileServer(tmp_path) as server:
-        remote = read(f"{server.url}/a.mp4", digest=True)
+        remote = read(f"{server.url}/a.mp4")
         server.limit = clips.packet_spans(turned)[20][0]
         partial = read(f"{server.url}/a.mp4")
     assert not remote.info.live

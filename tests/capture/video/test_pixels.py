@@ -137,12 +137,12 @@ def test_interlaced_video_has_its_pixels(tmp_path):
 
 def test_levels_change_on_a_frame_that_was_read_already(tmp_path):
     luma = noise(8, 32, 50)
-    capture = start(store(tmp_path, planar("yuv420p", [luma])), digest=True)
+    capture = start(store(tmp_path, planar("yuv420p", [luma])))
     frame = capture.get(block=True)
     capture.close()
-    digest = frame.digest
+    stretched = frame.copy_image()
     frame.apply(STORED)
     np.testing.assert_array_equal(frame.image, luma)
-    assert frame.digest != digest
+    assert not np.array_equal(stretched, luma)
     frame.apply(SourceSettings())
-    assert frame.digest == digest
+    np.testing.assert_array_equal(frame.image, stretched)

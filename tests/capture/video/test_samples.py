@@ -58,11 +58,11 @@ def test_every_frame_comes_at_its_time(tmp_path, name):
     make, times = CLIPS[name]
     path = make(tmp_path / name)
     for threads in (1, 16):
-        whole = read(path, digest=True, decoder_threads=threads)
+        whole = read(path, decoder_threads=threads)
         assert (numbers_in(whole.images), whole.warnings) == (ALL, [])
         assert whole.times == pytest.approx(times, abs=0.002)
         assert np.median(whole.images[-1]) / 2 ** (whole.frames[-1].bits - 8) == pytest.approx(clips.BACKGROUND, abs=5)
-    part = read(path, digest=True, frames=(25, None))
+    part = read(path, frames=(25, None))
     assert [(f.number, f.time, f.digest) for f in part.frames] == [
         (f.number, f.time, f.digest) for f in whole.frames[25:]
     ]

@@ -23,7 +23,7 @@ def decoded(monkeypatch):
 
 
 def rows(path, **options):
-    return [(frame.number, frame.time, frame.digest) for frame in read(path, digest=True, **options).frames]
+    return [(frame.number, frame.time, frame.digest) for frame in read(path, **options).frames]
 
 
 def check(path, starts=(1, 29, 30, 31, 48, 59, 70), **options):

@@ -77,8 +77,9 @@ def test_many_tiles(device, model, size):
     assert_same_hits(found.hits, expected.hits)
 
 
-def test_several_models_over_several_sheets(device, monkeypatch):
-    monkeypatch.setattr(layout, "SHEET_BYTES", 50_000)
+def test_several_models_over_several_parts(device, monkeypatch):
+    monkeypatch.setattr(layout, "PART_BYTES", 50_000)
+    monkeypatch.setattr("framescope.functions.hog.function.parts_of", layout.parts_of.__wrapped__)  # past its cache
     models = [tuned(24, 16), GENERAL[0], random_model(tuned(24, 16).geometry, seed=1), PEOPLE]
     image = picture(100, 140)
     together = fs.hog(image, models, scale_step=1.2, **EVERY_WINDOW, device=device).hits

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pyopencl as cl
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -15,7 +14,7 @@ from framescope.functions.hog.checks import random_model
 from framescope.functions.hog.hits import in_order
 from framescope.functions.hog.merge import detections_from, trimmed
 from framescope.functions.hog.settings import HogSettings
-from framescope.opencl.memory import PerSlot
+from framescope.opencl.loaded import LoadedPlan
 from framescope.opencl.plan import FrameFormat, Plan
 from tests.images import picture
 
@@ -25,12 +24,13 @@ PEOPLE = fs.HogModel.load("people")
 def is_merged(opencl, hits, share=(1, 1), max_overlap=0.3):
     """Whether the kernel answered. Either way, what it leaves is checked."""
     hits = np.array(hits, np.float32).reshape(-1, 6)
-    plan = Plan(opencl, FrameFormat(1, 1, np.dtype(np.uint8), 8), PerSlot(()))
+    plan = Plan(opencl, FrameFormat(1, 1, np.dtype(np.uint8), 8))
     output = plan.output(np.int32, 2, rows=2 * len(hits), columns=6)
     words = np.concatenate([np.array([len(hits), 0], np.int32), hits.view(np.int32).ravel()])
-    cl.enqueue_copy(opencl.transfer, output.storage.buffers[0], words)
     launches.launch_merge(plan, share, max_overlap, output)
-    plan.run_once()
+    loaded = LoadedPlan(plan)
+    loaded.write(output, words)
+    loaded.run_once()
     merged = launches.read_merged(output, 0)
     if merged is None:
         assert_array_equal(launches.read_hits(output, 0), hits)

@@ -39,7 +39,7 @@ class _Search(NamedTuple):
     """Models of one shape share their pyramid and its blocks."""
 
     geometry: HogGeometry
-    layers: list[Layer]
+    layers: tuple[Layer, ...]
     classes: list[int]
 
 
@@ -57,26 +57,33 @@ class Hog(Function[HogSettings, HogResult]):
         self._settings, self._region = settings, (view.x, view.y, view.width, view.height)
         searches = _searches(settings, self._region)
         windows = sum(layer.windows * len(search.classes) for search in searches for layer in search.layers)
-        work = [(part, s.classes) for s in searches for part in parts_of(s.layers, s.geometry, plan.device)]
+        work = [
+            (part, search.classes)
+            for search in searches
+            for part in parts_of(search.layers, search.geometry, plan.style, plan.device.float_lanes)
+        ]
         self._hits = launches.hits_output(plan, windows)
         self._share: tuple[float, float] | None = None  # set if the device merges
         if not work:
             return  # the picture is smaller than a window
-        workspace = launches.Workspace(plan, [part for part, _ in work])
+        # Several parts take turns in one workspace. Only a lone part's features stay, for other detectors to share.
+        workspace = launches.Workspace.for_parts(plan, [part for part, _ in work]) if len(work) > 1 else None
         for part, classes in work:
-            launches.launch_blocks(plan, view, part, workspace, workspace.features)
+            if workspace:
+                launches.launch_blocks(plan, view, part, workspace)
+            features = workspace.features if workspace else plan.shared(launches.features_of, view, part)
             for index in classes:
                 model = settings.models[index]
-                launches.launch_score(plan, part, workspace.features, model, settings.threshold, index, self._hits)
+                launches.launch_score(plan, part, features, model, settings.threshold, index, self._hits)
         # Merging on the host takes half as long as a GPU needs for the whole search. On a CPU it hardly counts.
         if plan.style == "gpu" and settings.merge == "overlap" and settings.max_overlap > 0:
             self._share = common_share(settings)
         if self._share is not None:
             launches.launch_merge(plan, self._share, settings.max_overlap, self._hits)
 
-    def collect(self, slot: int, previous: HogResult | None) -> HogResult:
-        if self._share is None or (merged := launches.read_merged(self._hits, slot)) is None:
-            return _result(launches.read_hits(self._hits, slot), self._settings, self._region)
+    def collect(self, place: int, previous: HogResult | None) -> HogResult:
+        if self._share is None or (merged := launches.read_merged(self._hits, place)) is None:
+            return _result(launches.read_hits(self._hits, place), self._settings, self._region)
         hits, kept = merged
         return HogResult(len(kept), trimmed(kept[: self._settings.capacity].astype(np.float64), self._share), hits)
 
@@ -139,7 +146,7 @@ def _searches(settings: HogSettings, region: Rectangle) -> list[_Search]:
         alike[model.geometry, model.object_share].append(index)
     searches = []
     for (geometry, _), classes in alike.items():
-        pyramid = levels(region[2], region[3], settings.models[classes[0]], settings)
+        pyramid = tuple(levels(region[2], region[3], settings.models[classes[0]], settings))
         searches.append(_Search(geometry, layers_of(pyramid, geometry, settings.window_stride, region[:2]), classes))
     return searches
 

@@ -1,121 +1,160 @@
 """Declares HOG's kernel launches on a plan."""
 
+from typing import Literal, NamedTuple
+
 import numpy as np
-import pyopencl as cl
 from numpy.typing import NDArray
 
-from framescope.functions.hog.geometry import Pair
-from framescope.functions.hog.layout import Placed, PyramidPart, is_tuned
+from framescope.functions.hog.layout import Extent, PyramidPart, is_tuned
 from framescope.functions.hog.model import HogModel
-from framescope.opencl.memory import Output
-from framescope.opencl.plan import GROUP_SIZE, Argument, Groups, Plan, View, divide_up
+from framescope.opencl.memory import Memory, Output
+from framescope.opencl.plan import Argument, Groups, Plan, View
+from framescope.opencl.programs import Program
+from framescope.opencl.sizes import divide_up
 
 Floats = NDArray[np.float32]
 
-_WHOLE_ROW = 1 << 20
 _MOST_MERGED = 1024  # hits; they fill 27 of the 32 KiB of local memory that every device has
 
-# For each kernel and style: the tile that a work-group covers, and its items. These match the kernels' own numbers.
-_RESIZE = {"gpu": ((128, 32), 256), "cpu": ((_WHOLE_ROW, 32), 1)}
-_BLOCKS = {"gpu": ((30, 8), 256), "cpu": ((_WHOLE_ROW, 24), 1)}
-_SCORE = {"gpu": ((32, 16), 128), "cpu": ((256, 8), 1)}
-_GENERAL_GRADIENTS = ((64, 32), 64)
-_GENERAL_BLOCKS = ((32, 2), 64)
 
+class Workspace(NamedTuple):
+    """The memory that the parts of a pyramid use in turn."""
 
-class Workspace:
-    """The memory that several parts use in turn."""
+    atlas: Memory
+    polar: Memory
+    features: Memory
 
-    def __init__(self, plan: Plan, parts: list[PyramidPart]) -> None:
-        self.atlas = plan.scratch(max(part.atlas_pixels for part in parts))
-        self.polar = plan.scratch(max(0 if is_tuned(part.geometry) else 8 * part.atlas_pixels for part in parts))
-        # The detector multiplies padding by zero weights, so it must never hold a NaN left by someone else.
-        self.features = plan.zeros(4 * max(part.feature_floats for part in parts))
+    @classmethod
+    def for_parts(cls, plan: Plan, parts: list[PyramidPart]) -> "Workspace":
+        return cls(
+            atlas=plan.scratch(max(part.atlas_pixels for part in parts)),
+            polar=plan.scratch(max(0 if is_tuned(part.geometry) else 8 * part.atlas_pixels for part in parts)),
+            # The detector multiplies padding by zero weights, so it must never hold a NaN left by someone else.
+            features=plan.zeros(4 * max(part.feature_floats for part in parts)),
+        )
 
 
 def hits_output(plan: Plan, windows: int) -> Output:
     return plan.output(np.int32, 2, zeroed=True, rows=windows + min(windows, _MOST_MERGED), columns=6)
 
 
-def read_hits(output: Output, slot: int) -> Floats:
+def read_hits(output: Output, place: int) -> Floats:
     """In whatever order the work-groups finished."""
-    return output.rows(slot, int(output.header(slot)[0])).view(np.float32)
+    return output.rows(place, int(output.header(place)[0])).view(np.float32)
 
 
-def read_merged(output: Output, slot: int) -> tuple[Floats, Floats] | None:
+def read_merged(output: Output, place: int) -> tuple[Floats, Floats] | None:
     """After `launch_merge`: the hits, and those of them that remain, both in order. None if it declined."""
-    count, kept = output.header(slot).tolist()
+    count, kept = output.header(place).tolist()
     if kept < 0:
         return None
-    rows = output.rows(slot, count + kept).view(np.float32)
+    rows = output.rows(place, count + kept).view(np.float32)
     return rows[:count], rows[count:]
 
 
-def launch_blocks(plan: Plan, view: View, part: PyramidPart, workspace: Workspace, features: Argument) -> None:
+def features_of(plan: Plan, view: View, part: PyramidPart) -> Memory:
+    """Frame to features, in memory of their own, so that several detectors can share them through `plan.shared`."""
+    workspace = Workspace.for_parts(plan, [part])
+    launch_blocks(plan, view, part, workspace)
+    return workspace.features
+
+
+def launch_blocks(plan: Plan, view: View, part: PyramidPart, workspace: Workspace) -> None:
     """Frame to atlas to features."""
-    geometry = part.geometry
+    geometry, (atlas, polar, features) = part.geometry, workspace
     indices, shares = map(plan.constant, part.taps(view.width, view.height))
-    tiles = _tiles(plan, part, "atlas", _RESIZE[plan.style])
-    plan.launch(plan.program("hog_resize"), "resize", *tiles, *view.arguments, indices, shares, workspace.atlas)
+    program = plan.program("hog_resize")
+    _launch(plan, program, "resize", part, "atlas", view=view, indices=indices, shares=shares, atlas=atlas)
 
     greys = np.arange(256, dtype=np.float32)
     tones = plan.constant(np.sqrt(greys) if geometry.gamma else greys)
-    weights_x, weights_y = (plan.constant(geometry.cell_weights(axis)) for axis in "xy")
-    result = (float(geometry.clip), features)
+    weights_x = plan.constant(geometry.cell_weights("x"))
+    common: dict[str, Argument] = {"weights_x": weights_x, "clip": geometry.clip, "features": features}
     if is_tuned(geometry):
-        tiles = _tiles(plan, part, "blocks", _BLOCKS[plan.style])
         program = plan.program("hog_blocks", LANES=part.lanes, GAMMA=int(geometry.gamma))
-        plan.launch(program, "blocks", *tiles, workspace.atlas, tones, weights_x, *result)
+        _launch(plan, program, "blocks", part, "blocks", atlas=atlas, tones=tones, **common)
         return
     program = plan.program("hog_general", LANES=part.lanes, BINS=geometry.bins)
-    tiles = _tiles(plan, part, "atlas", _GENERAL_GRADIENTS)
-    plan.launch(program, "gradients", *tiles, workspace.atlas, tones, geometry.signed, workspace.polar)
-    tiles = _tiles(plan, part, "blocks", _GENERAL_BLOCKS)
-    sizes = (*geometry.block, *geometry.block_stride, *geometry.cell)
-    plan.launch(program, "blocks", *tiles, workspace.polar, *sizes, weights_x, weights_y, *result)
+    _launch(
+        plan,
+        program,
+        "gradients",
+        part,
+        "atlas",
+        "PIXEL_TILE",
+        atlas=atlas,
+        tones=tones,
+        is_signed=geometry.signed,
+        polar=polar,
+    )
+    _launch(
+        plan,
+        program,
+        "blocks",
+        part,
+        "blocks",
+        polar=polar,
+        block_width=geometry.block[0],
+        block_height=geometry.block[1],
+        stride_x=geometry.block_stride[0],
+        stride_y=geometry.block_stride[1],
+        cell_width=geometry.cell[0],
+        cell_height=geometry.cell[1],
+        weights_y=plan.constant(geometry.cell_weights("y")),
+        **common,
+    )
 
 
 def launch_score(
-    plan: Plan,
-    part: PyramidPart,
-    features: cl.Buffer,
-    model: HogModel,
-    threshold: float,
-    class_index: int,
-    hits: Output,
+    plan: Plan, part: PyramidPart, features: Memory, model: HogModel, threshold: float, class_index: int, hits: Output
 ) -> None:
     """Features to hits."""
     weights, chunks, chunk = _arranged_weights(model, plan.style)
     columns, rows = model.geometry.window_blocks
-    shape = {"LANES": part.lanes, "FEATURES": model.geometry.features, "WINDOW_COLUMNS": columns, "CHUNK": chunk}
-    plan.launch(
-        plan.program("hog_score", None, **shape),
+    _launch(
+        plan,
+        plan.program(
+            "hog_score", LANES=part.lanes, FEATURES=model.geometry.features, WINDOW_COLUMNS=columns, CHUNK=chunk
+        ),
         "score",
-        *_tiles(plan, part, "windows", _SCORE[plan.style]),
-        *(features, plan.constant(weights), float(model.bias), rows, chunks),
-        *(plan.constant(part.places()), _float32_at_least(threshold), class_index, hits),
+        part,
+        "windows",
+        features=features,
+        weights=plan.constant(weights),
+        bias=model.bias,
+        window_rows=rows,
+        chunks=chunks,
+        places=plan.constant(part.places()),
+        threshold=_float32_at_least(threshold),
+        class_index=class_index,
+        hits=hits,
     )
 
 
 def launch_merge(plan: Plan, share: tuple[float, float], max_overlap: float, hits: Output) -> None:
     """Orders the hits and merges them by the overlap of their middle `share`, unless it declines."""
     program = plan.program("hog_merge", MOST_HITS=_MOST_MERGED)
-    plan.launch(program, "merge", Groups((1,), GROUP_SIZE), *map(float, (*share, max_overlap)), hits)
+    plan.launch(
+        program, "merge", plan.items(1), share_x=share[0], share_y=share[1], max_overlap=max_overlap, found=hits
+    )
 
 
-def _tiles(plan: Plan, part: PyramidPart, over: str, shape: tuple[Pair, int]) -> tuple[Groups, cl.Buffer, cl.Buffer]:
-    """The size of a launch, then what its kernel declares as TILES."""
-    across, down = part.geometry.window_blocks
-
-    def extent(layer: Placed) -> Pair:
-        return {
-            "atlas": (layer.pitch, layer.lines),
-            "blocks": (layer.columns, layer.rows),
-            "windows": (layer.columns - across + 1, layer.rows - down + 1),
-        }[over]
-
-    tiles = part.tiles(extent, shape[0])
-    return Groups((len(tiles),), shape[1]), plan.constant(part.layer_table()), plan.constant(tiles)
+def _launch(
+    plan: Plan,
+    program: Program,
+    kernel: str,
+    part: PyramidPart,
+    over: Extent,
+    tile: Literal["TILE", "PIXEL_TILE"] = "TILE",
+    /,
+    **arguments: Argument | View,
+) -> None:
+    """Launch a kernel that declares TILES, with a work-group for each tile of the size that its file states."""
+    tiles = part.tiles(over, (program.constant(f"{tile}_COLUMNS"), program.constant(f"{tile}_ROWS")))
+    groups = Groups((len(tiles),), program.constant("TILE_ITEMS"))
+    plan.launch(
+        program, kernel, groups, layers=plan.constant(part.layer_table()), tiles=plan.constant(tiles), **arguments
+    )
 
 
 def _arranged_weights(model: HogModel, style: str) -> tuple[NDArray[np.float32], int, int]:

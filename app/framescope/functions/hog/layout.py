@@ -1,9 +1,9 @@
 """Where the pyramid's layers lie in device memory, and the tables that tell the kernels. See kernels/hog.h."""
 
+import functools
 import math
-from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,11 @@ from framescope.base.resize import resize_taps
 from framescope.errors import SettingsError
 from framescope.functions.hog.geometry import HogGeometry, Pair
 from framescope.functions.hog.pyramid import Level
-from framescope.opencl.device import Device
-from framescope.opencl.plan import divide_up, round_up
+from framescope.opencl.device import Style
+from framescope.opencl.sizes import divide_up, round_up
 
 Ints = NDArray[np.int32]
+Extent = Literal["atlas", "blocks", "windows"]  # what the tiles of a launch cover
 
 _GPU_LANES = 32
 
@@ -38,7 +39,7 @@ class Layer:
     places_y: Ints
     box: Pair  # a window's size in the frame
 
-    @property
+    @functools.cached_property
     def windows(self) -> int:
         return int(np.count_nonzero(self.places_x >= 0)) * int(np.count_nonzero(self.places_y >= 0))
 
@@ -55,7 +56,8 @@ def layer_of(level: Level, geometry: HogGeometry, stride: Pair, offset: Pair = (
     return Layer(level, offset, *blocks, places(0), places(1), box)
 
 
-def layers_of(levels: list[Level], geometry: HogGeometry, stride: Pair | None, origin: Pair) -> list[Layer]:
+@functools.lru_cache(maxsize=4)
+def layers_of(levels: tuple[Level, ...], geometry: HogGeometry, stride: Pair | None, origin: Pair) -> tuple[Layer, ...]:
     """Every layer that holds a window."""
     stride = stride or geometry.block_stride
     across, down = (range(0, b, math.gcd(b, s)) for b, s in zip(geometry.block_stride, stride, strict=True))
@@ -67,7 +69,7 @@ def layers_of(levels: list[Level], geometry: HogGeometry, stride: Pair | None, o
             "raise hog.window_stride or hog.scale_step, or narrow hog.height or hog.region"
         )
     layers = (layer_of(level, geometry, stride, (x, y), origin) for level in levels for y in down for x in across)
-    return [layer for layer in layers if layer.windows]
+    return tuple(layer for layer in layers if layer.windows)
 
 
 def is_tuned(geometry: HogGeometry) -> bool:
@@ -94,12 +96,13 @@ class Placed(NamedTuple):
 
 
 class PyramidPart:
-    """Layers that are in device memory together."""
+    """Layers that are in device memory together. Its tables take milliseconds to make, so it keeps them."""
 
-    def __init__(self, geometry: HogGeometry, device: Device) -> None:
-        self.geometry, self.style = geometry, device.style
+    def __init__(self, geometry: HogGeometry, style: Style, float_lanes: int) -> None:
+        self.geometry, self.style = geometry, style
         # The block columns that are stored side by side; LANES in the kernels.
-        self.lanes = device.float_lanes if device.style == "cpu" else _GPU_LANES
+        self.lanes = float_lanes if style == "cpu" else _GPU_LANES
+        self._tables: dict[tuple[object, ...], Ints] = {}
         self.layers: list[Layer] = []
         self.placed: list[Placed] = []
         self.atlas_pixels = self._features = self._taps = self._places = 0
@@ -140,19 +143,23 @@ class PyramidPart:
 
     def taps(self, width: int, height: int) -> Ints:
         """Indices (row 0) and shares (row 1) for resizing a picture of this size into the atlas."""
+        if (width, height) in self._tables:
+            return self._tables[width, height]
         tables = []
         for layer, placed in zip(self.layers, self.placed, strict=True):
             across = _taps_with_margin(width, layer.level.width, layer.offset[0], placed.pitch)
             if self.style == "cpu" and is_tuned(self.geometry):
                 across = across.reshape(2, -1, self.lanes, 8).swapaxes(2, 3).reshape(2, -1)  # see cpu/hog_blocks.cl
             tables += [across, _taps_with_margin(height, layer.level.height, layer.offset[1], placed.lines)]
-        return np.concatenate(tables, axis=1)
+        return self._tables.setdefault((width, height), np.concatenate(tables, axis=1))
 
-    def tiles(self, extent: Callable[[Placed], Pair], size: Pair) -> Ints:
-        """tile_t rows that cover each layer's extent."""
+    def tiles(self, over: Extent, size: Pair) -> Ints:
+        """tile_t rows that cover each layer."""
+        if (over, size) in self._tables:
+            return self._tables[over, size]
         rows, areas = [], []
         for index, placed in enumerate(self.placed):
-            across, down = extent(placed)
+            across, down = self._extent(placed, over)
             y, x = np.mgrid[0 : down : size[1], 0 : across : size[0]].reshape(2, -1)
             rows.append(np.column_stack([np.full(len(x), index), x, y]))
             areas.append(np.minimum(across - x, size[0]) * np.minimum(down - y, size[1]))
@@ -162,7 +169,13 @@ class PyramidPart:
             # long runs hold the small tiles, and the large ones follow from the largest down.
             small, large = np.array_split(np.argsort(np.concatenate(areas), kind="stable"), 2)
             tiles = tiles[np.concatenate([small, large[::-1]])]
-        return tiles
+        return self._tables.setdefault((over, size), tiles)
+
+    def _extent(self, layer: Placed, over: Extent) -> Pair:
+        if over == "atlas":
+            return layer.pitch, layer.lines
+        across, down = self.geometry.window_blocks if over == "windows" else (1, 1)
+        return layer.columns - across + 1, layer.rows - down + 1
 
     def pack(self, blocks: NDArray[np.float32]) -> NDArray[np.float32]:
         """The features of a part with one layer, from (rows, columns, features)."""
@@ -178,15 +191,15 @@ class PyramidPart:
         return np.ascontiguousarray(grouped.transpose(1, 0, 3, 2).reshape(layer.rows, -1, features)[:, : layer.columns])
 
 
-def parts_of(layers: Iterable[Layer], geometry: HogGeometry, device: Device) -> Iterator[PyramidPart]:
-    part = PyramidPart(geometry, device)
+@functools.lru_cache(maxsize=4)
+def parts_of(layers: tuple[Layer, ...], geometry: HogGeometry, style: Style, float_lanes: int) -> list[PyramidPart]:
+    """Equal searches get the same objects, so their tables are made once, and their features can be shared."""
+    parts = [PyramidPart(geometry, style, float_lanes)]
     for layer in layers:
-        if part.nbytes > PART_BYTES:
-            yield part
-            part = PyramidPart(geometry, device)
-        part.add(layer)
-    if part.layers:
-        yield part
+        if parts[-1].nbytes > PART_BYTES:
+            parts.append(PyramidPart(geometry, style, float_lanes))
+        parts[-1].add(layer)
+    return parts if layers else []
 
 
 def _taps_with_margin(source_length: int, length: int, offset: int, count: int) -> Ints:

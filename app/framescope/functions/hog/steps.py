@@ -1,7 +1,6 @@
 """HOG's two halves on their own, at one scale: an image to blocks, and blocks to hits."""
 
 import numpy as np
-import pyopencl as cl
 from numpy.typing import NDArray
 
 from framescope.base.settings import FunctionSettings
@@ -13,7 +12,7 @@ from framescope.functions.hog.layout import PyramidPart, layer_of
 from framescope.functions.hog.model import HogModel
 from framescope.functions.hog.pyramid import Level
 from framescope.opencl.device import Device, device_errors
-from framescope.opencl.memory import SLACK, SLOTS, PerSlot
+from framescope.opencl.loaded import LoadedPlan
 from framescope.opencl.plan import FrameFormat, Plan
 from framescope.reference import hog as reference
 
@@ -23,15 +22,15 @@ def blocks_of(image: NDArray[np.uint8], geometry: HogGeometry, device: Device | 
     layer = layer_of(Level(1, width, height), geometry, geometry.block_stride)
     if device is None or not layer.columns * layer.rows:
         return reference.hog_blocks(image, geometry)
-    part = PyramidPart(geometry, device)
+    part = PyramidPart(geometry, device.style, device.float_lanes)
     part.add(layer)
     with device_errors(device.name):
-        plan = _plan_over(image, device)
-        workspace = launches.Workspace(plan, [part])
-        launches.launch_blocks(plan, plan.pixels(FunctionSettings()), part, workspace, workspace.features)
-        plan.run_once()
+        plan = Plan(device, FrameFormat(width, height, image.dtype, 8))
+        features = launches.features_of(plan, plan.pixels(FunctionSettings()), part)
+        loaded = LoadedPlan(plan)
+        loaded.run_once(image)
         floats = np.empty(part.feature_floats, np.float32)
-        cl.enqueue_copy(device.compute, floats, workspace.features)
+        loaded.read(features, floats)
     return part.unpack(floats)
 
 
@@ -44,17 +43,11 @@ def hits_in(
     layer = layer_of(Level(1, width, height), geometry, stride)
     if device is None or not layer.windows:
         return reference_hits(blocks, layer, model, threshold, class_index)
-    part = PyramidPart(geometry, device)
+    part = PyramidPart(geometry, device.style, device.float_lanes)
     part.add(layer)
     with device_errors(device.name):
-        plan = _plan_over(np.zeros((1, 1), np.uint8), device)  # no pixels are read
+        plan = Plan(device, FrameFormat(1, 1, np.dtype(np.uint8), 8))  # no pixels are read
         hits = launches.hits_output(plan, layer.windows)
         launches.launch_score(plan, part, plan.constant(part.pack(blocks)), model, threshold, class_index, hits)
-        plan.run_once()
+        LoadedPlan(plan).run_once()
         return launches.read_hits(hits, 0)
-
-
-def _plan_over(image: NDArray[np.uint8], device: Device) -> Plan:
-    frame = device.buffer(image.nbytes + 2 * SLACK)
-    cl.enqueue_copy(device.transfer, frame, image, dst_offset=SLACK)
-    return Plan(device, FrameFormat(image.shape[1], image.shape[0], image.dtype, 8), PerSlot((frame,) * SLOTS))
