@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -17,6 +16,7 @@ from framescope.functions.hog.geometry import HogGeometry
 from framescope.functions.hog.hits import in_order, match
 from framescope.functions.hog.merge import detections_from
 from framescope.functions.hog.settings import HogSettings
+from tests.functions.hog import peer
 from tests.images import images, picture, regions
 
 PEOPLE = fs.HogModel.load("people")
@@ -41,8 +41,7 @@ def assert_same_hits(found, expected):
 
 @pytest.fixture(scope="module")
 def scene():
-    with fs.Pipeline(fs.Config.from_dict({"histogram": {}}), "reference") as pipeline:
-        return next(pipeline.run("demo", "image", frames=(60, 61))).image
+    return peer.scene()
 
 
 @given(images(), st.sampled_from([PEOPLE, tuned(16, 16, gamma=False), *GENERAL]), st.data())
@@ -130,20 +129,19 @@ def test_a_search_beyond_the_limit_is_refused():
         fs.hog(np.zeros((4000, 4000), np.uint8), window_stride=(1, 1), device="reference")
 
 
-@pytest.mark.peer
-@pytest.mark.skipif(not hasattr(cv2, "HOGDescriptor"), reason="this OpenCV has no HOG")
-@pytest.mark.parametrize("stride", [(8, 8), (4, 4)])
+@pytest.mark.parametrize("stride", peer.STRIDES)
 def test_scores_are_within_1e_4_of_opencv(device, scene, stride):
-    detector = cv2.HOGDescriptor()
-    detector.setSVMDetector(detector.getDefaultPeopleDetector())
-    cv2.setNumThreads(1)
-    cv2.ocl.setUseOpenCL(False)
-    boxes, scores = detector.detectMultiScale(scene, -100, stride, (0, 0), 1.2, 0)
-    hits = fs.hog(scene, window_stride=stride, scale_step=1.2, **EVERY_WINDOW, device=device).hits
+    hits = fs.hog(scene, window_stride=(stride, stride), scale_step=peer.SCALE_STEP, **EVERY_WINDOW, device=device).hits
     hits[:, 2:4] = np.minimum(hits[:, 2:4], scene.shape[::-1] - hits[:, :2])
-    lost, added, gap = match(hits, np.column_stack([boxes, scores, 0 * scores]))
+    lost, added, gap = match(hits, peer.stored_hits(stride))
     assert (lost, added) == ([], [])
     assert gap < 1e-4
+
+
+@peer.needs_opencv_hog
+@pytest.mark.parametrize("stride", peer.STRIDES)
+def test_the_stored_scores_are_opencvs(scene, stride):
+    assert_same_hits(peer.opencv_hits(scene, stride), peer.stored_hits(stride))
 
 
 def result_of(rows, settings):
