@@ -18,7 +18,7 @@ WINDOW_SECONDS = 10
 def framescope(folder: Path, line: str, status: int = 0) -> str:
     """Runs one command, checks its exit status, and returns what it printed."""
     print(f"framescope {line}", flush=True)
-    done = subprocess.run([*COMMAND, *line.split()], cwd=folder, capture_output=True, encoding="utf-8", timeout=600)
+    done = subprocess.run([*COMMAND, *line.split()], cwd=folder, capture_output=True, text=True, timeout=600)
     if done.returncode != status or "Traceback" in done.stderr:
         sys.exit(f"error: status {done.returncode}, where {status} was expected\n{done.stdout}{done.stderr}")
     return done.stdout
@@ -29,7 +29,7 @@ def open_the_window(folder: Path, device: str) -> None:
     print("framescope view clip.mp4", flush=True)
     command = [*COMMAND, "view", "clip.mp4", "--only", "fast,histogram", "--device", device]
     environment = os.environ | {"QT_QPA_PLATFORM": "offscreen", "XDG_CONFIG_HOME": str(folder)}
-    with subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.PIPE, encoding="utf-8") as window:
+    with subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.PIPE, text=True) as window:
         try:
             _, errors = window.communicate(timeout=WINDOW_SECONDS)
         except subprocess.TimeoutExpired:
