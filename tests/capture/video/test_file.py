@@ -1,6 +1,5 @@
 """Files of every kind of awkwardness: containers, times, damage, names and refusals."""
 
-import os
 import sys
 from fractions import Fraction
 
@@ -207,7 +206,17 @@ def test_matroska_written_live_is_no_damage(tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not allow all these names")
 @pytest.mark.parametrize(
-    "name", ["12:30.mkv", "camera:0", "demo", "a%04d.mkv", "[x]*.mkv", "видео 動画.mkv", "-", os.fsdecode(b"\xe9.mkv")]
+    "name",
+    [
+        "12:30.mkv",
+        "camera:0",
+        "demo",
+        "a%04d.mkv",
+        "[x]*.mkv",
+        "видео 動画.mkv",
+        "-",
+        b"\xe9.mkv".decode(errors="surrogateescape"),
+    ],
 )
 def test_an_existing_file_wins_whatever_its_name(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
