@@ -29,10 +29,12 @@ from numpy.typing import NDArray
 
 from framescope.base.notices import Notice, NoticeKind
 from framescope.base.settings import nearest
+from framescope.capture.cameras.abilities import CameraAbilities
 from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
 from framescope.errors import SettingsError, SourceError
 
 Kind = Literal["file", "images", "camera", "stream", "demo", "arrays", "recording"]
+SourceState = Literal["opening", "running", "lost", "ended"]
 Colour = Callable[[], NDArray[np.uint8]]
 
 READERS = ("auto", "opencv", "native")
@@ -101,6 +103,7 @@ class SourceInfo:
     decoder_threads: int | None = None
     stretched: bool = False  # limited-range luma is being stretched to the full range
     camera: Mapping[str, Any] = field(default_factory=dict)  # what the camera says it is set to
+    abilities: CameraAbilities | None = None  # a camera's modes and controls
 
 
 @dataclass(slots=True)
@@ -126,6 +129,7 @@ class ReaderContext:
     def __init__(self, camera: CameraSettings | None = None) -> None:
         self.stopped = False  # a reader checks this in any long loop that yields nothing, and returns
         self.camera = camera or CameraSettings()  # replaced when the user changes it
+        self.lost = False  # set by a live reader from when it reports a loss until the next picture
         self.interrupt: Callable[[], None] | None = None  # set by a reader to end a blocked read; must not block
         self._notices: deque[Notice] = deque()
         self._topics: set[str] = set()

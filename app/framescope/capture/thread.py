@@ -14,7 +14,15 @@ from framescope.capture.frame import Frame
 from framescope.capture.grey import UnusedBits, copy_grey_with_help
 from framescope.capture.open import AnySource, describe, open_reader
 from framescope.capture.pool import Allocate, Pool, frames_in_batch
-from framescope.capture.protocol import Picture, Reader, ReaderContext, ReadOptions, SourceInfo, past_the_end
+from framescope.capture.protocol import (
+    Picture,
+    Reader,
+    ReaderContext,
+    ReadOptions,
+    SourceInfo,
+    SourceState,
+    past_the_end,
+)
 from framescope.capture.settings import CameraSettings, SourceSettings
 from framescope.errors import SourceError
 
@@ -67,6 +75,15 @@ class Capture:
             raise self._open_error
         info, stretched = self._info, self._limited and self._settings.levels == "full"
         return info if info.stretched == stretched else dataclasses.replace(info, stretched=stretched)
+
+    @property
+    def state(self) -> SourceState:
+        """What the source is doing now. Never waits."""
+        if self._context.stopped or not self._thread.is_alive():
+            return "ended"
+        if not self._opened.is_set():
+            return "opening"
+        return "lost" if self._context.lost else "running"
 
     def get(self, block: bool, alert: bool = False) -> Frame | None:
         """The next frame; None at the end, once stopped or, without `block`, when none is ready.

@@ -11,6 +11,7 @@ from xxhash import xxh3_64_intdigest
 from framescope.analysis.analyser import Analyser
 from framescope.base.notices import Notice
 from framescope.capture import Capture, SourceInfo
+from framescope.capture.protocol import SourceState
 from framescope.config.model import Config
 from framescope.engine.feeder import Analysed, Feeder
 from framescope.engine.stage import Stage
@@ -52,6 +53,11 @@ class Run:
     def info(self) -> SourceInfo:
         """What is known of the source. Waits until it is open."""
         return self._capture.info
+
+    @property
+    def source_state(self) -> SourceState:
+        """Whether the source is "opening", "running", "lost" or "ended". Never waits, and is safe in any thread."""
+        return self._capture.state
 
     @property
     def analysis(self) -> Analyser:

@@ -86,7 +86,7 @@ class StreamReader:
             for picture in self._of_this_connection():
                 if offset is None:
                     # Each connection has a clock of its own; this machine's measures the gap between them.
-                    began = connection.arrived
+                    began, context.lost = connection.arrived, False
                     start = last_time + began - last_arrival if number else 0.0
                     offset = start - picture.time
                     if number and _worth_reporting(gaps):
@@ -115,6 +115,7 @@ class StreamReader:
             reason = connection.error or "the server closed the connection"
             if offset is not None:
                 gaps += 1
+                context.lost = True
                 if _worth_reporting(gaps):
                     again = f" (gap number {gaps}; from here only every hundredth is reported)"
                     context.warn(
