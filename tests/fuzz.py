@@ -2,9 +2,9 @@
 
     python -m tests.fuzz settings|model|recording SECONDS [--seed N] [--first CASE]
 
-A reader may accept a changed file or raise a FramescopeError. Any other exception, a warning from a library, a slow
-case, a hang or running out of memory is a finding, and sets exit status 1. A case depends only on the seed and its
-number, so `0 --first CASE` runs just that one again. POSIX only, for the memory cap.
+A reader may accept a changed file or raise a FramescopeError. A wrong answer, any other exception, a warning from a
+library, a slow case, a hang or running out of memory is a finding, and sets exit status 1. A case depends only on the
+seed and its number, so `0 --first CASE` runs just that one again. POSIX only, for the memory cap.
 """
 
 import argparse
@@ -35,6 +35,7 @@ from framescope.export import files as export
 from framescope.functions.hog.checks import random_model
 from framescope.functions.hog.geometry import HogGeometry
 from framescope.recording.format.streams import StreamWriter, find_batches
+from framescope.recording.reanalyse import reanalyse
 from tests.images import picture
 from tests.recording.making import VERSION_1
 
@@ -169,7 +170,7 @@ def forge_stream(random, path):
     """Changes a stream and writes checksums that match, so that the change reaches Arrow and the decoder."""
     batch = next(batch for batch in find_batches(path.parent, 0) if batch.message.path == path)
     columns = batch.read()
-    messages = [batch.schema.read().to_pybytes(), batch.message.read().to_pybytes()]
+    messages = [batch.schema.data, batch.message.read()]
     if random.random() < 0.5:
         which = random.randrange(2)
         place = random.randrange(len(messages[which]))
@@ -185,19 +186,39 @@ def forge_stream(random, path):
         messages = [columns.schema.serialize().to_pybytes(), columns.serialize().to_pybytes()]
     path.unlink()
     path.with_suffix(".index").unlink()
-    writer = StreamWriter(path.parent, batch.first_frame, columns.schema)
+    writer = StreamWriter(path, columns.schema)
     for message, rows in zip(messages, (0, batch.rows), strict=True):
-        writer._append(pa.py_buffer(message), rows)
+        writer.append_message(pa.py_buffer(message), rows)
     writer.close()
+
+
+@functools.cache
+def recording_samples(folder):
+    """A recording in each version of the format, with all that it exports."""
+    reanalyse(Recording.open(VERSION_1), folder / "version-2", lambda config: config)
+    return [(path, exports_of(Recording.open(path))) for path in (VERSION_1, folder / "version-2")]
+
+
+def exports_of(recording):
+    out = io.BytesIO()
+    export.write_jsonl(recording, recording.frames, out)
+    for table in ("frames", "corners", "detections", "tracks", "crossings", "visits", "events"):
+        export.write_csv(recording, table, recording.frames, out)
+    # Without kept frames, the pictures would come from a file that is no part of the recording.
+    return out.getvalue(), list(export.pngs(recording, recording.frames)) if recording.manifest.kept_frames else []
 
 
 def fuzz_recording(random, folder):
     shutil.rmtree(folder / "run", ignore_errors=True)
-    run = shutil.copytree(VERSION_1, folder / "run")
+    sample, truth = random.choice(recording_samples(folder))
+    run = shutil.copytree(sample, folder / "run")
     kind = random.randrange(4)
     if kind == 0:
         path = random.choice(sorted(run.iterdir()))
         path.write_bytes(mutate_bytes(random, path.read_bytes()))
+        recording = Recording.open(run)
+        if path.name != "recording.json" and recording.finished:  # the checksums cover all other files
+            assert exports_of(recording) == truth, f"a change to {path.name} went unnoticed"
     elif kind == 1:
         path = run / "recording.json"
         manifest = json.loads(path.read_bytes())
@@ -206,12 +227,7 @@ def fuzz_recording(random, folder):
     else:
         forge_stream(random, random.choice(sorted(run.glob("*.arrows"))))
 
-    recording = Recording.open(run)
-    export.write_jsonl(recording, recording.frames, io.BytesIO())
-    for table in ("frames", "corners", "detections", "tracks", "crossings", "visits", "events"):
-        export.write_csv(recording, table, recording.frames, io.BytesIO())
-    if recording.manifest.kept_frames:  # otherwise the pictures come from a file that is no part of the recording
-        list(export.pngs(recording, recording.frames))
+    exports_of(Recording.open(run))
 
 
 TARGETS = {"settings": fuzz_settings, "model": fuzz_model, "recording": fuzz_recording}

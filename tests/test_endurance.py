@@ -21,6 +21,8 @@ def figures_of(*arguments):
 def test_a_changed_file_is_read_or_refused(target, cases):
     figures = figures_of("tests.fuzz", target, 0, "--cases", cases)
     assert figures["accepted"] + figures["refused"] == cases
+    # A reader that refused everything, or checked nothing, would give no finding either.
+    assert min(figures["accepted"], figures["refused"]) >= cases / 20
 
 
 def test_changes_seeks_and_switches_leak_nothing(opencl):

@@ -33,6 +33,10 @@ CALLS = {
     "Pipeline.close": "self",
     "Run.table": "self name",
     "Run.stop": "self",
+    "record": (
+        "source folder config=None device='auto' * keep=None keep_frames=False around=None max_size=None video=False "
+        "force=False read"
+    ),
     "Recording.open": "folder",
     "Recording.table": "self name='frames'",
     "Recording.results": "self start=0 stop=None",
@@ -44,7 +48,8 @@ CALLS = {
 SHARED = "-c --config --preset --only --set"
 FLAGS = {
     "view": f"{SHARED} --device --frames --reader --fps",
-    "record": f"{SHARED} --device --frames --reader --fps -o --jsonl --video --keep-frames --duration --force",
+    "record": f"{SHARED} --device --frames --reader --fps -o --jsonl --video --keep-frames --duration --force "
+    "--keep --around --max-size",
     "replay": f"{SHARED} --device --frames --junit --source",
     "diff": "",
     "analyse": "-c --preset --set -o --force",

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from framescope.errors import FramescopeError, FramescopeWarning
     from framescope.functions.hog.model import HogModel
     from framescope.recording import Recording
+    from framescope.recording.headless import record
     from framescope.results import Result
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "hog_blocks",
     "hog_detect",
     "min_max_location",
+    "record",
     "sobel7x7",
     "testing",
 ]
@@ -45,6 +47,7 @@ _MODULES = {
     "Recording": "recording",
     "Result": "results",
     "Run": "engine.run",
+    "record": "recording.headless",
 }
 
 

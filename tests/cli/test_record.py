@@ -14,7 +14,7 @@ import pytest
 
 from framescope import FramescopeWarning, Recording
 from framescope.testing import assert_replays
-from tests.recording.making import contents, noise, plain, write_clip
+from tests.recording.making import contents, noise, plain, wait_for, write_clip
 
 QUICK = ("--only", "fast,minmax", "--device", "reference")
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
@@ -34,13 +34,6 @@ def recording_process(clip, folder, *arguments):
             yield process
         finally:
             process.kill()
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
 
 
 def frames_in(video):
@@ -88,6 +81,22 @@ def test_a_signal_finishes_the_recording(clip, tmp_path, number):
     assert recording.finished
     assert plain(recording) == [json.loads(line) for line in (first + rest).splitlines()]
     assert frames_in(tmp_path / "run" / "annotated.mp4") == len(recording) < 1500
+
+
+@posix
+def test_a_check_that_was_cut_short_is_no_pass_and_stays_so(framescope, clip, tmp_path):
+    rule = "rule=[{name='none', measure='fast.count', above=1e6, fail=true}]"
+    with recording_process(clip, tmp_path / "run", "--set", rule) as process:
+        process.stdout.readline()
+        process.terminate()
+        _, errors = process.communicate(timeout=60)
+    assert process.returncode == 2
+    assert b"error: the check is incomplete: the run was stopped before the end of the source" in errors
+    assert "is incomplete" in framescope("analyse", "run", "--set", rule, "-o", "again", status=2).stderr
+    assert "again is incomplete: its run was stopped" in framescope("export", "again", "--table", "events").stderr
+    page = framescope("report", "again", "-o", "-").stdout
+    assert "Incomplete" in page
+    assert "Passed" not in page
 
 
 @posix

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from fractions import Fraction
 from pathlib import Path
 
@@ -10,10 +11,24 @@ import numpy as np
 
 from framescope import Config, Pipeline, Recording
 from framescope.base import files
-from framescope.recording import Recorder, names_to_keep
+from framescope.recording import Recorder
+from framescope.recording.options import RecordOptions
 
 VERSION_1 = Path(__file__).parent / "version-1"
 LIGHT = {"histogram": {"bins": 8}, "minmax": {}, "sobel": {}, "fast": {}, "measures": {}}
+BRIGHT = {"minmax": {}, "measures": {}, "rule": [{"name": "bright", "measure": "minmax.max", "above": 150}]}
+
+
+def flashes(count, bright, shape=(16, 16)):
+    """Noisy frames, of which those in `bright` fire the rule of BRIGHT."""
+    return [image // 4 + (160 if number in bright else 40) for number, image in enumerate(noise(count, shape))]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
 
 
 def noise(count, shape=(24, 32), dtype=np.uint8, seed=0):
@@ -22,11 +37,13 @@ def noise(count, shape=(24, 32), dtype=np.uint8, seed=0):
 
 def record(folder, source, tables=LIGHT, changes=None, *, skip=0, device="reference", run=None, **options):
     """Record as the window does. `changes` gives new tables by the first frame they apply to. Returns the results."""
-    keep = names_to_keep(source, keep_frames=options.get("keep_frames", False), video=options.get("video", False))
+    options = RecordOptions.parse(**options)
     results = []
     with Pipeline(Config.from_dict(tables), device) as pipeline:
-        running = pipeline.run(source, keep, **(run or {}))
-        with Recorder(folder, running.info, source, pipeline.device_name, **options) as recorder:
+        running = pipeline.run(source, options.run_keeps(source), **(run or {}))
+        with Recorder(
+            folder, running.info, source, pipeline.device_name, options, run=None if skip else running
+        ) as recorder:
             for result in running:
                 if result.frame >= skip:
                     recorder.add(result, running.config)

@@ -26,7 +26,8 @@ def sound(tmp_path_factory):
     """Nine frames in three streams, a batch for each frame."""
     folder = tmp_path_factory.mktemp("sound") / "run"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("framescope.recording.writer.MAX_BATCH_ROWS", 1)
+        patch.setattr("framescope.recording.writer.MOST_ROWS_AT_ONCE", 1)
+        patch.setattr("framescope.recording.format.results.FULL_ROWS", 1)
         results = record(folder, noise(9), changes={3: LIGHT | {"fast": {"threshold": 50}}, 6: LIGHT})
     return folder, plain(results)
 
@@ -112,10 +113,10 @@ def forge(folder, edit, serialize=None):
     batches = [edit(batch) for batch in pa.ipc.open_stream((folder / FIRST).read_bytes())]
     for path in folder.glob("results-000000000.*"):
         path.unlink()
-    with contextlib.closing(StreamWriter(folder, 0, batches[0].schema)) as stream:
-        stream._append(batches[0].schema.serialize(), 0)
+    with contextlib.closing(StreamWriter(folder / FIRST, batches[0].schema)) as stream:
+        stream.append_message(batches[0].schema.serialize(), 0)
         for batch in batches:
-            stream._append((serialize or pa.RecordBatch.serialize)(batch), 1)
+            stream.append_message((serialize or pa.RecordBatch.serialize)(batch), 1)
 
 
 def with_column(name, values, kind=None):
@@ -136,7 +137,8 @@ def with_column(name, values, kind=None):
         with_column("settings_id", [77]),
         with_column("fast.count", ["many"], pa.string()),
         with_column("fast.corners", [[1, 2, 3]], pa.list_(pa.int32())),
-        with_column("fast.corners", [[[1, None, 3]]]),
+        with_column("fast.corners", [[(1, None, 3)]]),
+        with_column("fast.corners", [[(1, 2)]], pa.list_(pa.struct({"x": pa.int16(), "y": pa.int16()}))),
         with_column("fast.cells", [[None] * 9], pa.list_(pa.null())),
         lambda batch: batch.drop_columns("sobel.energy"),
         lambda batch: batch.drop_columns("digest"),
@@ -158,24 +160,46 @@ def test_fields_that_a_later_release_added_are_missing_and_not_compared(folder):
     ]
 
 
-def test_a_compressed_batch_is_refused_before_it_is_unpacked(sound, folder):
+def test_a_batch_that_claims_to_unpack_to_a_huge_size_is_refused(sound, folder):
     def compressed(batch):
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, batch.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")) as writer:
             writer.write_batch(batch)
         return list(pa.ipc.MessageReader.open_stream(sink.getvalue()))[1].serialize()
 
-    forge(folder, lambda batch: batch)
-    assert plain(Recording.open(folder)) == sound[1]
+    def bomb(batch):
+        data = compressed(batch).to_pybytes()
+        length = data.index(b"\x28\xb5\x2f\xfd") - 8  # the unpacked length comes before zstd's magic number
+        return pa.py_buffer(data[:length] + (1 << 40).to_bytes(8, "little") + data[length + 8 :])
+
     forge(folder, lambda batch: batch, compressed)
-    with pytest.raises(RecordingError, match="compressed"):
+    assert plain(Recording.open(folder)) == sound[1]
+    forge(folder, lambda batch: batch, bomb)
+    with pytest.raises(RecordingError, match="would unpack to more than 1 GiB"):
         list(Recording.open(folder))
+
+
+def test_what_a_later_release_added_is_ignored(sound, folder):
+    def add_settings(manifest):
+        manifest["novel"] = 1
+        tables = manifest["settings"][0]["tables"]
+        tables["fast"]["subpixel"], tables["source"]["gamma"], tables["trigger"] = False, 2, {"level": 3}
+
+    edit_manifest(folder, add_settings)
+    forge(folder, lambda batch: batch.append_column("fast.novel", pa.array([{"a": ["b"]}])))
+    recording = Recording.open(folder)
+    assert plain(recording) == sound[1]
+    assert replay_recording(recording, "reference").lines() == [
+        "note: ignored, as this framescope does not know them: the recorded settings "
+        "fast.subpixel, source.gamma, trigger",
+        "equal: 9 frames",
+    ]
 
 
 @pytest.mark.parametrize(
     ("edit", "words"),
     [
-        (lambda manifest: manifest.update(format_version=2, settings=None), "format version 2, newer .* upgrade"),
+        (lambda manifest: manifest.update(format_version=3, settings=None), "format version 3, newer .* upgrade"),
         (lambda manifest: manifest.update(format_version="1"), "no valid format_version"),
         (lambda manifest: manifest.pop("format"), "not a recording"),
         (lambda manifest: manifest.update(frames=3), "holds 9 frames, but 3 were written"),

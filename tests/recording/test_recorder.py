@@ -11,9 +11,9 @@ from framescope.base.shapes import Boxes, Points, Polyline
 from framescope.capture import Picture, SourceInfo
 from framescope.errors import RecordingError, SourceError
 from framescope.functions.fast import Fast
-from framescope.recording import Recorder, recorder, run_headless
-from framescope.recording.format.columns import Encoder, ResultColumns
-from framescope.recording.writer import Writer
+from framescope.recording import Recorder, run_headless, thread
+from framescope.recording.format.kept import FrameStore
+from framescope.recording.options import RecordOptions
 from framescope.testing import assert_replays
 from tests.recording.making import LIGHT, contents, noise, plain, record, recorded, write_clip
 
@@ -53,7 +53,7 @@ def test_kept_frames_are_exact_at_every_size_and_depth(tmp_path):
 def test_rows_too_large_for_narrow_storage_survive(tmp_path, monkeypatch):
     results, config = results_of(noise(3))
     results[1].fast.corners[0] = (2**31 - 1, -(2**31), 32768)
-    monkeypatch.setattr("framescope.recording.writer.MAX_BATCH_ROWS", 1)
+    monkeypatch.setattr("framescope.recording.writer.MOST_ROWS_AT_ONCE", 1)
     with Recorder(tmp_path / "run", ARRAYS, [], "reference") as writing:
         for result in results:
             writing.add(result, config)
@@ -62,10 +62,9 @@ def test_rows_too_large_for_narrow_storage_survive(tmp_path, monkeypatch):
 
 def test_long_lists_survive_beside_empty_ones(tmp_path):
     images = [*noise(1, (200, 300)), np.zeros((200, 300), np.uint8), *noise(1, (200, 300), seed=1)]
-    results, config = results_of(images, {"fast": {}})
+    results = record(tmp_path / "run", images, {"fast": {}})
     assert [result.fast.count > 5000 for result in results] == [True, False, True]
-    decoded = ResultColumns(Encoder().encode(results), lambda _: config.part_types)
-    assert plain(map(decoded.result, range(3))) == plain(results)
+    assert plain(Recording.open(tmp_path / "run")) == plain(results)
 
 
 def test_a_recording_begun_in_the_middle_of_a_run_replays(tmp_path):
@@ -151,19 +150,19 @@ def test_a_model_file_is_copied_in(tmp_path):
 
 
 def test_a_slow_disk_holds_the_run_back_and_its_error_reaches_it(tmp_path, monkeypatch):
-    results, config = results_of(noise(4 * recorder.BACKLOG_PICTURES), {"minmax": {}})
+    results, config = results_of(noise(4 * thread.BACKLOG_PICTURES), {"minmax": {}})
     disk_is_full = threading.Event()
 
     def keep_picture(self, result):
         disk_is_full.wait()
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(Writer, "keep_picture", keep_picture)
+    monkeypatch.setattr(FrameStore, "write", keep_picture)
     writing = Recorder(tmp_path / "run", ARRAYS, [], "reference")
     threading.Timer(0.3, disk_is_full.set).start()
     with pytest.raises(RecordingError, match="No space left"):
         [writing.add(result, config) for result in results]
-    assert writing.frames <= 2 * recorder.BACKLOG_PICTURES
+    assert writing.frames <= 2 * thread.BACKLOG_PICTURES
     with pytest.raises(RecordingError, match="No space left"):
         writing.close()
 
@@ -197,7 +196,7 @@ def test_force_replaces_only_the_recordings_own_files(tmp_path):
     with Pipeline(Config.from_dict({"fast": {"region": [0, 0, 99, 99]}}), "reference") as pipeline:
         for source, cause in ((tmp_path / "none.mp4", "no such file"), (noise(1), "outside")):
             with pytest.raises(ValueError, match=cause):
-                run_headless(pipeline, source, folder, force=True)
+                run_headless(pipeline, source, folder, RecordOptions(force=True))
     assert contents(folder) == before
 
     assert len(recorded(folder, noise(1), force=True)) == 1
@@ -230,7 +229,7 @@ def test_the_video_shows_the_shapes_and_fits_another_size_in(tmp_path):
         Polyline("b", (0, 255, 0), np.array([[60, 80], [120, 80]])),
         Points("c", (0, 0, 255), np.array([[100, 30], [-5, 500]]), "cross"),
     ]
-    with Recorder(tmp_path / "run", ARRAYS, [], "reference", video=True) as writing:
+    with Recorder(tmp_path / "run", ARRAYS, [], "reference", RecordOptions(video=True)) as writing:
         writing.add(results[0], config, shapes)
         writing.add(results[1], config, [])
     with av.open(str(tmp_path / "run" / "annotated.mp4")) as video:

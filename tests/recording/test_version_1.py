@@ -1,10 +1,15 @@
 """A recording of the first release, with tracks, a line, a zone and rules, keeps the answers that it had."""
 
+import shutil
 from pathlib import Path
 
 import pytest
+import xxhash
 
 import framescope as fs
+from framescope.recording.reanalyse import reanalyse
+from framescope.replay.run import replay_recording
+from tests.recording.making import VERSION_1, edit_manifest, record
 
 COUNTS = Path(__file__).parent / "version-1-counts"
 
@@ -17,3 +22,52 @@ def test_its_tables_are_those_that_the_first_release_exported(framescope, table)
 
 def test_it_replays(opencl):
     fs.testing.assert_replays(COUNTS, opencl)
+
+
+@pytest.fixture
+def better_analysis(monkeypatch):
+    """Stands for a later release, whose tracker and rules give other answers."""
+    monkeypatch.setattr("framescope.analysis.tracker.Tracker.step", lambda *_: [])
+    monkeypatch.setattr("framescope.analysis.rules.Rule.provisional", lambda _: [])
+
+
+def tables_of(recording):
+    return {name: recording.table(name).to_pylist() for name in ("crossings", "visits", "events")}
+
+
+@pytest.mark.parametrize("folder", [COUNTS, VERSION_1])
+def test_other_methods_change_the_answers_of_neither_format(folder, tmp_path, request):
+    expected = tables_of(fs.Recording.open(folder))
+    assert all(expected.values())
+    shutil.copytree(folder, tmp_path / "old")
+    reanalyse(fs.Recording.open(folder), tmp_path / "new", lambda config: config)
+    stored = tables_of(fs.Recording.open(tmp_path / "new"))
+    assert stored["events"]
+    request.getfixturevalue("better_analysis")
+    assert tables_of(fs.Recording.open(tmp_path / "old")) == expected
+    assert tables_of(fs.Recording.open(tmp_path / "new")) == stored
+
+
+def test_another_tracker_is_no_difference_for_format_1_and_never_a_device_fault(tmp_path, request):
+    old = fs.Recording.open(VERSION_1)
+    # Results that the reference repeats to the last bit, or tracks would not be compared at all.
+    record(tmp_path / "run", [old.image(frame) for frame in range(3)], old.config().to_dict())
+    edit_manifest(tmp_path / "run", lambda manifest: manifest.update(device="Other"))
+    request.getfixturevalue("better_analysis")
+    differences = replay_recording(fs.Recording.open(tmp_path / "run"), "reference").differences
+    assert "track" in {difference.subject for difference in differences}
+    assert {difference.cause for difference in differences} == {"unknown"}
+
+    edit_manifest(tmp_path / "run", lambda manifest: manifest.update(format_version=1))
+    report = replay_recording(fs.Recording.open(tmp_path / "run"), "reference")
+    assert report.equal
+    assert "keeps the answers of the first release's tracker and rules: differences in track" in report.notes[0]
+
+
+def test_its_frames_are_checked_by_xxh3_whatever_the_pipeline_uses(monkeypatch):
+    recording = fs.Recording.open(VERSION_1)
+    assert recording[0].digest == xxhash.xxh3_64_intdigest(recording.image(0).data)
+    monkeypatch.setattr("framescope.replay.run.PIPELINE_DIGEST", "another")
+    report = replay_recording(recording, "reference", only=["minmax"])
+    assert report.equal
+    assert not any("input differs" in note or "digests" in note for note in report.notes)

@@ -99,7 +99,7 @@ def test_the_source_is_found_when_either_has_moved(tmp_path):
     stills.mkdir(parents=True)
     for number, image in enumerate(noise(4)):
         cv2.imwrite(str(stills / f"{number:02d}.png"), image)
-    record(tmp_path / "project" / "run", stills / "%02d.png", run={"fps": 3, "frames": (1, 3)}, midway=False)
+    record(tmp_path / "project" / "run", stills / "%02d.png", run={"fps": 3, "frames": (1, 3)})
     assert_replays(shutil.copytree(tmp_path / "project" / "run", tmp_path / "copy"), "reference")
     shutil.move(tmp_path / "project", tmp_path / "moved")
     assert_replays(tmp_path / "moved" / "run", "reference")

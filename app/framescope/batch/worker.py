@@ -20,6 +20,7 @@ from framescope.errors import DeviceError, FramescopeError, FramescopeWarning
 from framescope.recording.format.folder import replace_manifest
 from framescope.recording.format.manifest import Manifest
 from framescope.recording.headless import run_headless
+from framescope.recording.options import RecordOptions
 from framescope.recording.origin import relative_to
 
 _CHECK_SECONDS = 0.3
@@ -147,10 +148,10 @@ def _run(pipeline: Pipeline, task: Task, folder: Path, threads: int | None) -> t
 
     with watchdog.watching():
         outcome = run_headless(
-            *(pipeline, task.source, folder),
-            keep_frames=job.keep_frames,
-            video=job.video,
-            force=True,
+            pipeline,
+            task.source,
+            folder,
+            RecordOptions.parse(keep_frames=job.keep_frames, video=job.video, force=True),
             on_start=start,
             on_result=watch,
             **dataclasses.replace(job.read, decoder_threads=threads).keywords(),

@@ -1,14 +1,15 @@
 """`framescope analyse`."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from framescope.cli import options
-from framescope.cli.replay import Folder
+from framescope.cli.replay import Folder, open_recording
 from framescope.cli.terminal import say
-from framescope.errors import RecordingError, SettingsError
+from framescope.errors import FramescopeWarning, RecordingError, SettingsError
 
 
 def analyse(
@@ -29,7 +30,7 @@ def analyse(
     from framescope.recording.reanalyse import reanalyse
     from framescope.report.recorded import summary_of
 
-    recording = Recording.open(folder)
+    recording = open_recording(folder)
     if not recording.frames:
         raise RecordingError(f"{folder} holds no frames")
     if output.exists() and output.samefile(folder):
@@ -40,6 +41,10 @@ def analyse(
         lambda old: require_same_pixel_work(old, options.build_config(config, preset, None, assignments, old)),
         force=force,
     )
-    say(counted(len(recording), "frame"), *summary_of(Recording.open(output)).text(), f"recording: {output}")
+    with warnings.catch_warnings(action="ignore", category=FramescopeWarning):  # the old one has warned already
+        new = Recording.open(output)
+    say(counted(len(new), "frame"), *summary_of(new).text(), f"recording: {output}")
+    if recording.incomplete and any(rule.fail for config in new.configs() for rule in config.rules):
+        raise RecordingError(f"the check is incomplete, since {recording.incomplete}")
     if analyser.failed:
         raise typer.Exit(1)

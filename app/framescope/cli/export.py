@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 import typer
 
 from framescope.cli import options
-from framescope.cli.replay import Folder
+from framescope.cli.replay import Folder, open_recording
 from framescope.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -59,9 +59,8 @@ def export(
 
     from framescope.export import files as formats
     from framescope.recording.pictures import describe
-    from framescope.recording.reader import Recording
 
-    recording = Recording.open(folder)
+    recording = open_recording(folder)
     whole = recording.frames
     wanted = range(max(start, whole.start), whole.stop if stop is None else min(stop, whole.stop))
     if frames is not None and not wanted:

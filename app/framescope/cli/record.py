@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from framescope.base.notices import Notice
 from framescope.cli import options
 from framescope.cli.progress import progress_bar
 from framescope.cli.terminal import discard, say, stopping_on_signals
@@ -28,9 +29,23 @@ def record(
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write a recording.")] = None,
     jsonl: Annotated[bool, typer.Option("--jsonl", help="Print one line of JSON for each frame.")] = False,
     video: Annotated[bool, typer.Option("--video", help="Add DIR/annotated.mp4.")] = False,
-    keep_frames: Annotated[
-        bool, typer.Option("--keep-frames", help="Store the analysed frames without loss. Live sources always do.")
-    ] = False,
+    keep: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WHICH", help="The analysed frames to store: all, events or none. Unset: all if live, else none."
+        ),
+    ] = None,
+    keep_frames: Annotated[bool, typer.Option("--keep-frames", help="The same as --keep all.")] = False,
+    around: Annotated[
+        float | None,
+        typer.Option(
+            metavar="S", help="With --keep events: seconds before and after each event or crossing. Unset: 2."
+        ),
+    ] = None,
+    max_size: Annotated[
+        str | None,
+        typer.Option(metavar="SIZE", help="Such as 20GB. The oldest kept frames give way; results never do."),
+    ] = None,
     duration: Annotated[float | None, typer.Option(metavar="S", help="Stop after this many seconds of video.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the recording in DIR.")] = False,
     config: options.ConfigFile = None,
@@ -44,20 +59,25 @@ def record(
 ) -> None:
     """Analyse a source without a window. Ctrl-C ends the run cleanly."""
     read = options.read_request(frames, reader=reader, fps=fps, duration=duration)
-    if output is None and (video or keep_frames):
-        raise SettingsError(f"--{'video' if video else 'keep-frames'} needs -o DIR, the folder of the recording")
+    given = {"--video": video, "--keep": keep, "--keep-frames": keep_frames, "--max-size": max_size}
+    if output is None and (flags := [flag for flag, value in given.items() if value]):
+        raise SettingsError(f"{flags[0]} needs -o DIR, the folder of the recording")
     watcher = _Watcher(jsonl, output is not None, read)
     settings = options.build_config(config, preset, only, assignments)
 
     from framescope.engine.pipeline import Pipeline
     from framescope.recording.headless import run_headless
+    from framescope.recording.options import RecordOptions
 
+    record_options = RecordOptions.parse(
+        keep=keep, keep_frames=keep_frames, around=around, max_size=max_size, video=video, force=force
+    )
     with Pipeline(settings, device) as pipeline, watcher.watching():
         outcome = run_headless(
-            *(pipeline, source, output),
-            keep_frames=keep_frames,
-            video=video,
-            force=force,
+            pipeline,
+            source,
+            output,
+            record_options,
             on_start=watcher.start,
             on_result=watcher.see,
             **read.keywords(),
@@ -67,6 +87,11 @@ def record(
     stream = sys.stderr if jsonl else sys.stdout
     answers = watcher.log.summary(outcome.run.analysis).text()
     say(*_summary(outcome, pipeline.device_name, output, watcher.printing_seconds, answers), stream=stream)
+    if not outcome.run.reached_end and not outcome.run.info.live:
+        stopped = f"the run was stopped before the end of the source, after {outcome.frames} frames"
+        if any(rule.fail for rule in settings.rules):
+            raise FramescopeError(f"the check is incomplete: {stopped}")
+        warnings.warn(FramescopeWarning(Notice("incomplete", stopped)), stacklevel=1)
     if outcome.run.analysis.failed:
         raise typer.Exit(1)
 

@@ -1,22 +1,35 @@
 """`framescope replay`, and how it and `diff` report."""
 
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from framescope.base.notices import Notice
 from framescope.cli import options
 from framescope.cli.progress import progress_bar
 from framescope.cli.terminal import say
-from framescope.errors import FramescopeError
+from framescope.errors import FramescopeError, FramescopeWarning
 
 if TYPE_CHECKING:
+    from framescope.recording.reader import Recording
     from framescope.replay.compare import ComparisonReport
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A recording.", show_default=False)]
 Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the answer as JUnit XML.")]
+
+
+def open_recording(folder: Path) -> "Recording":
+    """Open a recording, and warn if its run was stopped early. Opening itself warns of an unfinished one."""
+    from framescope.recording.reader import Recording
+
+    recording = Recording.open(folder)
+    if recording.incomplete and recording.finished:
+        warnings.warn(FramescopeWarning(Notice("incomplete", recording.incomplete)), stacklevel=1)
+    return recording
 
 
 def replay(

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from framescope.cli.replay import Folder
+from framescope.cli.replay import Folder, open_recording
 
 
 def report(
@@ -19,10 +19,9 @@ def report(
 ) -> None:
     """Write a recording's verdict, timelines, pictures and counts as one self-contained HTML page."""
     from framescope.export.files import replacing
-    from framescope.recording.reader import Recording
     from framescope.report import render
 
-    recording = Recording.open(folder)
+    recording = open_recording(folder)
     if str(output) in ("-", "/dev/stdout"):
         sys.stdout.buffer.write(render(recording))
         return

@@ -71,7 +71,7 @@ def write_mot(recording: Recording, table: str | None, frames: range, out: Binar
     table = table or ("tracks" if "track" in ran else "detections")
     if table.rpartition(".")[2] not in ("tracks", "detections"):
         raise SettingsError(f"the mot format takes the table tracks or detections, not '{table}'")
-    configs = [recording.config(change.settings_id) for change in recording.manifest.settings]
+    configs = recording.configs()
     detectors = [name for config in configs for name, one in config.instances.items() if one.function.gives_boxes]
     if not detectors:
         raise SettingsError(f"the mot format needs detections, but no detector ran in {recording.folder}")

@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from framescope.recording.format.folder import is_recording
     from framescope.recording.headless import run_headless
     from framescope.recording.reader import Recording
-    from framescope.recording.recorder import Recorder, names_to_keep
+    from framescope.recording.recorder import Recorder
 
-__all__ = ["Recorder", "Recording", "is_recording", "names_to_keep", "run_headless"]
+__all__ = ["Recorder", "Recording", "is_recording", "run_headless"]
 
 # Imported on first use, so that a run that writes no recording does not wait for Arrow to load.
 _MODULES = {"Recording": "reader", "is_recording": "format.folder", "run_headless": "headless"}

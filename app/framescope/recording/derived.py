@@ -1,18 +1,14 @@
-"""Tracks, crossings, visits and events, recomputed from the stored results of the functions."""
+"""Runs today's tracker and rules over results that were made earlier."""
 
 import contextlib
 import dataclasses
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from framescope.analysis.analyser import Analyser
 from framescope.config.model import Config
 from framescope.errors import FramescopeError, RecordingError
 from framescope.recording.format.columns import ANALYSIS_PARTS
 from framescope.results import Result
-
-if TYPE_CHECKING:
-    from framescope.recording.reader import Recording
 
 
 def analysed(result: Result, config: Config, analyser: Analyser) -> Result:
@@ -23,16 +19,6 @@ def analysed(result: Result, config: Config, analyser: Analyser) -> Result:
     with stored_values(result.frame):
         analyser.step(copy)
     return copy
-
-
-def analysis_of(recording: "Recording") -> Analyser:
-    """The analyser as it was at the end of the run, or as it would have been where an unfinished one stops."""
-    first = recording.config(recording.manifest.settings[0].settings_id)
-    analyser = Analyser(first.analysis, recording.manifest.source.live)
-    for result in recording:
-        analysed(result, recording.config(result.settings_id), analyser)
-    analyser.finish()
-    return analyser
 
 
 @contextlib.contextmanager

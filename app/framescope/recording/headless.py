@@ -1,17 +1,25 @@
 """One whole run without a window, with or without a recording."""
 
 import contextlib
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from framescope.capture import AnySource
+from framescope.config.model import Config
 from framescope.engine.pipeline import Pipeline
 from framescope.engine.run import Run
+from framescope.errors import SettingsError, SourceError
+from framescope.opencl.devices import DeviceChoice
 from framescope.overlay.gather import shapes_of
 from framescope.recording.format.folder import PathLike, check_folder
+from framescope.recording.options import RecordOptions
 from framescope.results import Result
+
+if TYPE_CHECKING:
+    from framescope.recording.reader import Recording
 
 
 @dataclass
@@ -28,14 +36,43 @@ class Outcome:
         return (self.frames - 1) / self.seconds if self.frames > 1 and self.seconds else None
 
 
+def record(
+    source: AnySource,
+    folder: PathLike,
+    config: Config | None = None,
+    device: DeviceChoice = "auto",
+    *,
+    keep: str | None = None,
+    keep_frames: bool = False,
+    around: float | None = None,
+    max_size: int | str | None = None,
+    video: bool = False,
+    force: bool = False,
+    **read: Any,
+) -> "Recording":
+    """Analyse a source into a recording, as `framescope record -o FOLDER` does, and open it.
+
+    `read` holds the keywords of `Pipeline.run`, such as `frames` and `duration`.
+    """
+    from framescope.recording.reader import Recording
+
+    if not isinstance(folder, str | os.PathLike):
+        raise TypeError(f"folder must be the path for the recording, not {folder!r:.80}")
+    options = RecordOptions.parse(
+        keep=keep, keep_frames=keep_frames, around=around, max_size=max_size, video=video, force=force
+    )
+    with Pipeline(config, device) as pipeline:
+        if not run_headless(pipeline, source, folder, options, **read).frames:
+            raise SourceError("the source gave no frames, so there is nothing to record")
+    return Recording(folder)
+
+
 def run_headless(
     pipeline: Pipeline,
     source: AnySource,
     folder: PathLike | None,
+    options: RecordOptions | None = None,
     *,
-    keep_frames: bool = False,
-    video: bool = False,
-    force: bool = False,
     on_start: Callable[[Run], None] | None = None,
     on_result: Callable[[Result], None] | None = None,
     **read: Any,
@@ -45,12 +82,15 @@ def run_headless(
     `on_start` gets the run before its source is open; `run.stop()` then ends it cleanly, from anywhere.
     `read` holds the keywords of `Pipeline.run`.
     """
+    options = options or RecordOptions()
     keep: frozenset[str] = frozenset()
     if folder is not None:
-        check_folder(folder, force=force, source=source)
-        from framescope.recording.recorder import Recorder, names_to_keep, prepare
+        if options.keep == "events" and not (pipeline.config.rules or pipeline.config.lines):
+            raise SettingsError("--keep events needs a rule or a line, and the settings have none")
+        check_folder(folder, force=options.force, source=source)
+        from framescope.recording.recorder import Recorder, prepare  # loads Arrow
 
-        keep = names_to_keep(source, keep_frames=keep_frames, video=video)
+        keep = options.run_keeps(source)
         prepare(keep)
 
     run = pipeline.run(source, keep, **read)
@@ -66,27 +106,24 @@ def run_headless(
                 started = started or now
                 if folder is not None:
                     recorder = recorder or Recorder(
-                        *(folder, run.info, source, pipeline.device_name),
-                        keep_frames=keep_frames,
-                        video=video,
-                        force=force,
-                        fps=read.get("fps"),
-                        midway=False,
+                        folder, run.info, source, pipeline.device_name, options, run=run, fps=read.get("fps")
                     )
-                    shapes = [*shapes_of(result, run.config), *run.analysis.shapes()] if video else None
+                    shapes = [*shapes_of(result, run.config), *run.analysis.shapes()] if options.video else None
                     recorder.add(result, run.config, shapes)
                     outcome.waited += time.perf_counter() - now
                 outcome.frames += 1
                 outcome.dropped += result.dropped
                 if on_result is not None:
                     on_result(result)
+    except KeyboardInterrupt:  # the recording is finished as stopped, as the command does
+        raise
     except BaseException as failure:
         error = str(failure) or type(failure).__name__
         raise
     finally:
         closing = time.perf_counter()
         if recorder is not None:
-            recorder.close(run.warnings, error)
+            recorder.close(error=error)
             outcome.waited += time.perf_counter() - closing
         outcome.seconds = time.perf_counter() - started if started else 0.0
     return outcome

@@ -55,10 +55,13 @@ def relative_to(path: str | None, folder: Path) -> str | None:
         return None
 
 
-def locate(origin: Origin, folder: Path) -> str:
-    """The path of the original file or images. One that moved along with the recording comes first."""
+def locate(origin: Origin, folder: Path, why_needed: str = "") -> str:
+    """The path of the original file or images. One that moved along with the recording comes first.
+
+    `why_needed` starts the message if it cannot be found.
+    """
     if origin.kind not in ("file", "images") or origin.live or origin.path is None:
-        raise RecordingError(f"{folder} has no kept frames, and its source cannot be read again")
+        raise RecordingError(f"{why_needed}, and its source cannot be read again")
     candidates = [origin.path]
     if origin.relative_path:
         candidates.insert(0, os.path.normpath(os.path.join(os.path.realpath(folder), origin.relative_path)))
@@ -66,7 +69,7 @@ def locate(origin: Origin, folder: Path) -> str:
         if _is_local_footage(path):
             return path
     raise SourceMovedError(
-        f"{folder} has no kept frames, and its source {origin.path} is not a file or folder of images here; "
+        f"{why_needed}, and its source {origin.path} is not a file or folder of images here; "
         "put it back there, or a link to it"
     )
 

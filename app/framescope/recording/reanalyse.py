@@ -14,19 +14,20 @@ from framescope.config.model import Config
 from framescope.errors import RecordingError
 from framescope.recording.derived import analysed
 from framescope.recording.format import folder as layout
-from framescope.recording.format.columns import array_bytes
-from framescope.recording.format.manifest import Change
+from framescope.recording.format.encoder import array_bytes
+from framescope.recording.format.kept import file_entry, kept_files
+from framescope.recording.format.manifest import FORMAT_VERSION, Change
 from framescope.recording.format.settings import portable_tables
 from framescope.recording.origin import locate, relative_to
 from framescope.recording.reader import Recording
-from framescope.recording.recorder import BATCH_BYTES, BATCH_ROWS
+from framescope.recording.thread import BATCH_BYTES, BATCH_ROWS
 from framescope.recording.writer import Writer
 
 
 def reanalyse(
     recording: Recording, folder: layout.PathLike, change: Callable[[Config], Config], *, force: bool = False
 ) -> Analyser:
-    """`change` is called with each recorded Config; only the analysis settings of its answer are used."""
+    """Write the new recording. `change` is called with each recorded Config; only its analysis settings are used."""
     folder = Path(folder)
 
     @functools.cache
@@ -45,15 +46,20 @@ def reanalyse(
     with contextlib.suppress(RecordingError):
         origin.path = locate(origin, recording.folder)
         origin.relative_path = relative_to(origin.path, folder)
-    manifest = recording.manifest.model_copy(
-        update={"finished": False, "frames": None, "settings": [first], "source": origin, "warnings": []}
-    )
+    if origin.path is not None:
+        layout.check_folder(folder, force=force, source=origin.path)
+    old = recording.manifest
+    manifest = old.model_copy(update={"format_version": FORMAT_VERSION, "settings": [first], "source": origin})
+    manifest.finished, manifest.ended, manifest.error, manifest.frames = False, None, None, None
+    manifest.warnings, manifest.logs = [], {}
 
     analyser = Analyser(config.analysis, origin.live)
     with layout.writing_to(folder):
-        writer = Writer(folder, manifest, config, force=force, source=recording.folder / layout.MANIFEST)
+        source = recording.folder / layout.MANIFEST
+        writer = Writer(folder, manifest, config, force=force, source=source, omit=recording.unstored_columns())
         try:
-            _share_kept_frames(recording.folder, folder)
+            writer.add_notices(recording.notices)
+            _share_kept_frames(recording, folder, writer)
             unflushed = 0
             for count, result in enumerate(recording, 1):
                 if result.settings_id != settings_id:
@@ -64,20 +70,29 @@ def reanalyse(
                 if unflushed >= BATCH_BYTES or count % BATCH_ROWS == 0:
                     writer.flush()
                     unflushed = 0
-            writer.finish(recording.warnings, None)
-        except BaseException:
-            writer.abandon()
+            writer.add_rows(analyser.settled, analyser.provisional())
+        except BaseException as error:
+            writer.abandon(str(error) or type(error).__name__)
             raise
-    analyser.finish()
+        # It ends as the old one did, and promises as many frames, so that what was incomplete stays so.
+        if old.finished and not recording.finished and len(recording) == old.frames:
+            writer.finish("error", recording.incomplete)
+        else:
+            writer.finish((old.ended or "end") if old.finished else old.ended, old.error, frames=old.frames)
     return analyser
 
 
-def _share_kept_frames(old: Path, new: Path) -> None:
-    """Hard links where the disk has them: kept frames are large, and never change."""
-    for _, path in layout.numbered(old, layout.KEPT):
+def _share_kept_frames(recording: Recording, folder: Path, writer: Writer) -> None:
+    """Make hard links where the disk has them, since kept frames are large and never change."""
+    paths = [path for _, path in layout.numbered(recording.folder, layout.KEPT)]
+    if recording.manifest.may_have_holes:
+        files = kept_files(recording.folder, recording.manifest, recording.frames)
+        paths = [recording.folder / layout.kept_name(frames.start) for frames in files]
+        writer.logs[layout.KEPT_LOG].append(map(file_entry, files))
+    for path in paths:
         with layout.open_regular(path) as file:
             try:
-                os.link(path.resolve(), new / path.name)
+                os.link(path.resolve(), folder / path.name)
             except OSError:
-                with (new / path.name).open("xb") as copy:
+                with (folder / path.name).open("xb") as copy:
                     shutil.copyfileobj(file, copy)

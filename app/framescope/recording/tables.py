@@ -1,36 +1,37 @@
 """A recording as flat tables, a batch at a time."""
 
-import dataclasses
 import warnings
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from framescope.analysis.parts import Crossing, Event, Visit
-from framescope.base.fields import FieldInfo, fields_of, measures_of
+from framescope.analysis.parts import ROW_TYPES
+from framescope.analysis.tables import table_of_rows
+from framescope.base.fields import FieldInfo, measures_of
 from framescope.base.settings import nearest
-from framescope.config.model import Config
 from framescope.errors import FramescopeWarning, SettingsError
 from framescope.functions import registry
-from framescope.recording.derived import analysis_of
-from framescope.recording.format.columns import ANALYSIS_PARTS, HEADER
-from framescope.recording.reader import Recording
+from framescope.recording.format.columns import ANALYSIS_PARTS, FILE, HEADER, declared_columns
+from framescope.recording.rows import frames_of, read_rows
+from framescope.recording.stored import StoredResults
 
 Batches = Iterator[pa.RecordBatch]
 
-# By the Analyser's list: the type of its rows, and the Config attribute that asks for it.
-_FROM_ANALYSIS = {"crossings": (Crossing, "lines"), "visits": (Visit, "zones"), "events": (Event, "rules")}
+_SETTING_OF = {"crossings": "lines", "visits": "zones", "events": "rules"}  # the Config attribute that asks for each
 
 
-def read_table(recording: Recording, name: str, start: int = 0, stop: int | None = None) -> tuple[pa.Schema, Batches]:
+def read_table(
+    recording: StoredResults, name: str, start: int = 0, stop: int | None = None
+) -> tuple[pa.Schema, Batches]:
     """The rows that concern the frames from `start` up to `stop`."""
     if name == "frames":
         scalars = {key: pa.from_numpy_dtype(info.dtype) for key, info in measures(recording).items()}
         schema = pa.schema({key: HEADER[key] for key in ("frame", "time")} | scalars | HEADER)
+        if FILE in recording.stored_columns:
+            schema = schema.append(pa.field(FILE, pa.string()))
         return schema, _frames(recording, schema, start, stop)
-    if name in _FROM_ANALYSIS:
+    if name in ROW_TYPES:
         return _from_analysis(recording, name, start, stop)
     column, info = find_list(recording, name)
     owner = column.partition(".")[0]
@@ -42,19 +43,19 @@ def read_table(recording: Recording, name: str, start: int = 0, stop: int | None
     return schema, _entries(recording, column, info, schema, start, stop)
 
 
-def measures(recording: Recording) -> dict[str, FieldInfo]:
+def measures(recording: StoredResults) -> dict[str, FieldInfo]:
     """The scalars that the recording holds, by their full names."""
     return measures_of(parts_that_ran(recording))
 
 
-def parts_that_ran(recording: Recording) -> dict[str, type]:
+def parts_that_ran(recording: StoredResults) -> dict[str, type]:
     """The type of each part that any result has: functions under their own names, further instances, then analysis."""
-    ran = {name: part for config in _configs(recording) for name, part in config.part_types.items()}
+    ran = {name: part for config in recording.configs() for name, part in config.part_types.items()}
     instances = [name for name in ran if name not in registry() and name not in ANALYSIS_PARTS]
     return {name: ran[name] for name in (*registry(), *instances, *ANALYSIS_PARTS) if name in ran}
 
 
-def find_list(recording: Recording, name: str) -> tuple[str, FieldInfo]:
+def find_list(recording: StoredResults, name: str) -> tuple[str, FieldInfo]:
     """The full name and declaration of a list. A short name, such as corners, means the only part that has it."""
     ran = _lists_of(parts_that_ran(recording))
     possible = _lists_of({key: function.Result for key, function in registry().items()} | ANALYSIS_PARTS)
@@ -67,22 +68,18 @@ def find_list(recording: Recording, name: str) -> tuple[str, FieldInfo]:
         if name == column or (info.table and name == info.table):
             return column, info
     short_names = sorted({info.table for info in (possible | ran).values() if info.table})
-    choices = list(ran) if "." in name and ran else ["frames", *short_names, *_FROM_ANALYSIS]
+    choices = list(ran) if "." in name and ran else ["frames", *short_names, *ROW_TYPES]
     raise SettingsError(f"unknown table '{name}'; {nearest(name, choices)}")
 
 
-def _configs(recording: Recording) -> list[Config]:
-    return [recording.config(change.settings_id) for change in recording.manifest.settings]
-
-
 def _lists_of(part_types: Mapping[str, type]) -> dict[str, FieldInfo]:
-    fields = ((f"{name}.{key}", info) for name, part in part_types.items() for key, info in fields_of(part).items())
-    return {column: info for column, info in fields if info.kind == "array"}
+    return {column: info for column, info in declared_columns(part_types).items() if info.kind == "array"}
 
 
-def _frames(recording: Recording, schema: pa.Schema, start: int, stop: int | None) -> Batches:
-    for decoded, rows in recording._decoded(start, stop):
-        columns = [_missing_as_null(decoded.scalars(field.name, field.type)) for field in schema]
+def _frames(recording: StoredResults, schema: pa.Schema, start: int, stop: int | None) -> Batches:
+    kinds = dict(zip(schema.names, schema.types, strict=True))
+    for batch, rows in recording.batches(start, stop, wanted=kinds):
+        columns = [_missing_as_null(batch.scalars(name, kind)) for name, kind in kinds.items()]
         yield pa.RecordBatch.from_arrays(columns, schema=schema).slice(rows.start, len(rows))
 
 
@@ -90,17 +87,18 @@ def _missing_as_null(column: pa.Array) -> pa.Array:
     if not pa.types.is_floating(column.type):
         return column
     values = column.to_numpy(zero_copy_only=False)
-    return pa.array(values, mask=~np.isfinite(values))
+    finite = np.isfinite(values)
+    return column if np.count_nonzero(~finite) == column.null_count else pa.array(values, mask=~finite)
 
 
 def _entries(
-    recording: Recording, column: str, info: FieldInfo, schema: pa.Schema, start: int, stop: int | None
+    recording: StoredResults, column: str, info: FieldInfo, schema: pa.Schema, start: int, stop: int | None
 ) -> Batches:
-    for decoded, rows in recording._decoded(start, stop):
-        offsets, entries = decoded.entries(column, info)
+    for batch, rows in recording.batches(start, stop, wanted=[column]):
+        offsets, entries = batch.entries(column, info)
         offsets = offsets[rows.start : rows.stop + 1]
         entries, counts = entries[offsets[0] : offsets[-1]], np.diff(offsets)
-        frames = np.repeat(decoded.frames[rows.start : rows.stop], counts)
+        frames = np.repeat(batch.frames[rows.start : rows.stop], counts)
         if info.columns:
             values = list(entries.T)
         else:
@@ -112,14 +110,11 @@ def _entries(
             yield pa.RecordBatch.from_arrays(typed, schema=schema)
 
 
-def _from_analysis(recording: Recording, name: str, start: int, stop: int | None) -> tuple[pa.Schema, Batches]:
-    row_type, setting = _FROM_ANALYSIS[name]
-    kinds: dict[Any, pa.DataType] = {int: pa.int64(), float: pa.float64()}
-    schema = pa.schema({field.name: kinds.get(field.type, pa.string()) for field in dataclasses.fields(row_type)})
-    if not any(getattr(config, setting) for config in _configs(recording)):
+def _from_analysis(recording: StoredResults, name: str, start: int, stop: int | None) -> tuple[pa.Schema, Batches]:
+    setting = _SETTING_OF[name]
+    if not any(getattr(config, setting) for config in recording.configs()):
         warnings.warn(f"the table {name} is empty: the settings have no {setting}", FramescopeWarning, stacklevel=4)
-        return schema, iter(())
-    first, last = ("frame", "frame") if "frame" in schema.names else ("first_frame", "last_frame")
-    rows = map(dataclasses.asdict, getattr(analysis_of(recording), name))
-    wanted = [row for row in rows if row[last] >= start and (stop is None or row[first] < stop)]
-    return schema, iter([pa.RecordBatch.from_pylist(wanted, schema)])
+    stop = recording.frames.stop if stop is None else stop
+    rows = [row for row in read_rows(recording)[name] if frames_of(row).stop > start and frames_of(row).start < stop]
+    table = table_of_rows(name, rows)
+    return table.schema, iter(table.to_batches())

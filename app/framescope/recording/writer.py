@@ -3,71 +3,100 @@
 import contextlib
 import dataclasses
 import itertools
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from framescope.analysis.parts import AnalysisRow
+from framescope.base.files import atomic_write
+from framescope.base.notices import Notice
 from framescope.base.shapes import Shape
 from framescope.capture.protocol import DEFAULT_FPS
 from framescope.config.model import Config
 from framescope.recording.format import folder as layout
-from framescope.recording.format.columns import Encoder
-from framescope.recording.format.manifest import Change, Manifest
+from framescope.recording.format.encoder import Encoder
+from framescope.recording.format.kept import FILES_IN_LIMIT, FrameStore
+from framescope.recording.format.logs import LogWriter, as_lines
+from framescope.recording.format.manifest import MOST_WARNINGS, Change, Ending, Manifest
+from framescope.recording.format.results import FULL_BYTES, MOST_ROWS_AT_ONCE, ResultsWriter
 from framescope.recording.format.settings import portable_tables, save_files
-from framescope.recording.format.streams import MAX_BATCH_ROWS, StreamWriter
+from framescope.recording.rows import log_entries
 from framescope.results import Result
 
 if TYPE_CHECKING:
     from framescope.recording.annotated import VideoWriter
-    from framescope.recording.format.frames import KeptWriter
+
+_ENDING_BYTES = 1024  # more than the manifest and the logs grow by when the run ends
 
 
 class Writer:
-    """What a result refers to is always written before it: models, then settings, then its picture."""
+    """Writes what a result refers to before the result: copied files, then settings, then its picture.
 
-    def __init__(self, folder: Path, manifest: Manifest, config: Config, *, force: bool, source: object) -> None:
-        """Takes the folder over. `config` made the first result, and is the only entry of `manifest.settings`."""
+    Making one takes the folder over, and locks it. `config` made the first result, and is the only entry of
+    `manifest.settings`. `warn` gets the writer's own notices, to show them and to pass them to `add_notices`.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        manifest: Manifest,
+        config: Config,
+        *,
+        force: bool,
+        source: object,
+        warn: Callable[[Notice], None] = lambda notice: None,
+        omit: Collection[str] = (),
+    ) -> None:
         self._folder, self._manifest = folder, manifest
-        self._fps = manifest.source.fps or DEFAULT_FPS
-        self._encoder = Encoder()
-        self._stream: StreamWriter | None = None
-        self._stream_settings = -1
-        self._kept: KeptWriter | None = None
+        self._encoder = Encoder(omit)
+        limit = manifest.max_size
+        self._results = ResultsWriter(folder, min(FULL_BYTES, limit // FILES_IN_LIMIT) if limit else FULL_BYTES)
+        self.logs = {name: LogWriter(folder, name) for name in layout.LOGS}
+        self.frames = FrameStore(folder, manifest, self.logs[layout.KEPT_LOG], warn)
         self._video: VideoWriter | None = None
         self._pending: list[Result] = []
+        self._provisional: Sequence[AnalysisRow] = []
+        self._warnings: list[str] = []
         self._settings_saved = True
-        self._frames = 0
-        layout.take_folder(folder, manifest.to_bytes(), force=force, source=source)
-        save_files(config, folder)
+        self._count = 0
+        with contextlib.ExitStack() as lock:
+            lock.enter_context(layout.taking_folder(folder, manifest.to_bytes(), force=force, source=source))
+            self._copies = save_files(config, folder)
+            self._keep_within_limit()
+            self._lock = lock.pop_all()
 
     def change_settings(self, first: Result, config: Config) -> None:
-        save_files(config, self._folder)
+        self._copies |= save_files(config, self._folder)
         change = Change(settings_id=first.settings_id, first_frame=first.frame, tables=portable_tables(config))
         self._manifest.settings.append(change)
         self._settings_saved = False
-
-    def keep_picture(self, result: Result) -> None:
-        if self._kept is None or not self._kept.fits(result):
-            from framescope.recording.format.frames import KeptWriter
-
-            earlier, self._kept = self._kept, None
-            if earlier is not None:
-                earlier.close()
-            self._kept = KeptWriter(self._folder, result, self._fps)
-        self._kept.write(result)
 
     def annotate(self, result: Result, shapes: Iterable[Shape]) -> None:
         if self._video is None:
             from framescope.recording.annotated import VideoWriter
 
             source = self._manifest.source
-            self._video = VideoWriter(self._folder / layout.VIDEO, result, self._fps, source.pixel_aspect, source.live)
+            fps = source.fps or DEFAULT_FPS
+            self._video = VideoWriter(self._folder / layout.VIDEO, result, fps, source.pixel_aspect, source.live)
         self._video.write(result, shapes)
 
     def add(self, result: Result) -> None:
-        """Held in memory until `flush`."""
+        """Hold a result in memory until `flush`."""
         has_picture = result.image is not None or result.colour is not None
         self._pending.append(dataclasses.replace(result, image=None, colour=None) if has_picture else result)
+
+    def add_notices(self, notices: Sequence[Notice]) -> None:
+        self.logs[layout.NOTICE_LOG].append(map(dataclasses.asdict, notices))
+        self._warnings += [notice.text for notice in notices[: MOST_WARNINGS - len(self._warnings)]]
+
+    def add_rows(self, settled: Sequence[AnalysisRow], provisional: Sequence[AnalysisRow]) -> None:
+        """Store the crossings, visits and events that have become final, and replace those that can still change."""
+        self.logs[layout.ROW_LOG].append(log_entries(settled))
+        if provisional != self._provisional:
+            with atomic_write(self._folder / layout.PROVISIONAL_ROWS) as file:
+                file.write(as_lines(log_entries(provisional)))
+            self._provisional = provisional
 
     def flush(self) -> None:
         pending, self._pending = self._pending, []
@@ -75,40 +104,48 @@ class Writer:
             layout.replace_manifest(self._folder, self._manifest.to_bytes())
             self._settings_saved = True
         for _, group in itertools.groupby(pending, lambda result: (result.settings_id, *result.parts)):
-            while rows := list(itertools.islice(group, MAX_BATCH_ROWS)):
-                self._write(rows)
+            while rows := list(itertools.islice(group, MOST_ROWS_AT_ONCE)):
+                self._results.write(self._encoder.encode(rows), rows[0].frame, rows[0].settings_id)
+                self._count += len(rows)
+        self._keep_within_limit()
 
-    def finish(self, warnings: Sequence[str], error: str | None) -> None:
-        self.flush()
-        self._close_files(complete=True)
-        manifest = self._manifest
-        manifest.finished, manifest.frames = error is None, self._frames
-        manifest.warnings, manifest.error = [*manifest.warnings, *warnings], error
-        layout.replace_manifest(self._folder, manifest.to_bytes())
-
-    def abandon(self) -> None:
-        """After a failure: save what still can be, and leave the recording unfinished."""
-        with contextlib.suppress(Exception):
+    def finish(self, ending: Ending | None, error: str | None = None, *, frames: int | None = None) -> None:
+        """Complete the files, and say in the manifest how the run ended. `frames` is a count to state instead."""
+        with self._lock:
             self.flush()
-        with contextlib.suppress(Exception):
-            self._close_files(complete=False)
+            self._close_files()
+            self.logs[layout.ROW_LOG].append(log_entries(self._provisional))
+            manifest = self._manifest
+            manifest.finished, manifest.ended, manifest.error = ending in ("end", "stopped"), ending, error
+            manifest.frames, manifest.warnings = frames or self._count, self._warnings
+            self._keep_within_limit(sum(map(len, self._warnings)))
+            manifest.logs = {name: log.seal() for name, log in self.logs.items() if log.size}
+            layout.replace_manifest(self._folder, manifest.to_bytes())
+            (self._folder / layout.PROVISIONAL_ROWS).unlink(missing_ok=True)
 
-    def _write(self, rows: list[Result]) -> None:
-        batch, first = self._encoder.encode(rows), rows[0]
-        if self._stream is None or first.settings_id != self._stream_settings or batch.schema != self._stream.schema:
-            earlier, self._stream = self._stream, None
-            if earlier is not None:
-                earlier.close()
-            self._stream = StreamWriter(self._folder, first.frame, batch.schema)
-            self._stream_settings = first.settings_id
-        self._stream.write(batch)
-        self._frames += len(rows)
+    def abandon(self, error: str) -> None:
+        """After a failure of its own: save what still can be, and leave the recording unfinished."""
+        manifest = self._manifest
+        with self._lock:
+            with contextlib.suppress(Exception):
+                self.flush()
+            with contextlib.suppress(Exception):
+                self._close_files()
+            with contextlib.suppress(Exception):
+                manifest.finished, manifest.ended, manifest.error = False, "error", error
+                layout.replace_manifest(self._folder, manifest.to_bytes())
 
-    def _close_files(self, complete: bool) -> None:
+    def _keep_within_limit(self, spare_bytes: int = 0) -> None:
+        if self._manifest.max_size is not None:
+            paths = [self._folder / name for name in (layout.MANIFEST, layout.VIDEO, layout.PROVISIONAL_ROWS)]
+            files = sum(os.path.getsize(path) for path in (*paths, *self._copies) if path.exists())
+            logs = sum(log.size for log in self.logs.values())
+            self.frames.leave_room_for(self._results.size + files + logs + _ENDING_BYTES + spare_bytes)
+
+    def _close_files(self) -> None:
         with contextlib.ExitStack() as closing:
-            for pictures in (self._video, self._kept):
-                if pictures is not None:
-                    closing.callback(pictures.close)
-            if self._stream is not None:
-                closing.callback(self._stream.close, complete=complete)
-            self._video = self._kept = self._stream = None
+            if self._video is not None:
+                closing.callback(self._video.close)
+                self._video = None
+            closing.callback(self.frames.close)
+            closing.callback(self._results.close)

@@ -1,19 +1,27 @@
 """Runs a recording's frames again, and compares."""
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Callable, Collection
 
+from framescope.analysis.analyser import Analyser
+from framescope.base.answers import counted
 from framescope.capture import ReadOptions
 from framescope.config.model import Config
 from framescope.engine.pipeline import Pipeline
+from framescope.engine.run import Run
 from framescope.errors import RecordingError, SettingsError
 from framescope.opencl.devices import DeviceChoice
+from framescope.recording.derived import analysed
+from framescope.recording.format.digests import PIPELINE_DIGEST, digest_of
 from framescope.recording.format.folder import PathLike
+from framescope.recording.format.kept import overlap
 from framescope.recording.format.manifest import Origin, library_versions
-from framescope.recording.pictures import describe, source_of
+from framescope.recording.pictures import describe, source_of, uses_kept_frames, what_is_kept
 from framescope.recording.reader import Recording
-from framescope.replay.compare import Comparison, ComparisonReport, RunEnvironment, require_whole
+from framescope.recording.rows import by_table, read_rows
+from framescope.replay.compare import Comparison, ComparisonReport, RunEnvironment, caveats, require_whole
 
 
 def replay_recording(
@@ -28,18 +36,25 @@ def replay_recording(
     fps: float | None = None,
     on_frame: Callable[[int, int], None] | None = None,
 ) -> ComparisonReport:
-    """`change` is applied to each recorded Config. With `only`, other functions and all analysis are left out.
+    """Run the recording's frames again, as far as their pixels can be had, and compare the results.
 
+    `change` is applied to each recorded Config. With `only`, other functions and all analysis are left out.
     `reader` and `fps` take the place of the recorded ones.
     `on_frame` is told how many frames are done, and how many there are.
     """
     require_whole(recording)
     whole = recording.frames
-    wanted = range(max(frames[0], whole.start), whole.stop if frames[1] is None else min(frames[1], whole.stop))
+    wanted = overlap(whole, range(frames[0], whole.stop if frames[1] is None else frames[1]))
     if not whole:  # killed in its first moment; opening it has warned of that
         return ComparisonReport()
     if not wanted:
         raise RecordingError(f"there is nothing to replay in that range: {recording.folder} holds {describe(whole)}")
+    origin = _read_otherwise(recording.manifest.source, ReadOptions(reader, fps=fps))
+    source = source_of(recording, moved_to, origin)
+    from_kept = moved_to is None and uses_kept_frames(recording)
+    stretches = [part for kept in recording.kept if (part := overlap(kept, wanted))] if from_kept else [wanted]
+    if not stretches:
+        raise RecordingError(f"there is nothing to replay in that range: {what_is_kept(recording)}")
 
     @functools.cache
     def configs(settings_id: int) -> tuple[Config, Config]:
@@ -52,37 +67,60 @@ def replay_recording(
                 dataclasses.replace(config, functions={n: s for n, s in config.functions.items() if n in only})
                 for config in (old, new)
             )
-        if recording.manifest.kept_frames and moved_to is None and new.source.levels != old.source.levels:
+        if from_kept and new.source.levels != old.source.levels:
             raise SettingsError("source.levels cannot change: the kept frames are the grey that was analysed")
         return old, new
 
-    origin = _read_otherwise(recording.manifest.source, ReadOptions(reader, fps=fps))
-    source = source_of(recording, moved_to, origin)
+    algorithm = recording.manifest.digest
+    keep = "digest" if algorithm == PIPELINE_DIGEST else "image"
+    same_start, total, done = stretches[0].start == whole.start, sum(map(len, stretches)), 0
+    first_config = configs(next(recording.results(stretches[0].start)).settings_id)[1]
+    # Not the run's own analyser, which would judge the frames of a live source as a file's.
+    analyser = Analyser(first_config.analysis, origin.live)
+    comparison: Comparison | None = None
+    with Pipeline(first_config, device) as pipeline:
+        for stretch in stretches:
+            pipeline.update(configs(next(recording.results(stretch.start)).settings_id)[1])
+            with contextlib.closing(pipeline.run(source, keep, frames=(stretch.start, stretch.stop))) as run:
+                if comparison is None:
+                    comparison = _start_comparison(recording, run, pipeline, origin, same_start)
+                else:
+                    comparison.skip_frames()
+                for old in recording.results(stretch.start, stretch.stop):
+                    old_config, new_config = configs(old.settings_id)
+                    if new_config is not pipeline.config:
+                        pipeline.update(new_config)
+                    new = next(run, None)
+                    if new is None:
+                        comparison.ranges_differ(stretch, range(stretch.start, old.frame))
+                        break
+                    if new.image is not None:
+                        new.digest = digest_of(new.image, algorithm)
+                    if only is not None:
+                        old.parts = {name: old.parts[name] for name in old_config.functions}
+                    comparison.add(old, analysed(new, new_config, analyser), old_config, new_config)
+                    done += 1
+                    if on_frame is not None:
+                        on_frame(done, total)
+    assert comparison is not None
+    if done == len(whole) and recording.finished and only is None:
+        comparison.add_tables(read_rows(recording), by_table([*analyser.settled, *analyser.provisional()]))
+    report = comparison.finish()
+    report.notes += caveats(recording)
+    if total < len(wanted):
+        report.notes.append(f"{counted(len(wanted) - total, 'frame')} not replayed: {what_is_kept(recording)}")
+    return report
+
+
+def _start_comparison(
+    recording: Recording, run: Run, pipeline: Pipeline, origin: Origin, same_start: bool
+) -> Comparison:
+    run.info  # noqa: B018 (waits for the reader to load its libraries, whose versions are asked for next)
     before = RunEnvironment.of(recording)
-    with Pipeline(configs(next(recording.results(wanted.start)).settings_id)[1], device) as pipeline:
-        run = pipeline.run(source, "digest", frames=(wanted.start, wanted.stop))
-        run.info  # noqa: B018 (waits for the reader to load its libraries, whose versions are asked for next)
-        now = dataclasses.replace(
-            before, device=pipeline.device_name, versions=library_versions(), reader=origin.reader
-        )
-        same_start = wanted.start == whole.start
-        comparison = Comparison(
-            before, now, same_start=same_start, whole_history=same_start and not recording.manifest.midway
-        )
-        for old in recording.results(wanted.start, wanted.stop):
-            old_config, new_config = configs(old.settings_id)
-            if new_config is not pipeline.config:
-                pipeline.update(new_config)
-            new = next(run, None)
-            if new is None:
-                comparison.ranges_differ(wanted, range(wanted.start, old.frame))
-                break
-            if only is not None:
-                old.parts = {name: old.parts[name] for name in old_config.functions}
-            comparison.add(old, new, old_config, new_config)
-            if on_frame is not None:
-                on_frame(old.frame + 1 - wanted.start, len(wanted))
-    return comparison.finish()
+    now = dataclasses.replace(
+        before, device=pipeline.device_name, versions=library_versions(), reader=origin.reader, first_release=False
+    )
+    return Comparison(before, now, same_start=same_start, whole_history=same_start and not recording.manifest.midway)
 
 
 def _read_otherwise(origin: Origin, options: ReadOptions) -> Origin:

@@ -20,7 +20,8 @@ from framescope.errors import FramescopeError
 from framescope.overlay.gather import shapes_of
 from framescope.overlay.paint import draw, to_bgr
 from framescope.recording.derived import stored_values
-from framescope.recording.pictures import images
+from framescope.recording.format.kept import holds
+from framescope.recording.pictures import available_frames, images, what_is_kept
 from framescope.recording.reader import Recording
 from framescope.results import Result
 
@@ -60,7 +61,10 @@ def fill(recording: Recording, thumbnails: Sequence[Thumbnail]) -> str | None:
         by_frame[thumbnail.frame].append(thumbnail)
     aspect = recording.manifest.source.pixel_aspect
     try:
-        for result, image in images(recording, sorted(by_frame)):
+        available = available_frames(recording)
+        frames = [frame for frame in sorted(by_frame) if holds(available, frame)]
+        # With none to be had, asking for one gives the reason.
+        for result, image in images(recording, frames if available else sorted(by_frame)):
             config = recording.config(result.settings_id)
             for thumbnail in by_frame[result.frame]:
                 with stored_values(result.frame):
@@ -68,7 +72,7 @@ def fill(recording: Recording, thumbnails: Sequence[Thumbnail]) -> str | None:
                     thumbnail.jpeg = _jpeg(image, result.bits, aspect, thumbnail.side, shapes)
     except (FramescopeError, OSError) as error:
         return str(error)
-    return None
+    return None if available == [recording.frames] else what_is_kept(recording)
 
 
 def _marks(subject: Event | Crossing | str, result: Result, config: Config) -> list[Shape]:

@@ -140,7 +140,7 @@ class Playback:
             run.close()
         finally:
             if recorder is not None:
-                recorder.close(run.warnings, error)
+                recorder.close(error=error)
         self._pass_on_warnings(run)
         self._note_events(run)
 
@@ -202,7 +202,7 @@ class Playback:
             from framescope.recording import Recorder
 
             source, fps = self.opened.source, self.opened.request.fps
-            self._recorder = Recorder(folder, run.info, source, self.pipeline.device_name, fps=fps, midway=False)
+            self._recorder = Recorder(folder, run.info, source, self.pipeline.device_name, run=run, fps=fps)
         self._recorder.add(result, run.config)
         self.frames_recorded += 1
 

@@ -1,16 +1,12 @@
-"""Results as Arrow columns, and back. A part's columns follow from its declaration, as `part.field`."""
+"""The columns of a batch of results: their names, and reading them back with every value checked."""
 
-import dataclasses
 import functools
-import itertools
-import math
-from collections.abc import Callable, Mapping, Sequence
-from operator import attrgetter
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from framescope.analysis.parts import RulesResult, TrackResult
 from framescope.base.fields import FieldInfo, fields_of
@@ -29,186 +25,145 @@ HEADER = {
     "captured": pa.float64(),
 }
 DIGEST = "digest"
+FILE = "file"
 ANALYSIS_PARTS: dict[str, type] = {"track": TrackResult, "rules": RulesResult}
 MAX_SECONDS = 9e9  # kept frames are timed in nanoseconds, in 64 bits
 
-_NARROW = np.iinfo(np.int16)
-_WORTH_RELEASING = 16 << 10  # bytes in an array; below that, wrapping it for Arrow takes longer than copying it
-
-
-def array_bytes(result: Result) -> int:
-    """About how much memory a result's parts hold, with what is not stored."""
-    return sum(map(_bytes_in, result.parts.values()))
-
-
-def _bytes_in(holder: Any) -> int:
-    total = 0
-    for name in _large_fields(holder.__class__):
-        value = getattr(holder, name)
-        total += value.nbytes if isinstance(value, np.ndarray) else _bytes_in(value)
-    return total
-
-
-@functools.cache
-def _large_fields(holder_type: Any) -> list[str]:
-    if not hasattr(holder_type, "__dataclass_fields__"):
-        return []
-    scalars = [name for name, info in fields_of(holder_type).items() if info.kind == "scalar"]
-    return [field.name for field in dataclasses.fields(holder_type) if field.name not in scalars]
-
-
-class Encoder:
-    """Turns results with the same parts into one batch.
-
-    It shares the interpreter with the pipeline, which has to wait each time this thread takes the GIL back. So it
-    works a column at a time, builds columns from buffers (`pa.array` and `np.concatenate` release the GIL for every
-    piece), and releases it only for the few large copies. Rows of int32 are nearly always pixel coordinates, and are
-    stored in half the space until a value comes that does not fit.
-    """
-
-    def __init__(self) -> None:
-        self._wide: set[str] = set()
-
-    def encode(self, results: Sequence[Result]) -> pa.RecordBatch:
-        header = HEADER | {DIGEST: pa.uint64()}
-        columns = {name: _scalars(results, name, kind.to_pandas_dtype()) for name, kind in header.items()}
-        for part_name, first in results[0].parts.items():
-            parts = [result.parts[part_name] for result in results]
-            for field, info in fields_of(first.__class__).items():
-                name = f"{part_name}.{field}"
-                if info.kind == "scalar":
-                    columns[name] = _scalars(parts, field, info.dtype)
-                else:
-                    columns[name] = self._lists(name, list(map(attrgetter(field), parts)), info)
-        return pa.RecordBatch.from_pydict(columns)
-
-    def _lists(self, name: str, arrays: list[NDArray[Any]], info: FieldInfo) -> pa.Array:
-        offsets = np.array([0, *itertools.accumulate(map(len, arrays))], np.int32)
-        rows, width = int(offsets[-1]), len(info.columns)
-        flat = _joined([np.ascontiguousarray(array, info.dtype) for array in arrays], rows * (width or 1), info.dtype)
-        if width and info.dtype == np.int32 and name not in self._wide:
-            if flat.min(initial=0) >= _NARROW.min and flat.max(initial=0) <= _NARROW.max:
-                flat = flat.astype(np.int16)
-            else:
-                self._wide.add(name)
-        entries = _plain(flat)
-        if width:
-            entries = pa.Array.from_buffers(pa.list_(entries.type, width), rows, [None], children=[entries])
-        return pa.Array.from_buffers(
-            pa.list_(entries.type), len(arrays), [None, pa.py_buffer(offsets)], children=[entries]
-        )
-
-
-def _joined(arrays: list[NDArray[Any]], count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
-    if count * dtype.itemsize < _WORTH_RELEASING * len(arrays):
-        data = b"".join([array.data for array in arrays if array.size])
-    else:
-        pieces = [pa.Array.from_buffers(pa.uint8(), array.nbytes, [None, pa.py_buffer(array)]) for array in arrays]
-        data = pa.concat_arrays(pieces).buffers()[1]
-    flat = np.frombuffer(data, dtype)
-    if len(flat) != count:
-        raise ValueError("a result's array does not have the columns that its function declares")
-    return flat
-
-
-def _scalars(holders: Sequence[Any], name: str, dtype: DTypeLike) -> pa.Array:
-    values = list(map(attrgetter(name), holders))
-    if None not in values:
-        return _plain(np.array(values, dtype))
-    known = np.packbits([value is not None for value in values], bitorder="little")
-    return _plain(np.array([0 if value is None else value for value in values], dtype), pa.py_buffer(known))
-
-
-def _plain(values: NDArray[Any], known: pa.Buffer | None = None) -> pa.Array:
-    data = np.packbits(values, bitorder="little") if values.dtype == bool else values
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [known, pa.py_buffer(data)])
+Entries = tuple[NDArray[np.int64], NDArray[Any]]  # where each frame's entries start, and the entries of all frames
 
 
 class ResultColumns:
     """One batch, checked against the parts' declarations. Raises ValueError when it does not match them.
 
-    `part_types_of` gives the parts that results have under a settings id.
+    `stored` names all the columns of its stream. `batch` may hold just some, those that `wanted` names, but `result`
+    needs them all. `part_types_of` gives the parts that results have under a settings id.
     """
 
-    def __init__(self, batch: pa.RecordBatch, part_types_of: Callable[[int], Mapping[str, type]]) -> None:
-        self._batch = batch
-        names = batch.schema.names
-        if len(set(names)) < len(names):
-            raise ValueError("a column is there twice")
-        self._header = [self._column(name, kind).to_pylist() for name, kind in HEADER.items()]
-        self._digests = self._column(DIGEST, pa.uint64()).to_pylist()
-        self.frames, self.settings_ids = self._header[0], self._header[6]
+    def __init__(
+        self,
+        batch: pa.RecordBatch,
+        stored: Collection[str],
+        part_types_of: Callable[[int], Mapping[str, type]],
+        wanted: Collection[str] | None = None,
+    ) -> None:
+        self._columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+        self._stored = stored
         self._check_header()
-        self.unstored: set[str] = set()  # fields that a later release added; they read as missing or empty
-        settings_id, *other_ids = set(self.settings_ids)
-        part_types = part_types_of(settings_id)
-        if other_ids or {name.partition(".")[0] for name in names if "." in name} != set(part_types):
+        self.frames: NDArray[np.int64] = self._columns["frame"].to_numpy()
+        self.times: NDArray[np.float64] = self._columns["time"].to_numpy()
+        settings_ids = self._columns["settings_id"].to_numpy()
+        self.settings_id = int(settings_ids[0])
+        self.part_types = part_types_of(self.settings_id)
+        stored_parts = {name.partition(".")[0] for name in stored if "." in name}
+        if (settings_ids != self.settings_id).any() or stored_parts != set(self.part_types):
             raise ValueError("its results are not those of its settings")
-        self._parts: dict[str, tuple[type, dict[str, Callable[[int], Any]]]] = {}
-        for name, part_type in part_types.items():
-            readers = {key: self._reader(f"{name}.{key}", info) for key, info in fields_of(part_type).items()}
-            self._parts[name] = (part_type, readers)
+        # None unless the source was a sequence of images.
+        self.files = _to_list(self._column(FILE, pa.string())) if FILE in stored else None
+        self._entries: dict[str, Entries] = {}
+        for name, info in declared_columns(self.part_types).items():
+            if name not in stored or (wanted is not None and name not in wanted):
+                continue
+            if info.kind == "scalar":
+                self._column(name, pa.from_numpy_dtype(info.dtype))
+            else:
+                self._entries[name] = self._read_entries(name, info)
 
     def result(self, row: int) -> Result:
         parts = {
             name: part_type(**{key: read(row) for key, read in readers.items()})
-            for name, (part_type, readers) in self._parts.items()
+            for name, part_type, readers in self._part_readers
         }
-        header: list[Any] = [column[row] for column in self._header]
+        *header, digest = self._header_rows[row]
         result = Result(*header)
-        result.parts, result.digest = parts, self._digests[row]
+        result.parts, result.digest = parts, digest
+        if self.files is not None:
+            result.file = self.files[row]
         return result
 
     def scalars(self, name: str, kind: pa.DataType) -> pa.Array:
-        """A column of single values; missing ones where its function did not run."""
-        return self._column(name, kind) if name in self._batch.schema.names else pa.nulls(len(self.frames), kind)
+        """A column of single values. They are all missing if its function did not run, or had no such field."""
+        column = self._columns.get(name)
+        return column if column is not None and column.type == kind else pa.nulls(len(self.frames), kind)
 
-    def entries(self, name: str, info: FieldInfo) -> tuple[NDArray[np.int64], NDArray[Any]]:
-        """A column of arrays: where each frame's entries start, and all entries in the type they are stored in."""
-        shape = (-1, len(info.columns)) if info.columns else (-1,)
-        if name not in self._batch.schema.names:
-            return np.zeros(len(self.frames) + 1, np.int64), np.empty((0, *shape[1:]), info.dtype)
-        column = self._batch.column(name)
-        if not pa.types.is_list(column.type) or column.null_count:
-            raise ValueError(f"the column {name} does not hold lists")
-        flat = column.flatten()
-        if getattr(flat.type, "list_size", 0) != len(info.columns) or flat.null_count:
-            raise ValueError(f"the column {name} has rows of the wrong length")
-        flat = flat.flatten() if info.columns else flat
-        if flat.null_count or not np.can_cast((values := flat.to_numpy(zero_copy_only=False)).dtype, info.dtype):
-            raise ValueError(f"the column {name} does not hold {info.dtype}")
-        values = values.reshape(shape)
-        if not all(np.all(abs(values[:, info.columns.index(key)]) < np.float64(2**53)) for key in info.whole):
-            raise ValueError(f"the column {name} lacks a whole number")
-        offsets = column.offsets.to_numpy().astype(np.int64)
-        return offsets - offsets[0], values
+    def entries(self, name: str, info: FieldInfo) -> Entries:
+        """A column of arrays, in the type that it is stored in. They are all empty where `scalars` would be missing."""
+        if name in self._entries:
+            return self._entries[name]
+        shape = (0, len(info.columns)) if info.columns else (0,)
+        return np.zeros(len(self.frames) + 1, np.int64), np.empty(shape, info.dtype)
+
+    @functools.cached_property
+    def _header_rows(self) -> list[tuple[Any, ...]]:
+        return list(zip(*(_to_list(self._columns[name]) for name in (*HEADER, DIGEST)), strict=True))
+
+    @functools.cached_property
+    def _part_readers(self) -> list[tuple[str, type, dict[str, Callable[[int], Any]]]]:
+        return [
+            (name, part_type, {key: self._reader(f"{name}.{key}", info) for key, info in fields_of(part_type).items()})
+            for name, part_type in self.part_types.items()
+        ]
 
     def _reader(self, name: str, info: FieldInfo) -> Callable[[int], Any]:
-        if name not in self._batch.schema.names:
-            self.unstored.add(name)
         if info.kind == "scalar":
-            values: list[Any] = self.scalars(name, pa.from_numpy_dtype(info.dtype)).to_pylist()
-            return values.__getitem__
+            return _to_list(self.scalars(name, pa.from_numpy_dtype(info.dtype))).__getitem__
         offsets, entries = self.entries(name, info)
         starts = offsets.tolist()
         # A copy, so that a result that is held on to does not hold its whole batch.
         return lambda row: entries[starts[row] : starts[row + 1]].astype(info.dtype)
 
+    def _read_entries(self, name: str, info: FieldInfo) -> Entries:
+        column = self._columns.get(name)
+        if column is None or not pa.types.is_list(column.type) or column.null_count:
+            raise ValueError(f"the column {name} does not hold lists")
+        items = column.flatten()
+        if pa.types.is_struct(items.type):
+            width, leaves = items.type.num_fields, items.flatten()
+        elif pa.types.is_fixed_size_list(items.type):  # as format 1 stores rows
+            width, leaves = items.type.list_size, [items.flatten()]
+        else:
+            width, leaves = 0, [items]
+        if width != len(info.columns) or items.null_count:
+            raise ValueError(f"the column {name} has rows of the wrong length")
+        arrays = [leaf.to_numpy(zero_copy_only=False) for leaf in leaves]
+        if any(leaf.null_count for leaf in leaves) or not all(np.can_cast(a.dtype, info.dtype) for a in arrays):
+            raise ValueError(f"the column {name} does not hold {info.dtype}")
+        values = np.stack(arrays, axis=1).reshape(-1, width) if width else arrays[0]
+        if not all(np.all(abs(values[:, info.columns.index(key)]) < np.float64(2**53)) for key in info.whole):
+            raise ValueError(f"the column {name} lacks a whole number")
+        offsets = column.offsets.to_numpy().astype(np.int64)
+        return offsets - offsets[0], values
+
     def _column(self, name: str, kind: pa.DataType) -> pa.Array:
-        if name not in self._batch.schema.names:
+        if name not in self._stored:
             raise ValueError(f"the column {name} is missing")
-        column = self._batch.column(name)
-        if column.type != kind:
-            raise ValueError(f"the column {name} holds {column.type}, not {kind}")
-        return column
+        if name not in self._columns or self._columns[name].type != kind:
+            raise ValueError(f"the column {name} does not hold {kind}")
+        return self._columns[name]
 
     def _check_header(self) -> None:
-        _, times, widths, heights, bits, _, _, captured = self._header
-        if any(None in column for column in (*self._header[:-1], self._digests)):
+        header = {name: self._column(name, kind) for name, kind in (HEADER | {DIGEST: pa.uint64()}).items()}
+        if any(column.null_count for name, column in header.items() if name != "captured"):
             raise ValueError("a frame lacks its number, time, size or digest")
-        if not all(0 <= time < MAX_SECONDS for time in times) or not all(map(math.isfinite, filter(None, captured))):
+        times, captured = header["time"].to_numpy(), header["captured"].to_numpy(zero_copy_only=False)
+        lacking = np.count_nonzero(~np.isfinite(captured))
+        if not np.all((times >= 0) & (times < MAX_SECONDS)) or lacking != header["captured"].null_count:
             raise ValueError("a frame has an impossible time")
-        for width, height, depth in set(zip(widths, heights, bits, strict=True)):
+        sizes = np.stack([header[name].to_numpy() for name in ("width", "height", "bits")], axis=1)
+        changes = np.flatnonzero((sizes[1:] != sizes[:-1]).any(axis=1)) + 1
+        for width, height, bits in sizes[[0, *changes]].tolist():
             check_frame_size(width, height, "a frame")
-            if not 8 <= depth <= 16:
-                raise ValueError(f"a frame has {depth} bits")
+            if not 8 <= bits <= 16:
+                raise ValueError(f"a frame has {bits} bits")
+
+
+def declared_columns(part_types: Mapping[str, type]) -> dict[str, FieldInfo]:
+    """The stored fields of these parts, by the names of their columns."""
+    return {f"{name}.{key}": info for name, part in part_types.items() for key, info in fields_of(part).items()}
+
+
+def _to_list(column: pa.Array) -> list[Any]:
+    """Like `to_pylist`, which is many times slower than NumPy."""
+    if column.null_count == len(column):
+        return [None] * len(column)
+    values: list[Any] = column.to_pylist() if column.null_count else column.to_numpy(zero_copy_only=False).tolist()
+    return values

@@ -6,7 +6,9 @@ import re
 import stat
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
+
+import locket
 
 from framescope.base.files import TEMPORARY, atomic_write, move, temporary_name
 from framescope.errors import RecordingError
@@ -15,9 +17,13 @@ from framescope.recording.moves import aside_in, delete_replaced, move_all
 MANIFEST = "recording.json"
 NEW_MANIFEST = "recording.json.new"
 VIDEO = "annotated.mp4"
+LOCK = "recording.lock"
+NOTICE_LOG, ROW_LOG, KEPT_LOG = LOGS = ("notices.jsonl", "analysis.jsonl", "kept.jsonl")
+PROVISIONAL_ROWS = "analysis-provisional.jsonl"
 INDEX_SUFFIX = ".index"
 RESULTS = re.compile(r"results-([0-9]{9,18})\.arrows")
-INDEXES = re.compile(r"results-([0-9]{9,18})\.index")
+JOURNALS = re.compile(r"recent-([0-9]{9,18})\.arrows")
+INDEXES = re.compile(r"(?:results|recent)-([0-9]{9,18})\.index")
 KEPT = re.compile(r"frames-([0-9]{9,18})\.nut")
 COPIED_FILES = re.compile(r"model-[0-9a-f]{16}\.yml|file-[0-9a-f]{16}\.[a-z0-9]{1,16}")
 FORMAT_NAME = "framescope recording"
@@ -27,6 +33,10 @@ PathLike = str | os.PathLike[str]
 
 def results_name(first_frame: int) -> str:
     return f"results-{first_frame:09d}.arrows"
+
+
+def journal_name(first_frame: int) -> str:
+    return f"recent-{first_frame:09d}.arrows"
 
 
 def kept_name(first_frame: int) -> str:
@@ -56,7 +66,7 @@ def open_regular(path: Path) -> BinaryIO:
 
 @contextlib.contextmanager
 def writing_to(folder: Path) -> Iterator[None]:
-    """Reports a failed write, such as on a full disk, as a RecordingError."""
+    """Report a failed write, such as on a full disk, as a RecordingError."""
     try:
         yield
     except Exception as error:
@@ -65,19 +75,27 @@ def writing_to(folder: Path) -> Iterator[None]:
         raise RecordingError(f"cannot write the recording {folder}: {error.strerror or error}") from error
 
 
-def check_folder(folder: PathLike, *, force: bool, source: object = None) -> list[Path]:
-    """Raise unless a recording may be written here. Changes nothing; returns the old recording's files."""
+def check_folder(folder: PathLike, *, force: bool, source: object = None) -> None:
+    """Raise unless a recording may be written here. Changes nothing."""
     folder = Path(folder)
+    with writing_to(folder):
+        if os.path.isfile(folder / LOCK) and not os.path.islink(folder / LOCK):
+            _acquire_lock(folder).release()
+    _old_files(folder, force=force, source=source)
+
+
+def _old_files(folder: Path, *, force: bool, source: object) -> list[Path]:
+    """The files of the recording that would be replaced. Raises if that is not allowed."""
     with writing_to(folder):
         existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
         if not existing.is_dir():
             raise RecordingError(f"cannot write the recording {folder}: {existing} is not a folder")
         if not os.access(existing, os.W_OK | os.X_OK):
             raise RecordingError(f"cannot write the recording {folder}: no permission to write in {existing}")
-        names = os.listdir(folder) if existing == folder else []
+        names = [name for name in os.listdir(folder) if name != LOCK] if existing == folder else []
         if not names:
             return []
-        ours = _holds_our_recording(folder)
+        ours = _holds_our_recording(folder, names)
     if not force:
         advice = "already holds a recording; add --force to replace it"
         raise RecordingError(f"{folder} {advice if ours else 'is not empty; add --force to write beside its files'}")
@@ -91,12 +109,43 @@ def check_folder(folder: PathLike, *, force: bool, source: object = None) -> lis
     return old
 
 
-def take_folder(folder: Path, manifest: bytes, *, force: bool, source: object = None) -> None:
-    """Start a recording, in such an order that the folder opens as one wherever the process is killed."""
-    old = check_folder(folder, force=force, source=source)
-    if folder.exists():
-        _replace_recording(folder, manifest, [path.name for path in old if path.name not in (MANIFEST, NEW_MANIFEST)])
-        return
+@contextlib.contextmanager
+def taking_folder(folder: Path, manifest: bytes, *, force: bool, source: object = None) -> Iterator[None]:
+    """Start a recording, and lock its folder until the block ends.
+
+    The steps come in such an order that the folder opens as a recording wherever the process is killed.
+    """
+    check_folder(folder, force=force, source=source)
+    is_new = not folder.exists()
+    if is_new:
+        _create_recording(folder, manifest)
+    if os.path.islink(folder / LOCK) or not os.path.isfile(folder / LOCK):
+        (folder / LOCK).unlink(missing_ok=True)  # locking would write through a link, and wait at a pipe
+    lock = _acquire_lock(folder)
+    try:
+        if not is_new:
+            old = _old_files(folder, force=force, source=source)  # again, now that no other run can add to them
+            _replace_recording(folder, manifest, [one.name for one in old if one.name not in (MANIFEST, NEW_MANIFEST)])
+        yield
+    finally:
+        lock.release()
+        with contextlib.suppress(OSError):
+            (folder / LOCK).unlink()
+
+
+def _acquire_lock(folder: Path) -> Any:
+    """The system frees the lock when its process dies, so a crash leaves none behind."""
+    lock = locket.lock_file(os.path.realpath(folder / LOCK), timeout=0)
+    try:
+        lock.acquire()
+    except locket.LockError:
+        raise RecordingError(
+            f"{folder} is being recorded by another run; stop that, or choose another folder"
+        ) from None
+    return lock
+
+
+def _create_recording(folder: Path, manifest: bytes) -> None:
     starting = temporary_name(folder.parent)
     starting.mkdir(parents=True)
     try:
@@ -131,15 +180,14 @@ def _replace_recording(folder: Path, manifest: bytes, old_names: list[str]) -> N
 
 
 def is_our_name(name: str) -> bool:
-    patterns = (RESULTS, INDEXES, KEPT, COPIED_FILES, TEMPORARY)
-    return name in (MANIFEST, NEW_MANIFEST, VIDEO) or any(pattern.fullmatch(name) for pattern in patterns)
+    patterns = (RESULTS, JOURNALS, INDEXES, KEPT, COPIED_FILES, TEMPORARY)
+    fixed = (MANIFEST, NEW_MANIFEST, VIDEO, LOCK, PROVISIONAL_ROWS, *LOGS)
+    return name in fixed or any(pattern.fullmatch(name) for pattern in patterns)
 
 
-def _holds_our_recording(folder: Path) -> bool:
+def _holds_our_recording(folder: Path, names: list[str]) -> bool:
     """Another program's recording.json is not ours to replace; one of ours is, even when it is damaged."""
-    if numbered(folder, INDEXES) or all(
-        name == NEW_MANIFEST or TEMPORARY.fullmatch(name) for name in os.listdir(folder)
-    ):
+    if numbered(folder, INDEXES) or all(name == NEW_MANIFEST or TEMPORARY.fullmatch(name) for name in names):
         return True
     if not is_recording(folder):
         return False

@@ -1,4 +1,4 @@
-"""The analysed grey frames, stored without loss: FFVHUFF in NUT files, a new file at each change of size or depth.
+"""The analysed grey frames, stored without loss: FFVHUFF in NUT files, each of consecutive frames of one size.
 
 FFVHUFF takes an eighth of FFV1's time for a tenth more space. NUT puts each frame on disk as it is written, where
 Matroska holds one back, so every stored result has its frame even after a crash.
@@ -14,15 +14,16 @@ from typing import Any
 
 import av
 from numpy.typing import NDArray
-from xxhash import xxh3_64_intdigest
 
 from framescope.capture.video.container import open_input
 from framescope.errors import RecordingError
 from framescope.recording.format import folder as layout
+from framescope.recording.format.digests import digest_of
 from framescope.results import Result
 
 _CODEC = "ffvhuff"
 _NANOSECOND = Fraction(1, 10**9)
+_SAFE_OPENING = {"protocol_whitelist": "file", "max_streams": "1", "analyzeduration": "1"}
 
 
 def _pixel_format(result: Result) -> str:
@@ -30,15 +31,18 @@ def _pixel_format(result: Result) -> str:
 
 
 def _stamp(result: Result) -> int:
+    """A frame's timestamp in the file."""
     return round(result.time * 10**9)
 
 
 class KeptWriter:
-    """One file."""
+    """Writes one file."""
 
     def __init__(self, folder: Path, first: Result, fps: float) -> None:
         self._format = (first.width, first.height, _pixel_format(first))
-        path = folder.absolute() / layout.kept_name(first.frame)
+        self.frames = range(first.frame, first.frame)
+        self.size = 0  # bytes on disk
+        path = self._path = folder.absolute() / layout.kept_name(first.frame)
         self._container = av.open(f"file:{path}", "w", format="nut", container_options={"flush_packets": "1"})
         # Huffman tables of each frame's own (context) cost little at 8 bits, but triple the time at 16.
         options = {"pred": "median", "context": str(int(first.bits == 8))}
@@ -51,24 +55,40 @@ class KeptWriter:
         codec.thread_count = 1  # more threads would hold frames back
         self._stream = stream
 
-    def fits(self, result: Result) -> bool:
-        return (result.width, result.height, _pixel_format(result)) == self._format
+    def takes(self, result: Result) -> bool:
+        """Whether this frame can be the file's next."""
+        return result.frame == self.frames.stop and (result.width, result.height, _pixel_format(result)) == self._format
 
     def write(self, result: Result) -> None:
         assert result.image is not None
         frame = av.VideoFrame.from_ndarray(result.image, format=self._format[2])
         frame.pts, frame.time_base = _stamp(result), _NANOSECOND
         self._container.mux(self._stream.encode(frame))
+        self.frames, self.size = range(self.frames.start, result.frame + 1), os.path.getsize(self._path)
 
     def close(self) -> None:
         self._container.close()
+        self.size = os.path.getsize(self._path)
+
+
+def count_frames(path: Path) -> int:
+    """How many whole frames a file has that was never closed. A crash can leave the last one cut, or no file at all."""
+    count = 0
+    with contextlib.suppress(av.FFmpegError, ValueError):
+        layout.open_regular(path).close()
+        options = _SAFE_OPENING | {"codec_whitelist": "none"}
+        with open_input(f"file:{path.absolute()}", format="nut", options=options) as container:
+            size = os.path.getsize(path)
+            for packet in container.demux():
+                count += bool(packet.size) and not packet.is_corrupt and (packet.pos or 0) + packet.size <= size
+    return count
 
 
 class KeptReader:
     """Gives the picture of any result, checked against its digest. Quickest when asked in order."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, digest: str) -> None:
+        self._folder, self._digest = folder, digest
         self._files = layout.numbered(folder, layout.KEPT)
         self._opened = contextlib.ExitStack()
         self._path: Path | None = None
@@ -107,7 +127,7 @@ class KeptReader:
             raise ValueError("the file is too short")
         # Whatever the file claims to be, FFmpeg may use one demuxer and one decoder on it, at the size expected.
         self._limits = {"codec_whitelist": _CODEC, "max_pixels": str((result.width + 128) * (result.height + 128))}
-        options = self._limits | {"protocol_whitelist": "file", "max_streams": "1", "analyzeduration": "1"}
+        options = self._limits | _SAFE_OPENING
         self._container = self._opened.enter_context(
             open_input(f"file:{path.absolute()}", format="nut", options=options)
         )
@@ -131,6 +151,6 @@ class KeptReader:
         if (frame.width, frame.height, frame.format.name) != (result.width, result.height, _pixel_format(result)):
             raise ValueError("its size or depth is not the one analysed")
         image = frame.to_ndarray().copy()
-        if xxh3_64_intdigest(image.data) != result.digest:
+        if digest_of(image, self._digest) != result.digest:
             raise ValueError("its pixels are not the ones analysed")
         return image

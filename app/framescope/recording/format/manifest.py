@@ -10,9 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from framescope.capture.protocol import Kind
 from framescope.errors import RecordingError
 from framescope.recording.format import folder as layout
+from framescope.recording.format.digests import XXH3
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 32 << 20
+MOST_WARNINGS = 1000  # that the manifest repeats from the log of notices
+
+Ending = Literal["end", "stopped", "error"]
 
 Count = Annotated[int, Field(ge=0, lt=10**18)]
 Rate = Annotated[float, Field(gt=0)]
@@ -47,21 +51,39 @@ class Change(_Model):
     tables: dict[str, Any]
 
 
+class LogSeal(_Model):
+    """What a log was like when the run ended."""
+
+    size: Count
+    checksum: str
+
+
 class Manifest(_Model):
     format: str = layout.FORMAT_NAME
     format_version: int = FORMAT_VERSION
     finished: bool
+    ended: Ending | None = None  # None while the run goes on, after a crash, and in format 1
     frames: Count | None = None  # known once the run has ended
     first_frame: Count
     midway: bool  # the run had analysed other frames before the first one recorded
     kept_frames: bool
+    keep: Literal["all", "events", "none"] | None = None  # None in format 1
+    around: Annotated[float, Field(ge=0)] | None = None
+    max_size: Annotated[int, Field(gt=0)] | None = None
+    digest: str = XXH3  # the algorithm behind each frame's digest
     created: str
     source: Origin
     device: str
     versions: dict[str, str]
     warnings: list[str] = []
     error: str | None = None  # what ended the run early
+    logs: dict[str, LogSeal] = {}
     settings: list[Change]
+
+    @property
+    def may_have_holes(self) -> bool:
+        """Whether some frames may be kept and others not. The log of kept frames then says which."""
+        return self.kept_frames and (self.keep == "events" or self.max_size is not None)
 
     def to_bytes(self) -> bytes:
         # One line for each key and each change of settings: readable, and quick even after thousands of changes.

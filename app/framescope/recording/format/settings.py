@@ -1,16 +1,31 @@
 """A Config as a recording holds it: plain tables, with copies of the files that they name."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from framescope.analysis.settings import LineSettings, RuleSettings, TrackSettings, ZoneSettings
+from framescope.base.settings import Settings
+from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
 from framescope.config.files import Tables, lower_keys, map_files
 from framescope.config.model import Config
 from framescope.errors import RecordingError, SettingsError
+from framescope.functions import registry
 from framescope.functions.files import StoredFile
 from framescope.recording.format import folder as layout
 
 LoadedFiles = dict[tuple[type[StoredFile], str], StoredFile]
+
+_OTHER_TABLES: dict[str, type[Settings]] = {
+    "source": SourceSettings,
+    "camera": CameraSettings,
+    "stream": StreamSettings,
+    "track": TrackSettings,
+    "line": LineSettings,
+    "zone": ZoneSettings,
+    "rule": RuleSettings,
+}
 
 
 def portable_tables(config: Config) -> Tables:
@@ -24,8 +39,9 @@ def portable_tables(config: Config) -> Tables:
     return tables
 
 
-def save_files(config: Config, folder: Path) -> None:
+def save_files(config: Config, folder: Path) -> set[Path]:
     """Copy the files that the settings name into the recording, unless they are built in or already there."""
+    copies = set()
     for instance in config.instances.values():
         for file in instance.files():
             if file.source in file.built_in:
@@ -35,6 +51,45 @@ def save_files(config: Config, folder: Path) -> None:
                 raise RecordingError(f"{instance.name} would store a file as {name!r:.80}, not as file-HASH.SUFFIX")
             if not (folder / name).exists():
                 file.save(folder / name)
+            copies.add(folder / name)
+    return copies
+
+
+def without_unknown(tables: Tables, has_results: Callable[[str], bool]) -> tuple[Tables, set[str]]:
+    """Leave out the tables and keys that a later release added, and name them.
+
+    An unknown table that has results stays. It is a function that is not installed, and loading it will say so.
+    """
+    known: Tables = {}
+    ignored: set[str] = set()
+
+    def known_keys(name: str, table: Any, settings_type: type[Settings]) -> Any:
+        if not isinstance(table, dict):
+            return table
+        unknown = {key for key in table if key.lower() not in (*settings_type.model_fields, "enabled")}
+        ignored.update(f"{name}.{key}" for key in unknown)
+        return {key: value for key, value in table.items() if key not in unknown}
+
+    for name, table in tables.items():
+        settings_type = _settings_type(name.lower(), table)
+        if settings_type is None and not has_results(name.lower()):
+            ignored.add(name)
+        elif settings_type is None:
+            known[name] = table
+        elif isinstance(table, list):
+            known[name] = [known_keys(name, entry, settings_type) for entry in table]
+        else:
+            known[name] = known_keys(name, table, settings_type)
+    return known, ignored
+
+
+def _settings_type(name: str, table: Any) -> type[Settings] | None:
+    if name in _OTHER_TABLES:
+        return _OTHER_TABLES[name]
+    function = registry().get(name)
+    if function is None and isinstance(table, dict):
+        function = registry().get(str(table.get("function")).lower())
+    return None if function is None else function.Settings
 
 
 def load_config(tables: Tables, folder: Path, loaded: LoadedFiles) -> Config:

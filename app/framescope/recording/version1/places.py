@@ -1,0 +1,111 @@
+"""The first release's lines and zones.
+
+A track's first steps are watched before it counts, and reported only if it comes to count.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from framescope.analysis.parts import Crossing, Visit
+from framescope.analysis.settings import LineSettings, ZoneSettings
+from framescope.recording.version1.tracker import FrozenTrack
+
+Direction = Literal["left", "right", "up", "down"]
+
+
+@dataclass
+class _FrozenWalk:
+    """One track, seen from a line."""
+
+    along: float  # pixels from the first point
+    across: float  # pixels to the right of the line
+    side: int = 0  # where it last stood outside the dead band
+    through: bool = False  # it last changed sides between the line's ends, not around them
+
+
+class FrozenLine:
+    def __init__(self, settings: LineSettings) -> None:
+        self.settings = settings
+        (x0, y0), (x1, y1) = settings.points
+        self._length = math.hypot(x1 - x0, y1 - y0)
+        self._unit = dx, dy = (x1 - x0) / self._length, (y1 - y0) / self._length
+        # With y down, the walker's right hand points along (−dy, dx).
+        names: tuple[Direction, Direction] = ("left", "right") if abs(dy) > abs(dx) else ("down", "up")
+        forward = 1 if (dy if abs(dy) > abs(dx) else dx) > 0 else -1
+        self.directions = {forward: names[0], -forward: names[1]}  # by sign
+        self._walks: dict[FrozenTrack, _FrozenWalk] = {}
+        self._unreported: list[tuple[FrozenTrack, int, float, int]] = []
+
+    def step(self, seen: list[FrozenTrack], alive: set[FrozenTrack], frame: int, time: float) -> list[Crossing]:
+        """The crossings that became certain in this frame."""
+        self._walks = {track: walk for track, walk in self._walks.items() if track in alive}
+        for track in seen:
+            if sign := self._move(track):
+                self._unreported.append((track, frame, time, sign))
+        crossings = [
+            Crossing(at_frame, at_time, self.settings.name, track.number, sign, self.directions[sign])
+            for track, at_frame, at_time, sign in self._unreported
+            if track.number
+        ]
+        self._unreported = [entry for entry in self._unreported if not entry[0].number and entry[0] in alive]
+        return crossings
+
+    def _move(self, track: FrozenTrack) -> int:
+        """The sign of the crossing that this step completes, or 0."""
+        (x0, y0), (dx, dy), (x, y) = self.settings.points[0], self._unit, track.foot
+        along, across = (x - x0) * dx + (y - y0) * dy, (y - y0) * dx - (x - x0) * dy
+        walk = self._walks.setdefault(track, _FrozenWalk(along, across))
+        if (across > 0) != (walk.across > 0):
+            met = walk.along + (along - walk.along) * walk.across / (walk.across - across)
+            walk.through = 0 <= met <= self._length
+        walk.along, walk.across = along, across
+        if across == 0 or abs(across) < self.settings.dead_band:
+            return 0
+        before, walk.side = walk.side, 1 if across > 0 else -1
+        return walk.side if before == -walk.side and walk.through else 0
+
+
+@dataclass
+class _FrozenStay:
+    first_frame: int
+    start: float
+    last_frame: int
+    end: float
+
+
+class FrozenZone:
+    def __init__(self, settings: ZoneSettings) -> None:
+        self.settings = settings
+        self._edges = list(zip(settings.polygon, settings.polygon[1:] + settings.polygon[:1], strict=True))
+        self._stays: dict[FrozenTrack, _FrozenStay] = {}
+
+    def step(self, seen: list[FrozenTrack], frame: int, time: float, max_gap: float) -> list[Visit]:
+        """The visits that ended. One outlasts a gap of `max_gap` seconds, so standing on the edge is one visit."""
+        inside = [track for track in seen if self._holds(*track.foot)]
+        for track in inside:
+            stay = self._stays.setdefault(track, _FrozenStay(frame, time, frame, time))
+            stay.last_frame, stay.end = frame, time
+        ended = {track: stay for track, stay in self._stays.items() if time - stay.end > max_gap}
+        for track in ended:
+            del self._stays[track]
+        return self._visits(ended)
+
+    def open_visits(self) -> list[Visit]:
+        return self._visits(self._stays)
+
+    def _visits(self, stays: dict[FrozenTrack, _FrozenStay]) -> list[Visit]:
+        name = self.settings.name
+        return [
+            # Rounded, or 75.2 − 70.8 would be exported as 4.400000000000006.
+            Visit(name, track.number, stay.first_frame, stay.last_frame, round(stay.end - stay.start, 9))
+            for track, stay in stays.items()
+            if track.number
+        ]
+
+    def _holds(self, x: float, y: float) -> bool:
+        """A ray to the right from a point inside meets an odd number of edges."""
+        met = sum(
+            (y0 > y) != (y1 > y) and x < x0 + (y - y0) * (x1 - x0) / (y1 - y0) for (x0, y0), (x1, y1) in self._edges
+        )
+        return met % 2 == 1
