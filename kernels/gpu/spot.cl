@@ -1,32 +1,46 @@
-// Finds the brightest spot and cuts a patch out around it, exactly as reference/spot.py does.
+// Finds the brightest spot and sums up the pixels around it, exactly as reference/spot.py does.
 // Built with PIXEL as uchar or ushort.
 //
-//     search_segments   the highest 3×3 median, and the sum of the medians, of each piece of each row
-//     locate            the first highest median, then the middle and the radius of the spot around it
-//     cut_patch         PATCH × PATCH cells around that middle, with hot and dead pixels mended
+//     search_tiles   the highest 3×3 median of each tile, and a copy of the region without hot and dead pixels
+//     locate         the tile with the spot, then the spot's middle and radius, and the grids to lay over it
+//     cut_patch      PATCH × PATCH small cells around that middle, for the centre of a compact spot
+//     sum_moments    GRIDS ever coarser grids of as many cells, for the size of a beam
 #include "common.h"
 
-#define SEGMENT 256
+#define TILE 16  // the width of a vector
 #define HALF_PATCH 20
 #define PATCH (2 * HALF_PATCH + 1)
+#define CELLS (PATCH * PATCH)
 #define RADII_IN_HALF_PATCH 4
+#define RADII_IN_HALF_GRID 7
 #define MAX_CELL 128
+#define GRIDS 3
+#define LEAST_FAULT 4
+#define TILT_UNIT 256
 
-// The output: these five numbers, then the patch's three planes.
-enum { PLACE_X, PLACE_Y, PLACE_RADIUS, PLACE_CELL, PLACE_TOP, PLANES };
+// The output `found`: these numbers, then each grid's left, top and cell, then the patch's planes.
+enum { PLACE_X, PLACE_Y, PLACE_RADIUS, PLACE_CELL, PLACE_TOP, PLACE_FULL_SCALE, LAYOUTS, PLANES = LAYOUTS + 3 * GRIDS };
+// The planes of each grid in the output `moments`.
+enum { SUM, SUM_X, SUM_Y, SUM_XX, SUM_XY, SUM_YY, SUM_SQUARES, MOMENTS };
 
 // Macros, so that they serve scalars and vectors alike.
 #define WITHIN(v, low, high) MIN(MAX(v, low), high)
 #define ORDER(type, a, b) { const type lesser = MIN(a, b); b = MAX(a, b); a = lesser; }
 #define ORDER3(type, a, b, c) ORDER(type, a, b) ORDER(type, b, c) ORDER(type, a, b)
 
-// Sorting the rows of a 3×3 square, then its columns, then its rising diagonal leaves the median in the middle.
-#define MEDIAN_TO_MIDDLE(type, v) \
+// Once the rows of a 3×3 square are sorted, and then its columns, each rank can lie in only a few places.
+#define SORT_SQUARE(type, v) \
     ORDER3(type, v[0], v[1], v[2]) ORDER3(type, v[3], v[4], v[5]) ORDER3(type, v[6], v[7], v[8]) \
-    ORDER3(type, v[0], v[3], v[6]) ORDER3(type, v[1], v[4], v[7]) ORDER3(type, v[2], v[5], v[8]) \
-    ORDER3(type, v[2], v[4], v[6])
+    ORDER3(type, v[0], v[3], v[6]) ORDER3(type, v[1], v[4], v[7]) ORDER3(type, v[2], v[5], v[8])
+#define THIRD_LOWEST(v) MIN(MAX(v[1], v[3]), MIN(v[2], v[6]))
+#define THIRD_HIGHEST(v) MAX(MIN(v[5], v[7]), MAX(v[2], v[6]))
+#define MEDIAN(v) WITHIN(v[4], MIN(v[2], v[6]), MAX(v[2], v[6]))
+
+// The outermost pixels are left out, since cameras write stamps there and a median cannot outvote them.
+#define MARGIN(length) ((length) > 2 ? 1 : 0)
 
 typedef JOIN(PIXEL, 16) Pixels;
+#define TO_PIXELS JOIN(convert_, JOIN(PIXEL, 16))
 
 typedef struct {
     __global const PIXEL *pixels;
@@ -47,54 +61,65 @@ INLINE int median_at(const Region *region, int x, int y)
 {
     int nine[9];
     neighbourhood(region, x, y, nine);
-    MEDIAN_TO_MIDDLE(int, nine)
-    return nine[4];
+    SORT_SQUARE(int, nine)
+    return MEDIAN(nine);
 }
 
-// One item for each segment, in raster order. It writes the highest median and the sum of the medians.
-GROUP_KERNEL void search_segments(BATCH_VIEW(PIXEL), PER_FRAME(int2, segments))
+// Sixteen pixels of a row, between their left and their right neighbours. The border is replicated.
+INLINE void load_three(__global const PIXEL *first, Pixels at_left, Pixels at_right, Pixels *three)
+{
+    three[1] = vload16(0, first);
+    three[0] = at_left != (Pixels)0 ? three[1] : vload16(0, first - 1);
+    three[2] = at_right != (Pixels)0 ? three[1] : vload16(0, first + 1);
+}
+
+// One item for each tile. It writes the highest median, that pixel's index in the region, the sum of the medians
+// and their mean. The rows of `mended` are a whole number of tiles long.
+GROUP_KERNEL void search_tiles(BATCH_VIEW(PIXEL), PER_FRAME(int4, tiles), PER_FRAME(Pixels, mended))
 {
     SELECT_FRAME(image);
-    SELECT_FRAME(segments);
-    const Region region = {image + origin, pitch, width, height};
-    const int per_row = (width + SEGMENT - 1) / SEGMENT, segment = get_global_id(0);
-    const int y = segment / per_row, first = segment % per_row * SEGMENT, end = MIN(first + SEGMENT, width);
-    if (y >= height)
+    SELECT_FRAME(tiles);
+    SELECT_FRAME(mended);
+    const int across = (width + TILE - 1) / TILE, tile = get_global_id(0);
+    const int left = tile % across * TILE, top = tile / across * TILE, bottom = MIN(top + TILE, height);
+    if (top >= height)
         return;
 
-    __global const PIXEL *above = region.pixels + MAX(y - 1, 0) * pitch;
-    __global const PIXEL *here = region.pixels + y * pitch;
-    __global const PIXEL *below = region.pixels + MIN(y + 1, height - 1) * pitch;
-    Pixels tops = 0;
-    int16 sums = 0;
-    int top = 0, sum = 0;
-    for (int x = first; x < end;) {
-        if (x > 0 && x + 16 <= end && x + 16 < width) {  // sixteen at once, away from the left and right borders
-            Pixels nine[9] = {
-                vload16(0, above + x - 1), vload16(0, above + x), vload16(0, above + x + 1),
-                vload16(0, here + x - 1),  vload16(0, here + x),  vload16(0, here + x + 1),
-                vload16(0, below + x - 1), vload16(0, below + x), vload16(0, below + x + 1),
-            };
-            MEDIAN_TO_MIDDLE(Pixels, nine)
-            tops = MAX(tops, nine[4]);
-            sums += convert_int16(nine[4]);
-            x += 16;
-        } else {
-            const int median = median_at(&region, x, y);
-            top = MAX(top, median);
-            sum += median;
-            x++;
+    __global const PIXEL *pixels = image + origin + left;
+    const int16 columns = left + (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    const Pixels at_left = TO_PIXELS(columns == 0), at_right = TO_PIXELS(columns == width - 1);
+    int16 keys = -1, sums = 0;  // a key is a median, and below it the rows that are left, so that the first one wins
+    for (int y = top; y < bottom; y++) {
+        Pixels nine[9];
+        load_three(pixels + MAX(y - 1, 0) * pitch, at_left, at_right, nine);
+        load_three(pixels + y * pitch, at_left, at_right, nine + 3);
+        load_three(pixels + MIN(y + 1, height - 1) * pitch, at_left, at_right, nine + 6);
+        const int16 raw = convert_int16(nine[4]);
+        SORT_SQUARE(Pixels, nine)
+        const int16 median = convert_int16(MEDIAN(nine));
+        const int16 low = convert_int16(THIRD_LOWEST(nine)), high = convert_int16(THIRD_HIGHEST(nine));
+        const int16 slack = 3 * (high - low) + LEAST_FAULT;
+        mended[y * across + left / TILE] = TO_PIXELS((raw > high + slack) | (raw < low - slack) ? median : raw);
+        sums += median;
+        if (y >= MARGIN(height) && y < height - MARGIN(height))
+            keys = MAX(keys, median * TILE + (top + TILE - 1 - y));
+    }
+
+    int lane_keys[TILE], lane_sums[TILE];
+    vstore16(keys, 0, lane_keys);
+    vstore16(sums, 0, lane_sums);
+    const int lanes = MIN(TILE, width - left);
+    int key = -1, best_x = 0, sum = 0;
+    for (int lane = 0; lane < lanes; lane++) {
+        const int x = left + lane;
+        sum += lane_sums[lane];
+        if (lane_keys[lane] > key && x >= MARGIN(width) && x < width - MARGIN(width)) {
+            key = lane_keys[lane];
+            best_x = x;
         }
     }
-    PIXEL lane_tops[16];
-    int lane_sums[16];
-    vstore16(tops, 0, lane_tops);
-    vstore16(sums, 0, lane_sums);
-    for (int lane = 0; lane < 16; lane++) {
-        top = MAX(top, lane_tops[lane]);
-        sum += lane_sums[lane];
-    }
-    segments[segment] = (int2)(top, sum);
+    const int mean = sum / (lanes * (bottom - top)), best_y = top + TILE - 1 - key % TILE;
+    tiles[tile] = key < 0 ? (int4)(-1, 0, sum, mean) : (int4)(key / TILE, best_y * width + best_x, sum, mean);
 }
 
 // Moves (x, y) to the middle of the run of medians above `level` that passes through it. Returns the run's length.
@@ -111,87 +136,214 @@ static int centre_on_run(const Region *region, int *x, int *y, int along_x, int 
     return last - first + 1;
 }
 
-// One work-group reduces the segments; its first item does the little that is left.
-GROUP_KERNEL void locate(BATCH_VIEW(PIXEL), PER_FRAME(const int2, segments), PER_FRAME(int, found))
+// A tile's distance from the middle of the region, in half tiles.
+INLINE int2 from_middle(int column, int row, int across, int down)
 {
-    SELECT_FRAME(image);
-    SELECT_FRAME(segments);
-    SELECT_FRAME(found);
-    __local ulong keys[GROUP_SIZE], totals[GROUP_SIZE];
-    const int item = get_local_id(0), per_row = (width + SEGMENT - 1) / SEGMENT;
+    return (int2)(2 * column - (across - 1), 2 * row - (down - 1));
+}
 
-    ulong key = 0, total = 0;
-    for (int segment = item; segment < per_row * height; segment += GROUP_SIZE) {
-        // The complement makes the earliest of equal segments the greatest.
-        const ulong candidate = (ulong)segments[segment].x << 32 | ~(uint)segment;
-        key = MAX(key, candidate);
-        total += segments[segment].y;
-    }
-    keys[item] = key;
-    totals[item] = total;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (item != 0)
-        return;
-    for (int other = 1; other < GROUP_SIZE; other++) {
-        key = MAX(key, keys[other]);
-        total += totals[other];
-    }
+// The least-squares slope along an axis of `count` tiles, in counts for TILT_UNIT half tiles.
+INLINE long slope_of(long moment, int count, int others)
+{
+    return count > 1 ? moment * 3 * TILT_UNIT / ((long)others * count * (count * count - 1)) : 0;
+}
 
-    const Region region = {image + origin, pitch, width, height};
-    const int top = key >> 32, segment = ~(uint)key;
-    int x = segment % per_row * SEGMENT, y = segment / per_row;
-    while (x + 1 < width && median_at(&region, x, y) != top)
-        x++;
+INLINE int tilt_at(long2 slope, int2 offset)
+{
+    return (slope.x * offset.x + slope.y * offset.y) / TILT_UNIT;
+}
 
-    const int level = (top + (int)(total / (width * height))) / 2;
-    centre_on_run(&region, &x, &y, false, level);
-    const int across = centre_on_run(&region, &x, &y, true, level);
-    const int down = centre_on_run(&region, &x, &y, false, level);
+// The greatest key has the greatest value, and of equal values the lowest index.
+INLINE long key_of(int value, int index)
+{
+    return value * (1L << 32) + (INT_MAX - index);
+}
+
+INLINE int index_of(long key)
+{
+    return INT_MAX - (int)(key & INT_MAX);
+}
+
+// The first pixel of a grid along one axis: centred on the spot, but moved to stay within the region.
+INLINE int grid_start(int centre, int cell, int length)
+{
+    const int last = MAX(length - MARGIN(length) - PATCH * cell, MARGIN(length));
+    return WITHIN(centre - PATCH * cell / 2, MARGIN(length), last);
+}
+
+// Measures the spot around its highest median at (x, y), and writes the numbers at the start of `found`.
+static void describe_place(const Region *region, int x, int y, int background, int bits, __global int *found)
+{
+    // Left-aligned data leaves its low bits clear, and so does its highest value.
+    int nine[9], used_bits = 1 << (bits - 8);
+    neighbourhood(region, x, y, nine);
+    for (int i = 0; i < 9; i++)
+        used_bits |= nine[i];
+    const int top = median_at(region, x, y), level = (top + background) / 2;
+    centre_on_run(region, &x, &y, false, level);
+    const int across = centre_on_run(region, &x, &y, true, level);
+    const int down = centre_on_run(region, &x, &y, false, level);
     const int radius = MAX(across, down) / 2 + 1;
     found[PLACE_X] = x;
     found[PLACE_Y] = y;
     found[PLACE_RADIUS] = radius;
     found[PLACE_CELL] = MIN((RADII_IN_HALF_PATCH * radius + HALF_PATCH - 1) / HALF_PATCH, MAX_CELL);
     found[PLACE_TOP] = top;
+    found[PLACE_FULL_SCALE] = (1 << bits) - (used_bits & -used_bits);
+
+    const int coarse = (MAX(region->width, region->height) + PATCH - 1) / PATCH;
+    const int fine = MIN((RADII_IN_HALF_GRID * radius + HALF_PATCH - 1) / HALF_PATCH, coarse);
+    int between = fine;
+    while (between * between < fine * coarse)
+        between++;
+    const int cells[GRIDS] = {fine, between, coarse};
+    for (int grid = 0; grid < GRIDS; grid++) {
+        __global int *layout = found + LAYOUTS + 3 * grid;
+        layout[0] = grid_start(x, cells[grid], region->width);
+        layout[1] = grid_start(y, cells[grid], region->height);
+        layout[2] = grid > 0 && cells[grid] == cells[grid - 1] ? 0 : cells[grid];  // a repeated grid stays empty
+    }
 }
 
-// One item for each cell. It writes the cell's sum, its highest pixel and how many are saturated.
-GROUP_KERNEL void cut_patch(BATCH_VIEW(PIXEL), int full_scale, PER_FRAME(int, found))
+// One work-group fits a plane to the tiles and picks one; its first item does the little that is left.
+GROUP_KERNEL void locate(BATCH_VIEW(PIXEL), int bits, PER_FRAME(const int4, tiles), PER_FRAME(int, found))
+{
+    SELECT_FRAME(image);
+    SELECT_FRAME(tiles);
+    SELECT_FRAME(found);
+    __local long totals[GROUP_SIZE], moments_x[GROUP_SIZE], moments_y[GROUP_SIZE];
+    __local long brightest_keys[GROUP_SIZE], tallest_keys[GROUP_SIZE], shared_slope[2];
+    const int item = get_local_id(0), across = (width + TILE - 1) / TILE, down = (height + TILE - 1) / TILE;
+
+    long total = 0, moment_x = 0, moment_y = 0;
+    for (int tile = item; tile < across * down; tile += GROUP_SIZE) {
+        const int2 offset = from_middle(tile % across, tile / across, across, down);
+        total += tiles[tile].z;
+        moment_x += tiles[tile].w * offset.x;
+        moment_y += tiles[tile].w * offset.y;
+    }
+    totals[item] = total;
+    moments_x[item] = moment_x;
+    moments_y[item] = moment_y;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (item == 0) {
+        for (int other = 1; other < GROUP_SIZE; other++) {
+            total += totals[other];
+            moment_x += moments_x[other];
+            moment_y += moments_y[other];
+        }
+        shared_slope[0] = slope_of(moment_x, across, down);
+        shared_slope[1] = slope_of(moment_y, down, across);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    const long2 slope = (long2)(shared_slope[0], shared_slope[1]);
+    long brightest = LONG_MIN, tallest = LONG_MIN;  // the highest median, and the one highest above the plane
+    for (int tile = item; tile < across * down; tile += GROUP_SIZE) {
+        const int4 entry = tiles[tile];
+        const int tilt = tilt_at(slope, from_middle(tile % across, tile / across, across, down));
+        if (entry.x >= 0) {
+            brightest = MAX(brightest, key_of(entry.x, entry.y));
+            tallest = MAX(tallest, key_of(entry.x - tilt, entry.y));
+        }
+    }
+    brightest_keys[item] = brightest;
+    tallest_keys[item] = tallest;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (item != 0)
+        return;
+    for (int other = 1; other < GROUP_SIZE; other++) {
+        brightest = MAX(brightest, brightest_keys[other]);
+        tallest = MAX(tallest, tallest_keys[other]);
+    }
+
+    // The brightest is the spot, unless it is only the top of a slope.
+    const int mean = total / (width * height), indices[2] = {index_of(brightest), index_of(tallest)};
+    int tilts[2], heights[2];
+    for (int i = 0; i < 2; i++) {
+        const int column = indices[i] % width / TILE, row = indices[i] / width / TILE;
+        tilts[i] = tilt_at(slope, from_middle(column, row, across, down));
+        heights[i] = tiles[row * across + column].x - mean - tilts[i];
+    }
+    const int chosen = heights[1] > 2 * heights[0] ? 1 : 0;
+    const int is_sloped = 3 * MAX(tilts[chosen], -tilts[chosen]) > heights[chosen];
+    const int background = is_sloped ? MAX(mean + tilts[chosen], 0) : mean;
+    const Region region = {image + origin, pitch, width, height};
+    describe_place(&region, indices[chosen] % width, indices[chosen] / width, background, bits, found);
+}
+
+// One item for each cell. It writes the cell's sum, its highest pixel, how many are saturated, and how many were
+// as high as the spot before they were mended.
+GROUP_KERNEL void cut_patch(BATCH_VIEW(PIXEL), PER_FRAME(int, found))
 {
     SELECT_FRAME(image);
     SELECT_FRAME(found);
     const int index = get_global_id(0);
-    if (index >= PATCH * PATCH)
+    if (index >= CELLS)
         return;
     const Region region = {image + origin, pitch, width, height};
-    const int cell = found[PLACE_CELL];
+    const int cell = found[PLACE_CELL], full_scale = found[PLACE_FULL_SCALE], spot_top = found[PLACE_TOP];
     const int left = found[PLACE_X] - cell / 2 + cell * (index % PATCH - HALF_PATCH);
     const int top = found[PLACE_Y] - cell / 2 + cell * (index / PATCH - HALF_PATCH);
 
-    int sum = 0, highest = 0, saturated = 0;
+    int sum = 0, highest = 0, saturated = 0, reaching = 0;
     for (int y = MAX(top, 0); y < MIN(top + cell, height); y++) {
         for (int x = MAX(left, 0); x < MIN(left + cell, width); x++) {
             int v[9];
             neighbourhood(&region, x, y, v);
             const int raw = v[4];
             const int surface = MAX(2 * (v[1] + v[3] + v[5] + v[7]) - (v[0] + v[2] + v[6] + v[8]), 0) / 4;
-            UNROLL
-            for (int pass = 8; pass > 0; pass--) {
-                UNROLL
-                for (int i = 0; i < 8; i++)
-                    if (i < pass)
-                        ORDER(int, v[i], v[i + 1])
-            }
-            const int low = v[2], high = v[6], slack = 3 * (high - low);
+            SORT_SQUARE(int, v)
+            const int low = THIRD_LOWEST(v), high = THIRD_HIGHEST(v), slack = 3 * (high - low);
             const int ceiling = MAX(MIN(2 * high - low, full_scale - 1), low);
             const int mended = WITHIN(surface, low, ceiling);
             const int sound = raw > high + slack || raw < low - slack ? mended : raw;
             sum += sound >= full_scale && high < full_scale ? mended : sound;
-            highest = MAX(highest, sound);
-            saturated += sound >= full_scale;
+            reaching += raw >= spot_top;
+            if (x >= MARGIN(width) && x < width - MARGIN(width) && y >= MARGIN(height) && y < height - MARGIN(height)) {
+                highest = MAX(highest, sound);
+                saturated += sound >= full_scale;
+            }
         }
     }
     found[PLANES + index] = sum;
-    found[PLANES + PATCH * PATCH + index] = highest;
-    found[PLANES + 2 * PATCH * PATCH + index] = saturated;
+    found[PLANES + CELLS + index] = highest;
+    found[PLANES + 2 * CELLS + index] = saturated;
+    found[PLANES + 3 * CELLS + index] = reaching;
+}
+
+// One item for each cell of each grid. Its moments are taken about its first pixel.
+GROUP_KERNEL void sum_moments(PER_FRAME(const PIXEL, mended), int width, int height, PER_FRAME(const int, found),
+                              PER_FRAME(long, moments))
+{
+    SELECT_FRAME(mended);
+    SELECT_FRAME(found);
+    SELECT_FRAME(moments);
+    const int grid = get_global_id(0) / CELLS, index = get_global_id(0) % CELLS;
+    if (grid >= GRIDS)
+        return;
+    __global const int *layout = found + LAYOUTS + 3 * grid;
+    const int cell = layout[2], left = layout[0] + index % PATCH * cell, top = layout[1] + index / PATCH * cell;
+    const int columns = MIN(cell, width - MARGIN(width) - left), rows = MIN(cell, height - MARGIN(height) - top);
+    const int pitch = (width + TILE - 1) / TILE * TILE;
+
+    long sums[MOMENTS] = {0};
+    for (int y = 0; y < rows; y++) {
+        long row = 0, row_x = 0, row_xx = 0;
+        for (int x = 0; x < columns; x++) {
+            const uint value = mended[(top + y) * pitch + left + x];
+            row += value;
+            row_x += value * x;
+            row_xx += (long)(value * x) * x;
+            sums[SUM_SQUARES] += value * value;
+        }
+        sums[SUM] += row;
+        sums[SUM_X] += row_x;
+        sums[SUM_Y] += row * y;
+        sums[SUM_XX] += row_xx;
+        sums[SUM_XY] += row_x * y;
+        sums[SUM_YY] += row * y * y;
+    }
+    for (int plane = 0; plane < MOMENTS; plane++)
+        moments[(grid * MOMENTS + plane) * CELLS + index] = sums[plane];
 }

@@ -77,7 +77,7 @@ def test_features_tells_crowded_corners_from_spread_ones():
 def test_spot_says_how_often_it_was_found():
     dark = np.full((40, 40), 30, np.uint8)
     _, summary = run("spot", [dark, *(cv2.circle(dark.copy(), (20, 20), 4, grey, -1) for grey in (99, 200, 255))])
-    assert summary.text() == ["spot: found in 3 of 4 frames (75%), saturated in 1"]
+    assert summary.text()[0] == "spot: found in 3 of 4 frames (75%), saturated in 1"
 
 
 def test_people_counts_the_demos_walkers(opencl):

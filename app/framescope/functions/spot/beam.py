@@ -1,0 +1,128 @@
+"""A beam's ISO 11146 moments, in an aperture that grows from its brightest lobe until it holds the whole beam."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from framescope.functions.spot.gaussian import fit_gaussian
+from framescope.functions.spot.grid import Axis, Background, Ellipse, Floats, Grid, Mask, ellipse_of
+from framescope.reference.spot import SpotSums
+
+# The aperture's radius in sigmas. It leaves out 0.14% of a Gaussian's diameter. The standard's rectangle of three
+# diameters would be ten times as sensitive to an error in the background, and would reach ghosts.
+APERTURE = 4.0
+SIGMAS_PER_RADIUS = 1 / math.sqrt(2 * math.log(2))  # at half height
+_MOST_UNEVENNESS = 0.03  # of the beam's height; more, and the rim of a grid is no background
+_EDGE_SIGMAS, _EDGE_LIGHT = 3.0, 0.02  # an edge this near with this share of the height costs about 1% of a diameter
+_MOST_STEPS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Beam:
+    grid: Grid
+    background: Background
+    ellipse: Ellipse | None = None  # None when no beam can be told from its surroundings
+    at_edge: bool = False
+    fitted: Ellipse | None = None  # the Gaussian that fits what is left of a cut beam, if one does
+
+    def signal(self) -> Floats:
+        """Each cell's counts above the background."""
+        return (self.grid.means - self.background.at(self.grid.x, self.grid.y)) * self.grid.areas
+
+    def profiles(self, x: float, y: float) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The light in the aperture by column and by row of pixels, as rows of offset from (x, y) and counts."""
+        assert self.ellipse is not None
+        aperture = self.grid.distances(self.ellipse) <= APERTURE**2
+        light = self.signal() * aperture
+        along_x, along_y = (
+            np.array([axis.middles - centre, light.sum(axis=other) / axis.sizes], np.float32).T[aperture.any(other)]
+            for axis, centre, other in ((self.grid.across, x, 0), (self.grid.down, y, 1))
+        )
+        return along_x, along_y
+
+
+def measure_beam(sums: SpotSums, min_snr: float) -> Beam:
+    """On the finest grid that holds the beam and has plain background around it."""
+    variance = (sums.place.radius * SIGMAS_PER_RADIUS) ** 2
+    start = Ellipse(0, 0, variance, 0, variance)
+    finest = None
+    for index in [index for index, layout in enumerate(sums.layouts) if layout.cell]:
+        grid = Grid(sums, index)
+        background = grid.background(grid.rim())
+        finest = finest or Beam(grid, background)
+        if beam := _beam_on(grid, background, start, sums.place.top, min_snr):
+            return beam
+    assert finest is not None
+    return finest
+
+
+def _beam_on(grid: Grid, background: Background, start: Ellipse, top: int, min_snr: float) -> Beam | None:
+    ellipse = _grow(grid, background, start)
+    if ellipse is None:
+        return None
+    distances = grid.distances(ellipse)
+    around = (distances > APERTURE**2) & (distances <= (2 * APERTURE) ** 2)
+    if _holds(grid, ellipse, APERTURE + 1, to_the_edge=False) and np.count_nonzero(around) > 100:
+        # The nearer the background is taken, the less its curvature matters.
+        background = grid.background(around)
+        ellipse = _grow(grid, background, ellipse)
+    if ellipse is None or not _holds(grid, ellipse, APERTURE, to_the_edge=True):
+        return None
+
+    at_edge, fitted = _is_cut(grid, background, ellipse, top), None
+    if at_edge and (fit := fit_gaussian(grid, background, ellipse)):
+        fitted, background = fit
+        ellipse = _grow(grid, background, ellipse)
+    height = top - background.level
+    is_plain = at_edge or background.unevenness <= _MOST_UNEVENNESS * height
+    if ellipse is None or not is_plain or height < min_snr * background.noise:
+        return None
+    return Beam(grid, background, ellipse, at_edge, fitted)
+
+
+def _grow(grid: Grid, background: Background, start: Ellipse) -> Ellipse | None:
+    """Take the moments in the aperture, and the aperture from the moments, until it stays the same."""
+    light = grid.light(background)
+    ellipse: Ellipse | None = start
+    seen = set()
+    while ellipse is not None and len(seen) < _MOST_STEPS:
+        aperture = grid.distances(ellipse) <= APERTURE**2
+        if aperture.tobytes() in seen:
+            break
+        seen.add(aperture.tobytes())
+        ellipse = ellipse_of(light, aperture)
+    # Uneven background can lead the aperture away from the spot.
+    if ellipse is None or math.hypot(ellipse.x, ellipse.y) > 3 * ellipse.sigmas()[0] + grid.cell:
+        return None
+    return ellipse
+
+
+def _clearances(axis: Axis, centre: float, variance: float, sigmas: float) -> tuple[float, float]:
+    """The pixels between the ellipse of that many sigmas and the two ends of the grid."""
+    reach = sigmas * math.sqrt(max(variance, 0))
+    return centre - reach - axis.bounds[0], axis.bounds[1] - centre - reach
+
+
+def _holds(grid: Grid, ellipse: Ellipse, sigmas: float, *, to_the_edge: bool) -> bool:
+    """Whether the grid holds the ellipse. With `to_the_edge`, it need not where the region ends."""
+    for axis, centre, variance in ((grid.across, ellipse.x, ellipse.xx), (grid.down, ellipse.y, ellipse.yy)):
+        for clearance, is_edge in zip(_clearances(axis, centre, variance, sigmas), axis.is_edge, strict=True):
+            if clearance < 0 and not (to_the_edge and is_edge):
+                return False
+    return True
+
+
+def _is_cut(grid: Grid, background: Background, ellipse: Ellipse, top: int) -> bool:
+    """Whether an edge of the region is near the beam, and lit by it. A flat-topped beam can be near, yet whole."""
+    left, right = _clearances(grid.across, ellipse.x, ellipse.xx, _EDGE_SIGMAS)
+    above, below = _clearances(grid.down, ellipse.y, ellipse.yy, _EDGE_SIGMAS)
+    if min(left, right, above, below) >= 0:
+        return False
+    edges: Mask = np.zeros(grid.means.shape, bool)
+    for clearance, side in ((left, np.s_[:, 0]), (right, np.s_[:, -1]), (above, np.s_[0]), (below, np.s_[-1])):
+        edges[side] |= clearance < 0
+    edges &= grid.distances(ellipse) <= APERTURE**2
+    brightest = (grid.means - background.at(grid.x, grid.y))[edges].max(initial=0)
+    return bool(brightest > _EDGE_LIGHT * (top - background.level))

@@ -1,0 +1,105 @@
+"""The spot as a function: its launches, and its hooks."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from framescope.base.answers import AnswerItem
+from framescope.base.shapes import Points, Polyline, Shape
+from framescope.functions.base import CheckCase, Function, Headline, HostFrame, compare_fields
+from framescope.functions.measurements import Measurements
+from framescope.functions.spot import answer
+from framescope.functions.spot.measure import NO_PROFILE, measure
+from framescope.functions.spot.result import SpotResult, SpotSettings
+from framescope.opencl.plan import Plan
+from framescope.opencl.sizes import divide_up
+from framescope.reference.spot import GRIDS, MOMENTS, PATCH, TILE, GridLayout, Place, SpotSums, sum_up
+
+# Where the parts of the output `found` start.
+_LAYOUTS = len(Place._fields)
+_PLANES = _LAYOUTS + GRIDS * len(GridLayout._fields)
+_ORANGE = (255, 140, 0)
+
+
+class Spot(Function[SpotSettings, SpotResult]):
+    name = "spot"
+    Settings = SpotSettings
+    Result = SpotResult
+    headlines = (Headline("x"), Headline("y"), Headline("snr", key_frame="Strongest spot"))
+    answer_fields = answer.FIELDS
+
+    def __init__(self, settings: SpotSettings, plan: Plan) -> None:
+        view = self._view = plan.pixels(settings)
+        self._min_snr = settings.min_snr
+        program = plan.program("spot", PIXEL=view.type_name)
+        across, cells = divide_up(view.width, TILE), PATCH * PATCH
+        count = across * divide_up(view.height, TILE)
+        mended = plan.scratch(across * TILE * view.height * plan.format.dtype.itemsize)
+        tiles = self._tiles = plan.output(np.int32, 4 * count)
+        found = self._found = plan.output(np.int32, _PLANES + 4 * cells)
+        moments = self._moments = plan.output(np.int64, GRIDS * MOMENTS * cells)
+        plan.launch(program, "search_tiles", plan.items(count), view=view, tiles=tiles, mended=mended)
+        plan.launch(program, "locate", plan.items(1), view=view, bits=plan.bits, tiles=tiles, found=found)
+        plan.launch(program, "cut_patch", plan.items(cells), view=view, found=found)
+        plan.launch(
+            program, "sum_moments", plan.items(GRIDS * cells), view=view, mended=mended, found=found, moments=moments
+        )
+
+    def collect(self, place: int, previous: SpotResult | None) -> SpotResult:
+        view, found = self._view, self._found.header(place)
+        sums = SpotSums(
+            view.width,
+            view.height,
+            Place(*found[:_LAYOUTS].tolist()),
+            self._tiles.header(place).reshape(-1, divide_up(view.width, TILE), 4),
+            found[_PLANES:].reshape(4, PATCH, PATCH),
+            [GridLayout(*layout) for layout in found[_LAYOUTS:_PLANES].reshape(GRIDS, -1).tolist()],
+            self._moments.header(place).reshape(GRIDS, MOMENTS, PATCH, PATCH),
+        )
+        return measure(sums, view.x, view.y, self._min_snr)
+
+    @staticmethod
+    def reference(settings: SpotSettings, frame: HostFrame, previous: SpotResult | None) -> SpotResult:
+        pixels, x, y = frame.pixels(settings)
+        return measure(sum_up(pixels, frame.bits), x, y, settings.min_snr)
+
+    @staticmethod
+    def check_cases(small: bool) -> list[CheckCase]:
+        """With so low a `min_snr`, the test picture's patches count as spots, and every sum shows in the result."""
+        size, anything = (49, 18) if small else (333, 277), {"min_snr": 0.01}
+        return [
+            CheckCase(size, anything, frames=2),
+            CheckCase(size, anything | {"region": (5, 1, 33, 17)}, "uint16", deep_bits=16),
+            CheckCase((17, 2), anything),
+        ]
+
+    @classmethod
+    def compare(
+        cls, old: SpotResult, new: SpotResult, old_settings: SpotSettings, new_settings: SpotSettings
+    ) -> str | None:
+        """Profiles are left out, since arrays have no tolerance and the power and diameters sum them up."""
+        old, new = (dataclasses.replace(each, profile_x=NO_PROFILE, profile_y=NO_PROFILE) for each in (old, new))
+        return compare_fields(old, new)
+
+    @classmethod
+    def answer(cls, settings: SpotSettings, measured: Measurements) -> list[AnswerItem]:
+        return answer.answer(measured)
+
+    @classmethod
+    def advice(cls, settings: SpotSettings, measured: Measurements) -> list[str]:
+        return answer.advice(measured)
+
+    @staticmethod
+    def shapes(settings: SpotSettings, result: SpotResult, width: int, height: int) -> list[Shape]:
+        if not result.found:
+            return []
+        centre = np.array([[result.x, result.y]])
+        flags = (" saturated" if result.saturated else "") + (" at edge" if result.at_edge else "")
+        shapes: list[Shape] = [Points("spot", _ORANGE, centre, "ring", f"{result.x:.2f}, {result.y:.2f}{flags}")]
+        if result.major is not None and result.minor is not None and result.angle is not None:
+            turns = np.linspace(0, 2 * math.pi, 48, endpoint=False)
+            cos, sin = math.cos(math.radians(result.angle)), math.sin(math.radians(result.angle))
+            upright = np.column_stack([result.major / 2 * np.cos(turns), result.minor / 2 * np.sin(turns)])
+            shapes.append(Polyline("spot", _ORANGE, centre + upright @ [[cos, sin], [-sin, cos]], closed=True))
+        return shapes

@@ -1,0 +1,164 @@
+"""A grid of cells with their moments: fits the background, and adds up the light in an aperture.
+
+Positions are in pixels from the place where the spot was located.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from framescope.reference.spot import PATCH, SpotSums, margin
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+LEAST_NOISE = 0.5  # counts; a picture without noise still has rounding
+_RIM_SHARE = 0.07  # of the grid's side, so three cells
+
+
+class Ellipse(NamedTuple):
+    """The first and second moments of some light."""
+
+    x: float
+    y: float
+    xx: float
+    xy: float
+    yy: float
+    power: float = 0.0
+
+    def sigmas(self) -> tuple[float, float]:
+        """Along the major and the minor axis."""
+        mean, spread = (self.xx + self.yy) / 2, math.hypot((self.xx - self.yy) / 2, self.xy)
+        return math.sqrt(max(mean + spread, 0)), math.sqrt(max(mean - spread, 0))
+
+    def angle(self) -> float:
+        """Of the major axis, in degrees in (-90, 90]."""
+        degrees = math.degrees(math.atan2(2 * self.xy, self.xx - self.yy)) / 2
+        return 90.0 if degrees < -90 + 1e-6 else degrees
+
+
+class Background(NamedTuple):
+    """A plane, and how the pixels scatter about it."""
+
+    level: float
+    slope_x: float
+    slope_y: float
+    noise: float = LEAST_NOISE  # the standard deviation of a pixel, texture included
+    unevenness: float = 0.0  # that of a cell's mean, beyond what the pixels' noise explains
+
+    def at(self, x: float | Floats, y: float | Floats) -> Floats:
+        return np.asarray(self.level + self.slope_x * x + self.slope_y * y)
+
+
+class Axis:
+    """The cells of a grid along x or y."""
+
+    def __init__(self, start: int, cell: int, length: int, origin: int) -> None:
+        end = min(start + PATCH * cell, length - margin(length))
+        firsts = np.arange(start, end, cell)
+        self.sizes = np.minimum(end - firsts, cell).astype(float)
+        self.middles = firsts + (self.sizes - 1) / 2 - origin
+        self.variances = (self.sizes**2 - 1) / 12  # of even light across a cell
+        self.bounds = (start - 0.5 - origin, end - 0.5 - origin)
+        # Whether the region, too, ends at each bound.
+        self.is_edge = (start == margin(length), end == length - margin(length))
+
+
+class Grid:
+    """Arrays of cells have rows and columns."""
+
+    def __init__(self, sums: SpotSums, index: int) -> None:
+        layout = sums.layouts[index]
+        self.cell = layout.cell
+        self.across = Axis(layout.left, layout.cell, sums.width, sums.place.x)
+        self.down = Axis(layout.top, layout.cell, sums.height, sums.place.y)
+        self.x, self.y = self.across.middles, self.down.middles[:, None]
+        self.areas = self.down.sizes[:, None] * self.across.sizes
+        planes = sums.moments[index, :, : len(self.y), : len(self.x)].astype(float)
+        self._planes = planes
+        self.means = planes[0] / self.areas
+
+    def rim(self) -> Mask:
+        rim = np.ones(self.means.shape, bool)
+        rows, columns = (math.ceil(_RIM_SHARE * count) if count > 2 else 0 for count in rim.shape)
+        rim[rows : rim.shape[0] - rows, columns : rim.shape[1] - columns] = False
+        return rim if rim.any() else ~rim
+
+    def distances(self, ellipse: Ellipse) -> Floats:
+        """Each cell's squared distance in sigmas. The ellipse is widened a little, to take in the cells it touches."""
+        widening = self.cell**2 / 16
+        xx, yy = ellipse.xx + widening, ellipse.yy + widening
+        determinant = xx * yy - ellipse.xy**2
+        u, v = self.x - ellipse.x, self.y - ellipse.y
+        return (yy / determinant) * u * u + (xx / determinant * v - (2 * ellipse.xy / determinant) * u) * v
+
+    def variances_within(self) -> Floats:
+        """Of each cell's pixels about their mean."""
+        return np.asarray(self._planes[6] / self.areas - self.means**2)
+
+    def background(self, cells: Mask) -> Background:
+        """The plane through these cells, without outliers such as a ghost or another spot."""
+        rows, columns = np.nonzero(cells)
+        means, areas = self.means[cells], self.areas[cells]
+        terms = np.array([np.ones(len(means)), self.across.middles[columns], self.down.middles[rows]])
+        errors = means - median(means)
+        for _ in range(3):
+            deviations = np.abs(errors)
+            usual = deviations <= 6 * max(median(deviations), 1 / self.cell)  # four sigma of normal noise
+            weighted = terms * (areas * usual)
+            # The small addition makes the slope across a single row or column zero.
+            plane = np.linalg.solve(weighted @ terms.T + np.diag([0, 1e-6, 1e-6]), weighted @ means)
+            errors = means - plane @ terms
+        level, slope_x, slope_y = plane.tolist()
+
+        of_slope = slope_x**2 * self.across.variances[columns] + slope_y**2 * self.down.variances[rows]
+        within = self.variances_within()[cells] - of_slope
+        # Clipped noise is lopsided, and its upper side is what can pass for a spot. So the limit comes from there.
+        upper = float(np.partition(errors, len(errors) * 84 // 100)[len(errors) * 84 // 100])
+        weights = areas * (usual | (np.abs(errors) <= 6 * upper))
+        within_variance = max(float(within @ weights / weights.sum()), 0)
+        between_variance = float(errors**2 @ weights / weights.sum())
+        noise = max(math.sqrt(within_variance + between_variance), LEAST_NOISE)
+        unevenness = math.sqrt(max(between_variance - (noise / self.cell) ** 2, 0))
+        return Background(level, slope_x, slope_y, noise, unevenness)
+
+    def light(self, background: Background) -> Floats:
+        """Each cell's share of the sums of v, vx, vy, vxx, vxy and vyy above the background: (6, cells)."""
+        total, by_x, by_y, by_xx, by_xy, by_yy = self._planes[:6]
+        # The cell's first pixel, and then its moments about the place.
+        left, top = self.x - (self.across.sizes - 1) / 2, self.y - (self.down.sizes[:, None] - 1) / 2
+        sum_x, sum_y = by_x + left * total, by_y + top * total
+        sum_xx, sum_yy = by_xx + left * (by_x + sum_x), by_yy + top * (by_y + sum_y)
+        sum_xy = by_xy + top * by_x + left * sum_y
+        # The same of the plane: its value in the cell's middle, and its slopes across the cell.
+        x, y, x_variance, y_variance = self.x, self.y, self.across.variances, self.down.variances[:, None]
+        flat = self.areas * background.at(x, y)
+        lean_x, lean_y = self.areas * (background.slope_x * x_variance), self.areas * (background.slope_y * y_variance)
+        plane_x, plane_y = flat * x + lean_x, flat * y + lean_y
+        light = [
+            total - flat,
+            sum_x - plane_x,
+            sum_y - plane_y,
+            sum_xx - flat * (x * x + x_variance) - lean_x * (2 * x),
+            sum_xy - plane_x * y - lean_y * x,
+            sum_yy - flat * (y * y + y_variance) - lean_y * (2 * y),
+        ]
+        return np.array(light).reshape(6, -1)
+
+
+def ellipse_of(light: Floats, aperture: Mask) -> Ellipse | None:
+    """None when noise outweighs the light, so that its power or a variance is negative."""
+    power, *sums = (light @ aperture.ravel().astype(float)).tolist()
+    if power <= 0:
+        return None
+    x, y, xx, xy, yy = (value / power for value in sums)
+    ellipse = Ellipse(x, y, xx - x * x, xy - x * y, yy - y * y, power)
+    least = (ellipse.xx + ellipse.yy) / 2 - math.hypot((ellipse.xx - ellipse.yy) / 2, ellipse.xy)
+    return ellipse if least > -1e-6 else None
+
+
+def median(values: Floats) -> float:
+    """The upper median, in a fifth of the time that np.median takes."""
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])
