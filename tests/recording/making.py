@@ -42,7 +42,7 @@ def record(folder, source, tables=LIGHT, changes=None, *, skip=0, device="refere
     with Pipeline(Config.from_dict(tables), device) as pipeline:
         running = pipeline.run(source, options.run_keeps(source), **(run or {}))
         with Recorder(
-            folder, running.info, source, pipeline.device_name, options, run=None if skip else running
+            folder, running.info, source, pipeline.device_name, options, run=running, midway=skip > 0
         ) as recorder:
             for result in running:
                 if result.frame >= skip:

@@ -35,9 +35,9 @@ _CHECKPOINT_SHARE = 0.02  # of the run's time at most; a relative rule judges th
 class Recorder:
     """Takes consecutive results of one run. The folder is left as it is until the first one comes.
 
-    With `run`, the recording holds all of that run: its notices, its crossings, visits and events, and how it ended.
-    Without, the first result may be any; tracks and rules then start afresh, so that they follow from the recorded
-    frames alone. `fps` is the one given to `Pipeline.run`.
+    `run` gives the recording its notices, and how it ended. `midway` says that frames were analysed before the first
+    one added; without `run`, that is assumed unless it is frame 0. Tracks and rules then start afresh, so that they
+    follow from the recorded frames alone. `fps` is the one given to `Pipeline.run`.
     """
 
     def __init__(
@@ -49,6 +49,7 @@ class Recorder:
         options: RecordOptions | None = None,
         *,
         run: Run | None = None,
+        midway: bool = False,
         fps: float | None = None,
     ) -> None:
         self.folder = Path(folder)
@@ -58,6 +59,8 @@ class Recorder:
         self._keep = options.keep_for(source)
         self._origin = describe_origin(info, source, self.folder, fps)
         self._source, self._device_name, self._run = source, device_name, run
+        self._midway = midway
+        self._analyses_afresh = run is None or midway
         self._thread: WriterThread | None = None
         self._analyser: Analyser
         self._next_frame: int | None = None
@@ -73,7 +76,7 @@ class Recorder:
         """
         self._check(result)
         thread = self._thread or self._start(result, config)
-        if self._run is None:
+        if self._analyses_afresh:
             result = analysed(result, config, self._analyser)
         cue = None
         if self._keep == "events":
@@ -119,7 +122,7 @@ class Recorder:
         manifest = Manifest(
             finished=False,
             first_frame=first.frame,
-            midway=run is None and bool(first.frame or first.settings_id),
+            midway=self._midway or (run is None and bool(first.frame or first.settings_id)),
             kept_frames=self._keep != "none",
             keep=self._keep,
             around=options.around if self._keep == "events" else None,
@@ -131,9 +134,12 @@ class Recorder:
             versions=library_versions(),
             settings=[Change(settings_id=first.settings_id, first_frame=first.frame, tables=portable_tables(config))],
         )
-        self._analyser = Analyser(config.analysis, self._origin.live) if run is None else run.analysis
+        self._analyser = Analyser(config.analysis, self._origin.live) if run is None or self._midway else run.analysis
         notices = [] if run is None else run.notices
-        self._thread = WriterThread(self.folder, manifest, options, self._source, notices, self._analyser.settled)
+        earlier = len(notices) if self._midway else 0
+        self._thread = WriterThread(
+            self.folder, manifest, options, self._source, notices, earlier, self._analyser.settled
+        )
         return self._thread
 
     def _show_notices(self, thread: WriterThread) -> None:

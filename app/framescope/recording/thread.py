@@ -51,6 +51,7 @@ class WriterThread:
         options: RecordOptions,
         source: object,
         notices: list[Notice],
+        earlier_notices: int,
         settled: list[AnalysisRow],
     ) -> None:
         self.provisional: Sequence[AnalysisRow] = []  # the run replaces it now and then
@@ -72,7 +73,8 @@ class WriterThread:
         self._writer: Writer | None = None
         self._trigger: Trigger | None = None
         self._settings_id = manifest.settings[0].settings_id
-        self._notices_stored = self._own_notices_stored = self._rows_stored = 0
+        self._notices_stored = earlier_notices  # those are from before the recording began
+        self._own_notices_stored = self._rows_stored = 0
         self._flush_due, self._unflushed_bytes = 0.0, 0  # the first result is flushed at once
         self._picture_seconds = BACKLOG_SECONDS / self._most_waiting
         self._thread = threading.Thread(target=self._run, name="framescope-recorder", daemon=True)
