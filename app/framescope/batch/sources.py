@@ -12,6 +12,7 @@ from framescope.base.answers import counted
 from framescope.capture import classify
 from framescope.capture.images.sequence import expand, is_pattern, is_still
 from framescope.capture.network.urls import redact_url
+from framescope.capture.pipes import is_standard_input
 from framescope.errors import SourceError
 from framescope.recording.format.folder import is_recording
 
@@ -64,7 +65,7 @@ class Search:
 
     def _take(self, name: str) -> None:
         kind = classify(name)
-        if kind in ("camera", "stream") or _is_special(name):
+        if kind in ("camera", "stream") or _is_special(name) or is_standard_input(name):
             shown = redact_url(name) if kind == "stream" else name
             raise SourceError(f"{shown} is a live source, and batch takes only files; use framescope record")
         if kind == "demo":

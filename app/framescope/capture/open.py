@@ -12,7 +12,9 @@ from framescope.capture.images.sequence import ImageReader, is_pattern, is_still
 from framescope.capture.images.still import is_animated_png
 from framescope.capture.network.stream import StreamReader
 from framescope.capture.network.urls import URL_LIKE, redact_url
+from framescope.capture.pipes import is_standard_input
 from framescope.capture.protocol import Kind, Reader, ReaderContext, ReadOptions, Source, SourceInfo
+from framescope.capture.retime import RetimedReader
 from framescope.capture.video import require_pyav
 from framescope.capture.video.opencv import OpenCvReader
 from framescope.errors import SourceError
@@ -52,6 +54,18 @@ def describe(source: AnySource, options: ReadOptions) -> SourceInfo:
 
 
 def open_reader(source: AnySource, options: ReadOptions, context: ReaderContext) -> Reader:
+    reader = _open(source, options, context)
+    if options.retime is None:
+        return reader
+    if options.fps is not None:
+        context.warn("--retime replaces all times, so --fps is not used", once="fps", kind="ignored")
+    if reader.info.live:
+        reader.close()
+        raise SourceError(f"{reader.info.name} is live, and --retime is only for files")
+    return RetimedReader(reader, options.retime)
+
+
+def _open(source: AnySource, options: ReadOptions, context: ReaderContext) -> Reader:
     if not isinstance(source, str | os.PathLike):
         return source.open(options, context) if isinstance(source, Source) else ArrayReader(source, options, context)
     name = os.fsdecode(source)
@@ -64,13 +78,25 @@ def open_reader(source: AnySource, options: ReadOptions, context: ReaderContext)
             return ImageReader(name, options, context)
         case "stream":
             return StreamReader(name, options, context)
-    _check_file(name)
+    if is_standard_input(name):
+        _check_standard_input(options)
+    else:
+        _check_file(name)
     if options.reader == "opencv":
+        if options.source.track is not None:
+            raise SourceError("OpenCV cannot choose a track; for source.track, use --reader native")
         return OpenCvReader(name, options, context)
     require_pyav()
     from framescope.capture.video.file import FileReader
 
     return FileReader(name, options, context)
+
+
+def _check_standard_input(options: ReadOptions) -> None:
+    if os.isatty(0):
+        raise SourceError("SOURCE - is standard input, which is a terminal; pipe a video into the command")
+    if options.reader == "opencv":
+        raise SourceError("OpenCV cannot read standard input; use --reader native")
 
 
 def _check_file(name: str) -> None:

@@ -53,13 +53,14 @@ class ReadRequest:
     fps: float | None = None  # for a source without times
     duration: float | None = None  # seconds after the first delivered frame
     decoder_threads: int | None = None  # damaged input decodes differently with another number
+    retime: float | None = None  # frames a second, in place of the source's own times
 
     def __post_init__(self) -> None:
         if self.reader not in READERS:
             raise SettingsError(f"unknown reader {self.reader!r}; {nearest(str(self.reader), READERS)}")
         if not _is_range(self.frames):
             raise SettingsError(f"frames must be (A, B) with 0 <= A < B, or (A, None), not {self.frames!r}")
-        for name in ("fps", "duration", "decoder_threads"):
+        for name in ("fps", "retime", "duration", "decoder_threads"):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Real) and 0 < float(value) < math.inf):
                 raise SettingsError(f"{name} must be a number above 0, not {value!r}")
@@ -104,6 +105,7 @@ class SourceInfo:
     stretched: bool = False  # limited-range luma is being stretched to the full range
     camera: Mapping[str, Any] = field(default_factory=dict)  # what the camera says it is set to
     abilities: CameraAbilities | None = None  # a camera's modes and controls
+    retime: float | None = None  # the rate that has replaced the source's own times
 
 
 @dataclass(slots=True)
@@ -198,7 +200,8 @@ class Source(Protocol):
 def ignore_fps(options: ReadOptions, context: ReaderContext, name: str) -> None:
     """For a source with times of its own."""
     if options.fps is not None:
-        context.warn(f"{name} has times of its own, so --fps is not used", once="fps", kind="ignored")
+        message = f"{name} has times of its own, so --fps is not used; --retime replaces a file's times"
+        context.warn(message, once="fps", kind="ignored")
 
 
 def past_the_end(start: int, name: str, count: int | None) -> SourceError:

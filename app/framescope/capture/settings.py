@@ -16,6 +16,8 @@ class SourceSettings(Settings):
     bits: int | None = Field(
         default=None, ge=8, le=16, description="The real depth, where a 16-bit container holds less."
     )
+    channel: int | None = Field(default=None, ge=0, description="Which channel of a stack to analyse, from 0.")
+    track: int | None = Field(default=None, ge=0, description="Which video track of a file to analyse, from 0.")
     pixel_size: float | None = Field(
         default=None, gt=0, le=1e9, description="Micrometres. Results stay in pixels; answers give both."
     )

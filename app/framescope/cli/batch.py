@@ -35,6 +35,7 @@ def batch(
     frames: options.Frames = None,
     reader: options.Reader = "auto",
     fps: options.Fps = None,
+    retime: options.Retime = None,
 ) -> None:
     """Record many files with the same settings, in parallel. A second run does only what is left."""
     if importlib.util.find_spec("distributed") is None:
@@ -45,7 +46,7 @@ def batch(
         raise SettingsError("--workers is for a local cluster; with --scheduler, you start the workers yourself")
     if scheduler is not None and not scheduler.strip():
         raise SettingsError("--scheduler takes an address, such as tcp://127.0.0.1:8786")
-    read = options.read_request(frames, reader=reader, fps=fps, duration=duration)
+    read = options.read_request(frames, reader=reader, fps=fps, retime=retime, duration=duration)
     settings = options.build_config(config, preset, only, assignments)
 
     from framescope.batch.job import BatchJob

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from framescope.capture import ReadRequest
     from framescope.config.model import Config
 
-SOURCE_HELP = "A video or image file, a folder or pattern of images, camera:N, a stream URL, or demo."
+SOURCE_HELP = "A video, image or stack, a folder or pattern of images, camera:N, a stream URL, - for a pipe, or demo."
 
 ConfigFile = Annotated[Path | None, typer.Option("--config", "-c", metavar="FILE.toml", help="A settings file.")]
 Preset = Annotated[str | None, typer.Option(metavar="NAME", help="qc, focus, features, spot or people.")]
@@ -25,6 +25,7 @@ Device = Annotated[
 Frames = Annotated[str | None, typer.Option(metavar="A:B", help="From frame A up to, not including, frame B.")]
 Reader = Annotated[str, typer.Option(metavar="NAME", help="auto, opencv or native.")]
 Fps = Annotated[float | None, typer.Option(metavar="N", help="Frames a second, for sources without times.")]
+Retime = Annotated[float | None, typer.Option(metavar="N", help="Frames a second, in place of a file's own times.")]
 
 
 def build_config(

@@ -56,9 +56,10 @@ def record(
     frames: options.Frames = None,
     reader: options.Reader = "auto",
     fps: options.Fps = None,
+    retime: options.Retime = None,
 ) -> None:
     """Analyse a source without a window. Ctrl-C ends the run cleanly."""
-    read = options.read_request(frames, reader=reader, fps=fps, duration=duration)
+    read = options.read_request(frames, reader=reader, fps=fps, retime=retime, duration=duration)
     given = {"--video": video, "--keep": keep, "--keep-frames": keep_frames, "--max-size": max_size}
     if output is None and (flags := [flag for flag, value in given.items() if value]):
         raise SettingsError(f"{flags[0]} needs -o DIR, the folder of the recording")

@@ -17,13 +17,14 @@ def view(
     frames: options.Frames = None,
     reader: options.Reader = "auto",
     fps: options.Fps = None,
+    retime: options.Retime = None,
 ) -> None:
     """Open the window, and play the source if one is given."""
     from functools import partial
 
     from framescope.gui import preflight
 
-    read = options.read_request(frames, reader=reader, fps=fps)
+    read = options.read_request(frames, reader=reader, fps=fps, retime=retime)
     settings = partial(options.build_config, config, preset, only, assignments)
     preflight.check()
 

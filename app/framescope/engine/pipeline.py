@@ -50,6 +50,7 @@ class Pipeline:
         fps: float | None = None,
         duration: float | None = None,
         decoder_threads: int | None = None,
+        retime: float | None = None,
     ) -> Run:
         """Start reading a SOURCE string, a path, or an iterable of grey or BGR arrays. Iterate for the results.
 
@@ -76,6 +77,7 @@ class Pipeline:
                     fps=fps,
                     duration=duration,
                     decoder_threads=decoder_threads,
+                    retime=retime,
                     source=self._config.source,
                     camera=self._config.camera,
                     stream=self._config.stream,

@@ -9,6 +9,7 @@ from pathlib import Path
 from framescope.capture import Picture, Reader, ReaderContext, ReadOptions, SourceInfo, classify, open_reader
 from framescope.capture.demo import DemoReader
 from framescope.capture.images.sequence import is_still
+from framescope.capture.pipes import is_standard_input
 from framescope.errors import RecordingError
 from framescope.recording.format.manifest import Origin
 
@@ -19,7 +20,7 @@ class SourceMovedError(RecordingError):
 
 def can_be_read_again(source: object) -> bool:
     """True of files, images and the demo; not of cameras, streams, pipes and Python objects."""
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | os.PathLike) or is_standard_input(os.fsdecode(source)):
         return False
     kind = classify(source)
     return kind in ("demo", "images") or (kind == "file" and (os.path.isfile(source) or not os.path.exists(source)))
@@ -41,6 +42,7 @@ def describe_origin(info: SourceInfo, source: object, folder: Path, given_fps: f
             "relative_path": relative_to(path, folder),
             "fps": info.fps and float(info.fps),
             "given_fps": given_fps and float(given_fps),
+            "retime": info.retime and float(info.retime),
             "pixel_aspect": min(max(float(info.pixel_aspect), 1e-3), 1e3),
             "decoder_threads": info.decoder_threads,
             "camera": dict(info.camera),
@@ -102,7 +104,8 @@ class OriginalReader:
             options,
             reader=origin.reader,
             frames=(max(options.frames[0], frames.start), None),
-            fps=origin.fps if origin.kind == "images" else origin.given_fps,
+            fps=None if origin.retime else origin.fps if origin.kind == "images" else origin.given_fps,
+            retime=origin.retime,
             decoder_threads=origin.decoder_threads,
         )
         self._start = options.frames[0]

@@ -35,6 +35,8 @@ def configure(codec: VideoCodecContext, threads: int, thread_type: str = "AUTO")
     codec.thread_count, codec.thread_type = threads, thread_type
     # Without these, the older codecs' pixels depend on the CPU and on the build of FFmpeg.
     codec.options = {"flags": "+bitexact", "idct": "simple"}
+    if codec.name == "libdav1d" and thread_type == "SLICE":  # it has threads of its own
+        codec.options["max_frame_delay"] = "1"
     if codec.name == "mjpeg":  # or it would fill the rest of a broken picture with stale memory, and not say so
         codec.options["err_detect"] = "+explode"
     return codec
@@ -57,16 +59,19 @@ class Decoder:
         # From this packet on, each must give a picture. Those before may lean on what precedes the first keyframe.
         self._settled = math.inf
 
-    def decode(self, packets: Iterable[Coded], live: bool = False) -> Iterator[StampedFrame]:
-        """Pictures in display order. Unless `live`, it looks ahead so that their stamps are in order too."""
+    def decode(self, packets: Iterable[Coded], live: bool = False, piped: bool = False) -> Iterator[StampedFrame]:
+        """Pictures in display order. Unless `live`, their stamps are put in order too.
+
+        Looking ahead finds the stamps that are swapped between neighbours. From a pipe it would hold back results.
+        """
         if live:
-            return self._decode(self._number(packets, 0))
-        return in_order(self._decode(self._number(packets, MAX_REORDER // 2)), self._awaited)
+            return self._decode(enumerate(packets))
+        return in_order(self._decode(self._number(packets, 0 if piped else MAX_REORDER // 2)), self._awaited)
 
     def _number(self, packets: Iterable[Coded], ahead: int) -> Iterator[tuple[int, Coded]]:
         waiting: deque[tuple[int, Coded]] = deque()
         for serial, coded in enumerate(packets):
-            if ahead and coded.stamp is not None and not coded.hidden:
+            if coded.stamp is not None and not coded.hidden:
                 self._awaited[serial] = coded.stamp
             waiting.append((serial, coded))
             if len(waiting) > ahead:

@@ -11,11 +11,15 @@ from typing import Any, cast
 import av
 from av.format import Flags
 
+from framescope.capture.pipes import is_pipe
 from framescope.capture.protocol import DEFAULT_FPS, ReaderContext
 from framescope.capture.video.clock import Stamper, falls_short
+from framescope.capture.video.codes import decoder_by_code
 from framescope.capture.video.container import open_video
+from framescope.capture.video.crop import Crop, stated_crop
 from framescope.capture.video.decoder import Coded
-from framescope.capture.video.structure import CUT, HOLE, holds_other_video
+from framescope.capture.video.structure import CUT, HOLE, ends_at_a_boundary, holds_other_video
+from framescope.errors import SourceError
 
 # Formats whose duration is stated, not estimated, and whose framing does not show every cut.
 _STATED_DURATION = {"asf", "ivf", "hls", "flv", "concat", "rm"}
@@ -26,19 +30,32 @@ _UNREAD_BYTES = 1 << 16  # a stretch of a transport stream that gave no packet i
 
 
 class Demuxer:
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, track: int | None = None) -> None:
+        self._name, self.track = name, track
+        self.piped = is_pipe(name)
         self.position = 0  # of the latest packet, in bytes
-        self.container, self.stream = open_video(name)
+        self.container, self.stream = open_video(name, track)
+        self.codec = self.stream.codec_context
+        self._padding = Crop()
+        if self.codec is None:
+            try:
+                self.codec, self._padding = decoder_by_code(name, self.stream)
+            except BaseException:
+                self.close()
+                raise
         self.format = self.container.format.name
         self.time_base = Fraction(self.stream.time_base or 1)
         flags = self.container.format.flags
-        self.has_times = not flags & cast(int, Flags.no_timestamps.value)
+        # FFmpeg makes up times for images that follow one another in a file, such as bare MJPEG.
+        self.has_times = not (flags & cast(int, Flags.no_timestamps.value) or self.format.endswith("_pipe"))
         self._may_jump = bool(flags & cast(int, Flags.ts_discont.value))
         rates = [self.stream.average_rate, self.stream.guessed_rate]
         if not self.has_times:
-            rates.insert(0, self.stream.codec_context.framerate)
+            rates.insert(0, self.codec.framerate)
         self.fps = next((float(rate) for rate in rates if rate), DEFAULT_FPS)
+
+    def crop(self) -> Crop:
+        return self._padding if self.stream.codec_context is None else stated_crop(self.stream)
 
     def packets(self, context: ReaderContext, on_damage: Callable[[str], None], whole: bool = True) -> Iterator[Coded]:
         """From the present position, which is the start if `whole`."""
@@ -54,15 +71,19 @@ class Demuxer:
             last_packets[packet.stream_index] = packet
             if packet.stream_index != index:
                 continue
+            if not count:
+                self._refuse_late_index(packet)
             count += 1
             self.position = packet.pos or self.position
             recent.append(Coded(packet, stamper.stamp(self._ticks(packet), packet.is_keyframe), packet.is_discard))
             if not self._may_jump:
-                if packet.is_corrupt:
+                if packet.is_corrupt and self.format != "mpjpeg":  # which flags every part that states no length
                     on_damage(HOLE)
             elif len(recent) > 3 and recent[-4].packet.is_corrupt and not _is_a_join(list(recent)):
                 on_damage(HOLE)
             yield recent[-1]
+        if not (count or context.stopped):
+            self._refuse_late_index(None)
         if not context.stopped and self._ends_early(last_packets):
             on_damage(CUT)
         elif not context.stopped and whole and count < self._listed_packets():
@@ -70,6 +91,16 @@ class Demuxer:
 
     def close(self) -> None:
         self.container.close()
+
+    def _refuse_late_index(self, first: "av.Packet[Any] | None") -> None:
+        """In a pipe, the pictures of an MP4 whose index comes last have gone by when the index is found."""
+        if not (self.piped and self.format.startswith("mov") and len(self.stream.index_entries)):
+            return
+        if first is None or first.pos != self.stream.index_entries[0].pos:
+            raise SourceError(
+                f"cannot read {self._name}: its index comes after its pictures, and a pipe cannot go back to them; "
+                "give the name of the file, or move the index with ffmpeg -i IN -c copy -movflags faststart OUT"
+            )
 
     def _listed_packets(self) -> int:
         """In the formats where that is known exactly. A header's frame count never is."""
@@ -90,6 +121,8 @@ class Demuxer:
                     if context.stopped:
                         return
                     if packet.size:  # an empty one would tell the decoder that the video has ended
+                        if errors:
+                            on_damage(HOLE)
                         errors = 0
                         yield packet
                 return
@@ -97,7 +130,8 @@ class Demuxer:
                 return
             except av.FFmpegError:
                 errors += 1
-                on_damage(HOLE)
+                if self.format != "mpjpeg":  # whose closing boundary is an error to FFmpeg
+                    on_damage(HOLE)
 
     def _watch_for_unread(
         self, packets: Iterator["av.Packet[Any]"], context: ReaderContext, on_damage: Callable[[str], None]
@@ -126,6 +160,8 @@ class Demuxer:
             header_bytes = 12 if self.format == "ivf" else 6
             if (last.pos or 0) + header_bytes + last.size < os.path.getsize(self._name):
                 return True
+        if self.format == "mpjpeg" and os.path.isfile(self._name):
+            return not ends_at_a_boundary(self._name)
         if self.format not in _STATED_DURATION or not self.container.duration:
             return False
         # Over all streams, since the sound may outlast the picture.

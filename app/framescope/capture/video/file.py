@@ -31,15 +31,21 @@ class FileReader:
         self._threads = options.decoder_threads or default_threads()
         self._converter = Converter(name, context, options.colour)
         self._framing_checked = self._skipped = self._damaged = False
-        self._demuxer = demuxer = Demuxer(name)
+        self._demuxer = demuxer = Demuxer(name, options.source.track)
+        # Each thread that decodes a whole frame holds back one picture, which the reader of a pipe would wait for.
+        self._thread_type = "SLICE" if demuxer.piped and not options.decoder_threads else "AUTO"
         try:
+            self._converter.crop = demuxer.crop()
             fps = demuxer.fps if demuxer.has_times else options.fps or demuxer.fps
             self.info = SourceInfo(name, "file", "native", fps=fps)
             if demuxer.has_times:
                 ignore_fps(options, context, name)
-            if (count := len(moving_streams(demuxer.container))) > 1:
+            tracks = [stream.index for stream in moving_streams(demuxer.container)]
+            if len(tracks) > 1 and demuxer.track is None:
                 context.warn(
-                    f"{name} has {count} video streams; only stream {demuxer.stream.index} is read", kind="ambiguity"
+                    f"{name} has {len(tracks)} video streams; only track {tracks.index(demuxer.stream.index)} is "
+                    "read, and source.track chooses another",
+                    kind="ambiguity",
                 )
             # The first picture shows whether this is a video at all, and which way up.
             self._decoded = self._decode_from_start()
@@ -70,10 +76,11 @@ class FileReader:
                 clock.time(origin)
             else:
                 self._demuxer.close()
-                self._demuxer = Demuxer(self._name)
+                self._demuxer = Demuxer(self._name, self._demuxer.track)
                 decoded = self._decode_from_start()
         last_time = None
-        for frame, stamp, following in _with_following(decoded):
+        timed = _with_following(decoded) if self._demuxer.has_times else ((frame, None, None) for frame, _ in decoded)
+        for frame, stamp, following in timed:
             if self._context.stopped:
                 return
             time = clock.time(stamp, following) if self._demuxer.has_times else number / fps
@@ -111,16 +118,17 @@ class FileReader:
         )
 
     def _decode_from_start(self) -> Iterator[StampedFrame]:
-        configure(self._demuxer.stream.codec_context, self._threads)
+        configure(self._demuxer.codec, self._threads, self._thread_type)
         return self._decode(self._demuxer.packets(self._context, self._on_damage))
 
     def _decode(self, packets: Iterator[Coded]) -> Iterator[StampedFrame]:
         spare = self._spare_codec if os.path.isfile(self._name) else None
-        return Decoder(self._demuxer.stream.codec_context, lambda: self._on_damage(BROKEN), spare).decode(packets)
+        decoder = Decoder(self._demuxer.codec, lambda: self._on_damage(BROKEN), spare)
+        return decoder.decode(packets, piped=self._demuxer.piped)
 
     def _spare_codec(self) -> VideoCodecContext:
-        with contextlib.closing(Demuxer(self._name)) as demuxer:
-            return demuxer.stream.codec_context
+        with contextlib.closing(Demuxer(self._name, self._demuxer.track)) as demuxer:
+            return demuxer.codec
 
     def _seek(self, plan: SeekPoint) -> Iterator[StampedFrame] | None:
         """The pictures from the planned one on, or None if decoding does not bear the plan out."""
@@ -128,7 +136,7 @@ class FileReader:
         if packets is None:
             return None
         # The same decoder goes on, since it has seen the parameters that some streams give only at their start.
-        self._demuxer.stream.codec_context.flush_buffers()
+        self._demuxer.codec.flush_buffers()
         self._damaged = False
         decoded = self._decode(packets)
         for frame, stamp in decoded:

@@ -14,6 +14,7 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from numpy.typing import NDArray
 
 from framescope.capture.protocol import Picture, ReaderContext
+from framescope.capture.video.crop import Crop
 from framescope.errors import SourceError
 
 # Formats whose first plane is luma alone, in the low bits.
@@ -49,6 +50,7 @@ class Converter:
         self._reformatter = VideoReformatter()
         self._seen: tuple[int, ...] = ()
         self.orientation = Orientation()
+        self.crop = Crop()
 
     def picture(self, frame: av.VideoFrame, number: int, time: float) -> Picture:
         # Reading side data ties the frame into a reference cycle, so it is done only when something changed.
@@ -62,7 +64,11 @@ class Converter:
         limited = not (rgb or grey or name.startswith("yuvj") or frame.color_range == ColorRange.JPEG)
         colour = None
         if self._colour is not None and not (rgb or grey):
-            colour = functools.partial(self._colour.bgr, frame, self.orientation)
+            colour = functools.partial(self._colour.bgr, frame, self.crop, self.orientation)
+        if any(self.crop):
+            pixels = self.crop.apply(pixels)
+            if not pixels.size:
+                raise SourceError(f"the crop that {self._name} states leaves nothing of frame {number}")
         return Picture(self.orientation.apply(pixels), number, time, bits, limited, colour=colour)
 
     def _luma(self, frame: av.VideoFrame, name: str, bits: int, grey: bool) -> NDArray[Any]:
@@ -113,7 +119,7 @@ class _ColourConverter:
         self._reformatter = VideoReformatter()
         self._lock = threading.Lock()
 
-    def bgr(self, frame: av.VideoFrame, orientation: Orientation) -> NDArray[np.uint8]:
+    def bgr(self, frame: av.VideoFrame, crop: Crop, orientation: Orientation) -> NDArray[np.uint8]:
         with self._lock:
             try:
                 converted = self._reformatter.reformat(frame, format="bgr24", threads=1)
@@ -122,7 +128,7 @@ class _ColourConverter:
                 converted = self._reformatter.reformat(
                     frame, format="bgr24", src_colorspace=matrix, dst_colorspace=matrix, threads=1
                 )
-        return np.ascontiguousarray(orientation.apply(converted.to_ndarray()))
+        return np.ascontiguousarray(orientation.apply(crop.apply(converted.to_ndarray())))
 
 
 @functools.cache

@@ -42,6 +42,7 @@ class SeekPoint(NamedTuple):
 @dataclass(frozen=True)
 class _Query:
     path: str
+    track: int | None
     version: tuple[int, int, int]
     length: int
     context: ReaderContext = field(compare=False)
@@ -55,17 +56,16 @@ def plan_seek(
     name: str, demuxer: Demuxer, first: Stamp | None, number: int, context: ReaderContext
 ) -> SeekPoint | None:
     """`first` is the stamp of frame 0, which is not the lowest where a file starts with pictures it cannot decode."""
-    codec = demuxer.stream.codec_context
+    codec = demuxer.codec
     near = number <= NEAR_FRAMES and number * codec.width * codec.height <= NEAR_PIXELS
     if near or first is None or codec.codec.canonical_name not in _COUNTABLE or not os.path.isfile(name):
         return None
     status = os.stat(name)
     # Rounded up to a power of two, so that scrubbing through a file lists it only a few times.
     length = 1 << (number + 16 * MAX_REORDER).bit_length()
+    version = (status.st_ino, status.st_size, status.st_mtime_ns)
     try:
-        ticks, keyframes, whole = _list_packets(
-            _Query(os.path.abspath(name), (status.st_ino, status.st_size, status.st_mtime_ns), length, context)
-        )
+        ticks, keyframes, whole = _list_packets(_Query(os.path.abspath(name), demuxer.track, version, length, context))
     except _StoppedError:
         return None
     origin = int(np.searchsorted(ticks, first.ticks))
@@ -107,8 +107,8 @@ def _list_packets(query: _Query) -> tuple[NDArray[np.int64], NDArray[np.int64], 
     keyframes: list[int] = []
     whole = False
     faults: list[str] = []
-    with contextlib.closing(Demuxer(query.path)) as demuxer:
-        codec = demuxer.stream.codec_context
+    with contextlib.closing(Demuxer(query.path, query.track)) as demuxer:
+        codec = demuxer.codec
         name, extradata = codec.codec.canonical_name, codec.extradata or b""
         # Interlaced H.264 may put each field in a packet of its own.
         fields = name == "h264" and codec.field_order > 1

@@ -63,6 +63,13 @@ def holds_other_video(name: str, start: int, stop: int, known: Container[int]) -
     return count >= 10
 
 
+def ends_at_a_boundary(name: str) -> bool:
+    """Whether a multipart MJPEG file ends with a whole JPEG, and at most a boundary line after it."""
+    with open(name, "rb") as file:
+        tail = _read(file, os.path.getsize(name) - 4096, 4096)
+    return re.search(rb"\xff\xd9[\s\0]*(--[ -~]*\s*){0,2}\Z", tail) is not None
+
+
 def _read(file: BinaryIO, position: int, count: int) -> bytes:
     file.seek(max(position, 0))
     return file.read(count)

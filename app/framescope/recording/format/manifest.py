@@ -38,6 +38,7 @@ class Origin(_Model):
     relative_path: str | None = None  # from the recording's folder
     fps: Rate | None = None
     given_fps: Rate | None = None  # --fps
+    retime: Rate | None = None
     pixel_aspect: Annotated[float, Field(ge=1e-3, le=1e3)] = 1.0
     decoder_threads: Annotated[int, Field(ge=1, le=1024)] | None = None
     camera: dict[str, Any] = {}
