@@ -62,7 +62,7 @@ def test_focus_peaks_where_its_region_is_sharpest():
     blurred = [cv2.GaussianBlur(scene, (0, 0), 0.3 + 0.4 * i) for i in range(12)]
     frames = [np.hstack([blurred[abs(i - 7)], blurred[i]]) for i in range(12)]
     results, summary = run("focus", frames, "measures.region=[0,0,160,120]")
-    assert np.sign(np.diff([r.measures.sharpness for r in results])).tolist() == [1] * 7 + [-1] * 4
+    assert np.sign(np.diff([r.measures.focus for r in results])).tolist() == [1] * 7 + [-1] * 4
     assert summary.text()[0].endswith("in frame 7")
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framescope.base.settings import FunctionSettings
-from framescope.functions.measures import CLIPPED_WITHIN
+from framescope.functions.measures.exposure import CLIPPED_WITHIN
 from framescope.functions.sobel import launch_sobel
 from framescope.opencl.device import Device, device_errors
 from framescope.opencl.devices import DeviceChoice, DeviceUser

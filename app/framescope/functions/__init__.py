@@ -9,7 +9,7 @@ from framescope.functions.fast import Fast
 from framescope.functions.histogram import Histogram
 from framescope.functions.hog.function import Hog
 from framescope.functions.installed import add_installed
-from framescope.functions.measures import Measures
+from framescope.functions.measures.function import Measures
 from framescope.functions.minmax import MinMax
 from framescope.functions.sobel import Sobel
 from framescope.functions.spot import Spot

@@ -1,0 +1,1 @@
+"""Exposure, focus and change: the numbers that footage checks and focusing rest on."""

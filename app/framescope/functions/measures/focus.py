@@ -1,0 +1,40 @@
+"""The measure of focus: the gradient energy that noise does not explain, over the picture's contrast."""
+
+import math
+
+from framescope.functions.measures.exposure import DARK_WITHIN, Exposure
+from framescope.reference.measures import BLOCK, CellGrid, Cells
+
+_BINS = (BLOCK // 2) ** 2  # in a block
+_SLOPE_OF_NOISE = 4  # white noise gives this much slope energy for each unit of noise energy
+_NOISE_MARGIN = 8  # over the root of the number of bins: about four standard errors of that estimate
+
+# The contrast falls with defocus too, which flattens the peak; the mean grey does not, but it includes the camera's
+# black level. So the divisor combines the standard deviation with this share of the mean.
+_SHARE_OF_MEAN = 1 / 4
+
+
+def focus_of(cells: Cells, grid: CellGrid, exposure: Exposure, bits: int) -> float | None:
+    """The root-mean-square step across two pixels, as a percentage of the contrast."""
+    bins = grid.across * grid.down * _BINS
+    if not bins:
+        return None
+    slope, noise = cells.slope.sum().item(), cells.noise.sum().item()
+    detail = slope - _SLOPE_OF_NOISE * noise * (1 + _NOISE_MARGIN / math.sqrt(bins))
+    per_pixel = 1 / (16 * bins)  # a bin holds four pixels, and the energies are squares
+    if detail <= 0 or _is_blank(cells, slope * per_pixel, exposure, bits):
+        return 0.0
+    contrast = exposure.variance + (_SHARE_OF_MEAN * exposure.mean) ** 2
+    return 100 * math.sqrt(detail * per_pixel / contrast)
+
+
+def _is_blank(cells: Cells, slope: float, exposure: Exposure, bits: int) -> bool:
+    """Whether the picture is only noise, which demosaicing or compression has smoothed until it looks like detail."""
+    levels, deviation = 1 << bits, math.sqrt(exposure.variance)
+    if deviation > levels / 32:
+        return False
+    spread = (cells.brightest.max() - cells.darkest.min()).item() / BLOCK**2
+    is_dark_and_even = exposure.mean < DARK_WITHIN * levels and spread < 8
+    # Grain changes from one bin to the next as much as it does at all, and averages out over a block.
+    is_grain = slope > exposure.variance / 2 and spread < 3.5 * deviation
+    return is_dark_and_even or is_grain

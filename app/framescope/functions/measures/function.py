@@ -1,0 +1,165 @@
+"""The function `measures`: its result, and its work on the device."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from framescope.base.answers import Row
+from framescope.base.fields import scalar, transient
+from framescope.base.settings import FunctionSettings
+from framescope.functions.base import CheckCase, Function, Headline, HostFrame
+from framescope.functions.histogram import Histogram, HistogramSettings
+from framescope.functions.measurements import Measurements
+from framescope.functions.measures.exposure import exposure_of
+from framescope.functions.measures.focus import focus_of
+from framescope.functions.sobel import Sobel, SobelSettings
+from framescope.opencl.memory import Output
+from framescope.opencl.plan import Plan, View
+from framescope.opencl.sizes import divide_up
+from framescope.reference import measures as reference
+from framescope.reference.measures import BLOCK, Cells, grid_of
+
+
+class MeasuresSettings(FunctionSettings):
+    """Exposure, focus and change."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Survey:
+    """What the next frame is compared with."""
+
+    region: tuple[int, int, int, int]
+    bits: int
+    cells: NDArray[np.int64]  # the fields of Cells, stacked
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuresResult:
+    mean: float = scalar(float, "The mean grey.")
+    variance: float = scalar(float, "The variance of the grey.")
+    p01: int = scalar(int, "The lowest grey with at least 1% of the pixels at or below it.")
+    p99: int = scalar(int, "The lowest grey with at least 99% of the pixels at or below it.")
+    clipped_low: float = scalar(float, "The share of pixels in the lowest 2% of the range.")
+    clipped_high: float = scalar(float, "The share of pixels in the highest 2% of the range.")
+    dark: float = scalar(float, "The share of pixels in the lowest 8% of the range.")
+    sharpness: float | None = scalar(float, "Sobel energy over grey variance, both at 8 bits. None for a flat picture.")
+    change: float | None = scalar(float, "The largest change in the mean of an 8×8 block since the frame before.")
+    motion: float | None = scalar(float, "Change over the grey's standard deviation, so that dimming leaves it alone.")
+    focus: float | None = scalar(float, "Higher is sharper, whatever the exposure. 0 for a picture of noise alone.")
+    survey: _Survey | None = transient()
+
+
+class Measures(Function[MeasuresSettings, MeasuresResult]):
+    name = "measures"
+    Settings = MeasuresSettings
+    Result = MeasuresResult
+    needs_frame_before = True
+    headlines = (Headline("focus", key_frame="Sharpest frame"),)
+    focus_field = "focus"
+
+    def __init__(self, settings: MeasuresSettings, plan: Plan) -> None:
+        view = plan.pixels(settings)
+        self._plan, self._region = plan, (view.x, view.y, view.width, view.height)
+        self._histogram = Histogram(HistogramSettings(region=settings.region, bins=1 << plan.bits), plan)
+        self._sobel = Sobel(SobelSettings(region=settings.region), plan)
+        self._cells = plan.shared(_declare_cells, view)
+        grid = grid_of(view.width, view.height)
+        self._shape = (len(Cells._fields), grid.rows, grid.columns)
+
+    def collect(self, place: int, previous: MeasuresResult | None) -> MeasuresResult:
+        counts, energy = self._histogram.collect(place, None).counts, self._sobel.collect(place, None).energy
+        survey = _Survey(self._region, self._plan.bits, self._cells.header(place).reshape(self._shape))
+        if not self._plan.has_before:
+            Cells._make(survey.cells).change.fill(0)
+        return _result(counts, energy, survey, previous if self._plan.has_before else None)
+
+    @staticmethod
+    def reference(settings: MeasuresSettings, frame: HostFrame, previous: MeasuresResult | None) -> MeasuresResult:
+        pixels, x, y = frame.pixels(settings)
+        histogram = Histogram.reference(HistogramSettings(region=settings.region, bins=1 << frame.bits), frame, None)
+        sobel = Sobel.reference(SobelSettings(region=settings.region), frame, None)
+        cells = reference.cells(pixels, frame.bits, frame.before.pixels(settings)[0] if frame.before else None)
+        survey = _Survey((x, y, pixels.shape[1], pixels.shape[0]), frame.bits, np.stack(cells))
+        return _result(histogram.counts, sobel.energy, survey, previous if frame.before else None)
+
+    @classmethod
+    def answer(cls, settings: MeasuresSettings, measured: Measurements) -> list[Row]:
+        peak = measured.peak("focus")
+        if peak is None:
+            return []
+        # Where rules judge the picture's quality, its best focus says little: a clipped frame often has it.
+        if not peak.value:
+            return [Row("focus", "no frame has more detail than noise", secondary=measured.judged)]
+        text = f"peak {peak.value:.4g} in {measured.frame_name(peak.frame)}"
+        return [Row("focus", text, peak.frame, peak.value, secondary=measured.judged)]
+
+    @classmethod
+    def advice(cls, settings: MeasuresSettings, measured: Measurements) -> list[str]:
+        peak = measured.peak("focus")
+        if measured.judged or len(measured) < 3 or peak is None or not peak.value > measured.known("focus").min():
+            return []
+        end = {measured.frames[0]: "first", measured.frames[-1]: "last"}.get(peak.frame)
+        return [f"the sharpest frame is the {end} one, so the best focus may lie outside this sweep"] if end else []
+
+    @staticmethod
+    def check_cases(small: bool) -> list[CheckCase]:
+        return [
+            CheckCase((12, 13), {}, frames=2),
+            CheckCase((11, 45), {}, frames=2),
+            CheckCase((157, 21) if small else (333, 277), {}, frames=4),
+            CheckCase((29, 21) if small else (333, 277), {}, "uint16", "16 bits", deep_bits=16, frames=2),
+        ]
+
+
+def _declare_cells(plan: Plan, view: View) -> Output:
+    grid = grid_of(view.width, view.height)
+    blocks, count = divide_up(view.width, BLOCK) * divide_up(view.height, BLOCK), grid.columns * grid.rows
+    energy, energy_bytes = ("int", 4) if view.type_name == "uchar" else ("long", 8)
+    program = plan.program("measures", PIXEL=view.type_name, ENERGY=energy)
+    sums, energies = plan.remembered(4 * blocks), plan.scratch(4 * energy_bytes * blocks)
+    cells = plan.output(np.int64, len(Cells._fields) * count)
+    plan.launch(program, "measure_blocks", plan.items(blocks), view=view, sums=sums, energies=energies)
+    plan.launch(
+        program,
+        "gather_cells",
+        plan.items(count),
+        view=view,
+        sums=sums,
+        energies=energies,
+        across=grid.across,
+        down=grid.down,
+        columns=grid.columns,
+        rows=grid.rows,
+        shift=2 * (plan.bits - 8),
+        cells=cells,
+    )
+    return cells
+
+
+def _result(
+    counts: NDArray[np.int64], energy: float | None, survey: _Survey, previous: MeasuresResult | None
+) -> MeasuresResult:
+    _, _, width, height = survey.region
+    cells, exposure = Cells._make(survey.cells), exposure_of(counts)
+    before = previous.survey if previous else None
+    change = None
+    if before is not None and (before.region, before.bits) == (survey.region, survey.bits):
+        # A block's mean ignores the grain that compression adds to a frozen picture, yet sees one small thing move.
+        change = cells.change.max().item() / (min(width, BLOCK) * min(height, BLOCK))
+    return MeasuresResult(
+        exposure.mean,
+        exposure.variance,
+        exposure.p01,
+        exposure.p99,
+        exposure.clipped_low,
+        exposure.clipped_high,
+        exposure.dark,
+        # Sobel sees only the top eight bits, so the variance that it is divided by must be theirs.
+        sharpness=energy / exposure.variance8 if exposure.variance8 and energy is not None else None,
+        change=change,
+        motion=change / math.sqrt(exposure.variance) if exposure.variance and change is not None else None,
+        focus=focus_of(cells, grid_of(width, height), exposure, survey.bits),
+        survey=survey,
+    )
