@@ -1,7 +1,7 @@
 """Reduces a picture to a small grid of cells, from which the measures of focus and of faults are taken.
 
-A *bin* is the sum of 2×2 pixels, and a *block* is 8×8 pixels. A block has three energies, each a sum of squares over its
-16 bins: the *slope*, of the differences to the next bin along x and along y; the *curve*, of the second differences;
+A *bin* is the sum of 2×2 pixels, and a *block* is 8×8 pixels. A block has three energies, each a sum of squares over
+its 16 bins: the *slope*, of the differences to the next bin along x and y; the *curve*, of the second differences;
 and the *noise*, of the difference between a bin's two diagonals, in which a picture has little but noise.
 """
 

@@ -22,19 +22,22 @@ def focus_of(cells: Cells, grid: CellGrid, exposure: Exposure, bits: int) -> flo
     slope, noise = cells.slope.sum().item(), cells.noise.sum().item()
     detail = slope - _SLOPE_OF_NOISE * noise * (1 + _NOISE_MARGIN / math.sqrt(bins))
     per_pixel = 1 / (16 * bins)  # a bin holds four pixels, and the energies are squares
-    if detail <= 0 or _is_blank(cells, slope * per_pixel, exposure, bits):
+    if detail <= 0 or _is_blank(cells, slope * per_pixel, detail / slope, exposure, bits):
         return 0.0
     contrast = exposure.variance + (_SHARE_OF_MEAN * exposure.mean) ** 2
     return 100 * math.sqrt(detail * per_pixel / contrast)
 
 
-def _is_blank(cells: Cells, slope: float, exposure: Exposure, bits: int) -> bool:
+def _is_blank(cells: Cells, slope: float, smoothness: float, exposure: Exposure, bits: int) -> bool:
     """Whether the picture is only noise, which demosaicing or compression has smoothed until it looks like detail."""
     levels, deviation = 1 << bits, math.sqrt(exposure.variance)
     if deviation > levels / 32:
         return False
     spread = (cells.brightest.max() - cells.darkest.min()).item() / BLOCK**2
-    is_dark_and_even = exposure.mean < DARK_WITHIN * levels and spread < 8
-    # Grain changes from one bin to the next as much as it does at all, and averages out over a block.
-    is_grain = slope > exposure.variance / 2 and spread < 3.5 * deviation
-    return is_dark_and_even or is_grain
+    if exposure.mean < DARK_WITHIN * levels and spread < 8:
+        return True
+    # Grain changes from one bin to the next about as much as it does at all. It averages out over a block, and the less
+    # the smoother it is. Unlike small bright points, it also reaches well below the mean.
+    is_fine = slope > exposure.variance / 2
+    averages_out = spread < (1.5 + 2.5 * smoothness) * deviation
+    return is_fine and averages_out and exposure.mean - exposure.p01 > 1.5 * deviation
