@@ -16,7 +16,7 @@ typedef struct {
     int taps_x, taps_y;  // where its resize taps start
     int features;        // where its features start
     int columns, rows;   // of blocks
-    int places_x;        // where the table of its windows' frame x starts; -1 there means "not on the stride"
+    int places_x;        // where the table of its windows' frame x starts; INT_MIN there means "not on the stride"
     int places_y;
     int box_width, box_height;  // of a window, in frame pixels
 } layer_t;
@@ -77,7 +77,7 @@ INLINE void report(float score, layer_t layer, int column, int row, __global con
     if (!(score >= threshold))
         return;
     const int x = places[layer.places_x + column], y = places[layer.places_y + row];
-    if (x < 0 || y < 0)
+    if (x == INT_MIN || y == INT_MIN)
         return;
     const hit_t hit = {x, y, layer.box_width, layer.box_height, score, class_index};
     ((__global hit_t *)(hits + HITS_HEADER))[atomic_inc(hits)] = hit;

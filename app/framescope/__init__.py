@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from framescope.recording import Recording
     from framescope.recording.headless import record
     from framescope.results import Result
+    from framescope.training import train
 
 __all__ = [
     "Config",
@@ -35,6 +36,7 @@ __all__ = [
     "record",
     "sobel7x7",
     "testing",
+    "train",
 ]
 
 # Names are imported on first use, so that `framescope --help` loads neither NumPy nor OpenCL. The rest are in `calls`.
@@ -48,6 +50,7 @@ _MODULES = {
     "Result": "results",
     "Run": "engine.run",
     "record": "recording.headless",
+    "train": "training",
 }
 
 

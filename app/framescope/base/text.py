@@ -8,6 +8,10 @@ from framescope.errors import SettingsError
 
 def read_text(path: Path, max_bytes: int, kind: str) -> str:
     """UTF-8, UTF-16 or UTF-32, with or without a byte-order mark; any line ending comes back as a newline."""
+    return decode_text(read_bytes(path, max_bytes, kind), path)
+
+
+def read_bytes(path: Path, max_bytes: int, kind: str) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)
@@ -15,6 +19,10 @@ def read_text(path: Path, max_bytes: int, kind: str) -> str:
         raise SettingsError(f"cannot read the {kind} {path}: {getattr(error, 'strerror', error)}") from None
     if len(data) > max_bytes:
         raise SettingsError(f"{path} is too large for a {kind}; the limit is {max_bytes >> 20} MiB")
+    return data
+
+
+def decode_text(data: bytes, path: Path) -> str:
     try:
         # JSON's rule for telling the encodings apart holds for any text that starts with an ASCII character.
         text = data.decode(json.detect_encoding(data))

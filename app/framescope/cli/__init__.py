@@ -12,7 +12,20 @@ from framescope import __version__
 from framescope.cli.terminal import discard, tell, uniform
 from framescope.errors import FramescopeError, FramescopeWarning
 
-COMMANDS = ("view", "record", "replay", "diff", "analyse", "export", "report", "batch", "devices", "cameras", "bench")
+COMMANDS = (
+    "view",
+    "record",
+    "replay",
+    "diff",
+    "analyse",
+    "export",
+    "report",
+    "train",
+    "batch",
+    "devices",
+    "cameras",
+    "bench",
+)
 
 
 def build_app() -> typer.Typer:

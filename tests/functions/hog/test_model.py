@@ -1,3 +1,4 @@
+import gzip
 import hashlib
 import re
 
@@ -164,3 +165,26 @@ def test_files_pass_to_and_from_opencv(tmp_path, suffix):
         back = HogModel.load(tmp_path / name)
         assert (back.geometry, back.bias, back.object_share) == (people.geometry, people.bias, (1, 1))
         assert np.array_equal(back.weights, people.weights)
+
+
+def test_a_compressed_model_loads(tmp_path):
+    assert load(tmp_path, gzip.compress(YAML.encode()), "a.yml.gz") == load(tmp_path, YAML.encode())
+    with pytest.raises(SettingsError, match="gzip data is broken"):
+        load(tmp_path, gzip.compress(YAML.encode())[:-20])
+    with pytest.raises(SettingsError, match="unpacks to more than"):
+        load(tmp_path, gzip.compress(bytes(model_file.MAX_BYTES + 1), 1))
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.txt", "svm.yml", "svm.xml"])
+def test_bare_weights_are_told_what_they_lack(tmp_path, name):
+    path, weights = tmp_path / name, np.ones((1, 3780), np.float32)
+    if name.startswith("svm"):
+        storage = cv2.FileStorage(str(path), cv2.FILE_STORAGE_WRITE)
+        storage.startWriteStruct("opencv_ml_svm", cv2.FILE_NODE_MAP)
+        storage.write("support_vectors", weights)
+        storage.endWriteStruct()
+        storage.release()
+    else:
+        {".npy": np.save, ".npz": np.savez, ".txt": np.savetxt}[path.suffix](path, weights)
+    with pytest.raises(SettingsError, match=r"winSize, blockSize.*setSVMDetector"):
+        HogModel.load(path)

@@ -95,7 +95,7 @@ class Hog(Function[HogSettings, HogResult]):
         for geometry, layers, classes in _searches(settings, region):
             for layer in layers:
                 resized = reference.resize(pixels, layer.level.width, layer.level.height)
-                blocks = reference.hog_blocks(resized, geometry, layer.offset)
+                blocks = reference.hog_blocks(np.pad(resized, layer.level.padding, "edge"), geometry, layer.offset)
                 hits += [reference_hits(blocks, layer, settings.models[i], settings.threshold, i) for i in classes]
         return _result(np.concatenate(hits), settings, region)
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.functions.hog.layout import Layer
+from framescope.functions.hog.layout import NO_WINDOW, Layer
 from framescope.functions.hog.model import HogModel
 from framescope.reference.hog import window_scores
 
@@ -26,7 +26,7 @@ def reference_hits(
     blocks: NDArray[np.float32], layer: Layer, model: HogModel, threshold: float, class_index: int
 ) -> NDArray[np.float32]:
     scores = window_scores(blocks, model.geometry, model.weights, model.bias)
-    wanted = (layer.places_y >= 0)[:, None] & (layer.places_x >= 0)
+    wanted = (layer.places_y != NO_WINDOW)[:, None] & (layer.places_x != NO_WINDOW)
     rows, columns = np.nonzero(wanted & (scores >= np.float64(threshold)))
     fields = (layer.places_x[columns], layer.places_y[rows], *layer.box, scores[rows, columns], class_index)
     return np.column_stack(np.broadcast_arrays(*fields)).astype(np.float32)

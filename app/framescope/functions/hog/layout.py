@@ -24,6 +24,7 @@ _GPU_LANES = 32
 PART_BYTES = 256 << 20
 MAX_LAYERS = 20_000
 MAX_WINDOWS = 100_000_000
+NO_WINDOW = -(1 << 31)  # in a table of places; INT_MIN in hog.h
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,26 +32,27 @@ class Layer:
     """A level, or a shifted copy of it for the windows that lie between its block positions."""
 
     level: Level
-    offset: Pair  # the level's pixel at which the first block starts
+    offset: Pair  # the padded level's pixel at which the first block starts
     columns: int
     rows: int
-    # The frame x (y) of the window that starts at each block column (row); -1 where none is wanted.
+    # The frame x (y) of the window that starts at each block column (row); NO_WINDOW where none is wanted.
     places_x: Ints
     places_y: Ints
     box: Pair  # a window's size in the frame
 
     @functools.cached_property
     def windows(self) -> int:
-        return int(np.count_nonzero(self.places_x >= 0)) * int(np.count_nonzero(self.places_y >= 0))
+        return int(np.count_nonzero(self.places_x != NO_WINDOW)) * int(np.count_nonzero(self.places_y != NO_WINDOW))
 
 
 def layer_of(level: Level, geometry: HogGeometry, stride: Pair, offset: Pair = (0, 0), origin: Pair = (0, 0)) -> Layer:
-    blocks = geometry.blocks_in(level.width - offset[0], level.height - offset[1])
+    blocks = geometry.blocks_in(level.padded[0] - offset[0], level.padded[1] - offset[1])
 
     def places(axis: int) -> Ints:
         count = max(blocks[axis] - geometry.window_blocks[axis] + 1, 0)
         pixels = offset[axis] + np.arange(count) * geometry.block_stride[axis]
-        return np.where(pixels % stride[axis], -1, origin[axis] + np.rint(pixels * level.scale)).astype(np.int32)
+        in_frame = origin[axis] + np.rint((pixels - level.padding) * level.scale)
+        return np.where(pixels % stride[axis], NO_WINDOW, in_frame).astype(np.int32)
 
     box = round(geometry.window[0] * level.scale), round(geometry.window[1] * level.scale)
     return Layer(level, offset, *blocks, places(0), places(1), box)
@@ -62,7 +64,8 @@ def layers_of(levels: tuple[Level, ...], geometry: HogGeometry, stride: Pair | N
     stride = stride or geometry.block_stride
     across, down = (range(0, b, math.gcd(b, s)) for b, s in zip(geometry.block_stride, stride, strict=True))
     width, height = geometry.window
-    windows = sum(((w - width) // stride[0] + 1) * ((h - height) // stride[1] + 1) for _, w, h in levels)
+    sizes = [level.padded for level in levels]
+    windows = sum(((w - width) // stride[0] + 1) * ((h - height) // stride[1] + 1) for w, h in sizes)
     if len(levels) * len(across) * len(down) > MAX_LAYERS or windows > MAX_WINDOWS:
         raise SettingsError(
             f"HOG would search over {MAX_WINDOWS:,} windows or {MAX_LAYERS:,} shifted levels in each frame; "
@@ -147,10 +150,11 @@ class PyramidPart:
             return self._tables[width, height]
         tables = []
         for layer, placed in zip(self.layers, self.placed, strict=True):
-            across = _taps_with_margin(width, layer.level.width, layer.offset[0], placed.pitch)
+            level = layer.level
+            across = _taps_with_margin(width, level.width, level.padding, layer.offset[0], placed.pitch)
             if self.style == "cpu" and is_tuned(self.geometry):
                 across = across.reshape(2, -1, self.lanes, 8).swapaxes(2, 3).reshape(2, -1)  # see cpu/hog_blocks.cl
-            tables += [across, _taps_with_margin(height, layer.level.height, layer.offset[1], placed.lines)]
+            tables += [across, _taps_with_margin(height, level.height, level.padding, layer.offset[1], placed.lines)]
         return self._tables.setdefault((width, height), np.concatenate(tables, axis=1))
 
     def tiles(self, over: Extent, size: Pair) -> Ints:
@@ -202,8 +206,12 @@ def parts_of(layers: tuple[Layer, ...], geometry: HogGeometry, style: Style, flo
     return parts if layers else []
 
 
-def _taps_with_margin(source_length: int, length: int, offset: int, count: int) -> Ints:
-    """`count` taps, from the pixel before `offset`. Beyond either end they mirror, without repeating the edge."""
+def _taps_with_margin(source_length: int, length: int, padding: int, offset: int, count: int) -> Ints:
+    """`count` taps of a padded level, from the pixel before `offset`.
+
+    The padding repeats the edge's tap, so it needs nothing of the kernel. Beyond the padding the taps mirror.
+    """
+    padded = length + 2 * padding
     pixels = np.abs(np.arange(count) + offset - 1)
-    pixels = np.maximum(np.where(pixels < length, pixels, 2 * (length - 1) - pixels), 0)
-    return np.stack(resize_taps(source_length, length))[:, pixels]
+    pixels = np.where(pixels < padded, pixels, 2 * (padded - 1) - pixels)
+    return np.stack(resize_taps(source_length, length))[:, np.clip(pixels - padding, 0, length - 1)]

@@ -9,11 +9,38 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_hexdigest
 
+from framescope.base.answers import counted
 from framescope.base.paths import data_folder
 from framescope.errors import SettingsError
 from framescope.functions.files import StoredFile
 from framescope.functions.hog.geometry import HogGeometry
-from framescope.functions.hog.model_file import ModelData, read_model, write_model
+from framescope.functions.hog.model_file import ModelData, model_text, read_model
+
+
+@dataclass(frozen=True)
+class TrainingReport:
+    """What a model was trained from, and how a first model did on the boxes that were held out from it."""
+
+    boxes: int
+    images: int
+    held_out: int = 0  # boxes; none if there were too few
+    found: int = 0  # of those
+    false: int = 0  # detections in their images that matched no box
+
+    @property
+    def precision(self) -> float | None:
+        return self.found / (self.found + self.false) if self.found + self.false else None
+
+    @property
+    def recall(self) -> float | None:
+        return self.found / self.held_out if self.held_out else None
+
+    def __str__(self) -> str:
+        source = f"trained from {self.boxes} {'box' if self.boxes == 1 else 'boxes'} in {counted(self.images, 'image')}"
+        if self.recall is None:
+            return f"{source}; too few to tell precision and recall, which takes 10 boxes in 2 images or more"
+        precision = "unknown" if self.precision is None else f"{self.precision:.2f}"
+        return f"{source}; on {self.held_out} held out: precision {precision}, recall {self.recall:.2f}"
 
 
 @dataclass(frozen=True)
@@ -27,6 +54,7 @@ class HogModel(StoredFile):
     bias: float = field(repr=False)
     object_share: tuple[float, float] = field(repr=False)  # the middle part of the window that the object fills
     _weights: bytes = field(repr=False)  # bytes cannot be changed, and remember their hash
+    training: TrainingReport | None = field(default=None, compare=False, repr=False)  # set by `train`; not saved
 
     @classmethod
     def load(cls, source: str | os.PathLike[str]) -> Self:
@@ -58,4 +86,8 @@ class HogModel(StoredFile):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that OpenCV and `load` both read: XML when the name ends in .xml, else YAML."""
-        write_model(Path(path), ModelData(self.geometry, self.weights, self.bias, self.object_share))
+        Path(path).write_bytes(self.text(xml=Path(path).suffix.lower() == ".xml").encode())
+
+    def text(self, xml: bool = False) -> str:
+        """What `save` writes."""
+        return model_text(ModelData(self.geometry, self.weights, self.bias, self.object_share), xml)

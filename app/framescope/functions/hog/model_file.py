@@ -4,8 +4,11 @@
 OpenCV's dialect. A model is a flat list of named numbers, so it is read as one.
 """
 
+import gzip
+import io
 import math
 import re
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +17,7 @@ from xml.parsers import expat
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.base.text import read_text
+from framescope.base.text import decode_text, read_bytes
 from framescope.errors import SettingsError
 from framescope.functions.hog.geometry import HogGeometry, Pair
 
@@ -36,6 +39,11 @@ _KEY_NAMES = {key.lower(): key for key in _KEYS}
 _YAML_KEY = re.compile(r"""(?<![\w"'])["']?([A-Za-z_]\w*+)["']?[ \t]*+:""")
 _MATRIX_KEYS = ("rows", "cols", "dt")
 
+# For the files that people mistake for a model.
+_SIZES = "winSize, blockSize, blockStride, cellSize and nbins"
+_REMEDY = "pass the weights to setSVMDetector of the cv2.HOGDescriptor that made the features, and save that"
+_BINARY_KINDS = {b"\x93NUMPY": "a NumPy array", b"PK\x03\x04": "a .npz or another ZIP archive", b"\x80": "a pickle"}
+
 
 class ModelData(NamedTuple):
     geometry: HogGeometry
@@ -52,20 +60,23 @@ def read_model(path: Path) -> ModelData:
     """The format is told from the content, not from the name."""
     if not path.is_file():  # reading a pipe could wait for ever
         raise SettingsError(f"the HOG model {path} is not a file")
-    text = read_text(path, MAX_BYTES, "HOG model").strip()
+    data = read_bytes(path, MAX_BYTES, "HOG model")
     try:
+        text = decode_text(_unpacked(data), path).strip()
         values: dict[str, list[str]] = {}
         for name, words in _xml_entries(text) if text.startswith("<") else _yaml_entries(text):
             if name in values:
                 raise _Invalid(f"{name} appears twice; keep one model in a file")
             values[name] = words
+        if "winSize" not in values and "support_vectors" in text:
+            raise _Invalid(f"it is a file of OpenCV's SVM class, which lacks the descriptor's {_SIZES}; {_REMEDY}")
         return _interpret(values)
     except _Invalid as error:
         raise SettingsError(f"{path} is not a usable OpenCV HOG model: {error}") from None
 
 
-def write_model(path: Path, model: ModelData) -> None:
-    """XML when the name ends in .xml, else YAML."""
+def model_text(model: ModelData, xml: bool) -> str:
+    """A model file, as XML or YAML."""
     geometry = model.geometry
     values: dict[str, object] = {
         "winSize": geometry.window,
@@ -90,14 +101,29 @@ def write_model(path: Path, model: ModelData) -> None:
         rows = (f"{comma} ".join(map(str, items[i : i + 6])) for i in range(0, len(items), 6))
         return f"{comma}\n      ".join(rows)
 
-    if path.suffix.lower() == ".xml":
+    if xml:
         body = [f"  <{key}>{listed(v, '') if isinstance(v, tuple) else v}</{key}>" for key, v in values.items()]
         head = ['<?xml version="1.0"?>', "<opencv_storage>", '<model type_id="opencv-object-detector-hog">']
         lines = [*head, *body, "</model>", "</opencv_storage>"]
     else:
         body = [f"   {k}: [ {listed(v, ',')} ]" if isinstance(v, tuple) else f"   {k}: {v}" for k, v in values.items()]
         lines = ["%YAML:1.0", "---", "model: !!opencv-object-detector-hog", *body]
-    path.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
+    return "\n".join(lines) + "\n"
+
+
+def _unpacked(data: bytes) -> bytes:
+    """Undo the compression that OpenCV uses for a name that ends in .gz."""
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise _Invalid(f"its gzip data is broken ({error})") from None
+        if len(data) > MAX_BYTES:
+            raise _Invalid(f"it unpacks to more than the limit of {MAX_BYTES >> 20} MiB")
+    for signature, kind in _BINARY_KINDS.items():
+        if data.startswith(signature):
+            raise _Invalid(f"it is {kind}, which lacks the descriptor's {_SIZES}; {_REMEDY}")
+    return data
 
 
 def _yaml_entries(text: str) -> Iterator[tuple[str, list[str]]]:
@@ -151,6 +177,8 @@ def _xml_entries(text: str) -> list[tuple[str, list[str]]]:
 
 
 def _interpret(values: dict[str, list[str]]) -> ModelData:
+    if not values:
+        raise _Invalid(f"it has no {_SIZES}, and no SVMDetector; if it holds only weights, {_REMEDY}")
     geometry = _geometry(values)
     columns, rows = geometry.window_blocks
     count = columns * rows * geometry.features

@@ -32,6 +32,12 @@ class HogSettings(FunctionSettings):
         default=None,
         description="Least, greatest height of the object in pixels. Picks the levels, enlarging when needed.",
     )
+    padding: int = Field(
+        default=0,
+        ge=0,
+        le=256,
+        description="Replicated pixels round each level. 16 finds people at the picture's edge; 0 equals OpenCV.",
+    )
     capacity: int = Field(
         default=10_000, ge=0, le=MAX_PIXELS, description="Detections to list after merging. The count is the total."
     )
