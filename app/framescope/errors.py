@@ -1,10 +1,14 @@
 """What framescope raises and warns with. Front ends print these as one line, without a traceback."""
 
+from framescope.base.messages import printable, printable_lines
 from framescope.base.notices import Notice
 
 
 class FramescopeError(Exception):
     """A failure that the user can act on; the message names the cause."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class SettingsError(FramescopeError, ValueError):
@@ -17,6 +21,9 @@ class SourceError(FramescopeError, ValueError):
 
 class DeviceError(FramescopeError, ValueError):
     """The device that was asked for is missing, failed its self-test, or cannot hold the work."""
+
+    def __str__(self) -> str:
+        return printable_lines(Exception.__str__(self))  # it may quote a compiler's log
 
 
 class KernelError(DeviceError):
@@ -35,5 +42,5 @@ class FramescopeWarning(UserWarning):
     """The work went on, but the user should know something about its result. `notice` says of what kind."""
 
     def __init__(self, notice: Notice | str = "") -> None:
-        super().__init__(str(notice))
         self.notice = notice if isinstance(notice, Notice) else Notice("other", str(notice))
+        super().__init__(self.notice.text)

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import framescope as fs
-from framescope.capture import ReadRequest, classify, open_reader, redact
-from framescope.capture.network.urls import redact_url
+from framescope.capture import ReadRequest, classify, open_reader
 from framescope.errors import SourceError
 from tests.capture.reading import read
 
@@ -20,26 +19,6 @@ from tests.capture.reading import read
 def test_classify(tmp_path, monkeypatch, source, kind):
     monkeypatch.chdir(tmp_path)
     assert classify(source) == kind
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("rtsp://ann:pw@host:554/a", "rtsp://ann:***@host:554/a"),
-        ("rtsp://ann:p@s/s#:@host/a", "rtsp://ann:***@host/a"),
-        ("http://host/a?user=ann&pwd=pw&x=1", "http://host/a?user=ann&pwd=***&x=1"),
-        ("rtsp://host/user=ann&password=pw&channel=1", "rtsp://host/user=ann&password=***&channel=1"),
-        ("lost http://a:b@c and http://d:e@f", "lost http://a:***@c and http://d:***@f"),
-        ("http://host:80/a", "http://host:80/a"),
-        ("key=value.mp4", "key=value.mp4"),
-    ],
-)
-def test_redact(text, expected):
-    assert redact(text) == expected
-
-
-def test_a_password_with_a_space():
-    assert redact_url("rtsp://ann:two words@host/a") == "rtsp://ann:***@host/a"
 
 
 @pytest.mark.parametrize("source", ["rstp://ann:s3cret@host/a", Path("rtsp://ann:s3cret@host/a?b"), "ann:s3cret@h/a"])

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from framescope.base.messages import printable
+
 NoticeKind = Literal[
     "damage",  # pictures are broken or lost in the data, or the file is cut short
     "missing",  # images are absent from a numbered sequence
@@ -24,6 +26,9 @@ class Notice:
     kind: NoticeKind
     text: str
     frame: int | None = None  # where it happened, if that is known
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "text", printable(self.text))
 
     def __str__(self) -> str:
         return self.text

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from rich import progress
 from rich.console import Console
 
+from framescope.base.messages import printable
 from framescope.batch.sources import BatchSource
 from framescope.batch.summary import Item
-from framescope.replay.compare import printable
 
 _REDRAW_SECONDS = 0.2
 _LOG_SECONDS = 10  # between lines, when there is no terminal to draw a bar on

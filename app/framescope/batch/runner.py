@@ -14,6 +14,7 @@ from typing import Any
 from distributed import Future, KilledWorker
 
 from framescope import __version__
+from framescope.base.messages import printable
 from framescope.batch.archive import SUMMARY, Archive
 from framescope.batch.cluster import Cluster, local_cluster, local_devices, remote_cluster
 from framescope.batch.job import ATTEMPTS, NOTES, BatchJob, Findings, Task, attempt_name
@@ -22,7 +23,6 @@ from framescope.batch.summary import Item, write_csv
 from framescope.batch.worker import work
 from framescope.errors import FramescopeError, RecordingError
 from framescope.recording.format.folder import is_recording
-from framescope.replay.compare import printable
 
 NO_WORKERS_SECONDS = 120
 _TASKS_PER_WORKER = 2  # one running and one ready; the rest wait here, where a file costs almost no memory

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from xxhash import xxh3_64
 
 from framescope.base.answers import counted
+from framescope.base.messages import redact_url
 from framescope.capture import classify
 from framescope.capture.images.sequence import expand, is_pattern, is_still
-from framescope.capture.network.urls import redact_url
 from framescope.capture.pipes import is_standard_input
 from framescope.errors import SourceError
 from framescope.recording.format.folder import is_recording

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from framescope.base.messages import redact_url
 from framescope.capture.arrays import ArrayReader
 from framescope.capture.cameras.opencv import CameraReader
 from framescope.capture.demo import DemoReader
 from framescope.capture.images.sequence import ImageReader, is_pattern, is_still
 from framescope.capture.images.still import is_animated_png
 from framescope.capture.network.stream import StreamReader
-from framescope.capture.network.urls import URL_LIKE, redact_url
 from framescope.capture.pipes import is_standard_input
 from framescope.capture.protocol import Kind, Reader, ReaderContext, ReadOptions, Source, SourceInfo
 from framescope.capture.retime import RetimedReader
@@ -20,6 +20,9 @@ from framescope.capture.video.opencv import OpenCvReader
 from framescope.errors import SourceError
 
 AnySource = str | os.PathLike[str] | Iterable[Any] | Source
+
+# Also what is left of a URL when its scheme was forgotten, or pathlib took one of its slashes.
+URL_LIKE = re.compile(r"[\w+.-]{2,}:([/\\]|.*@)", re.DOTALL)
 
 
 def classify(source: AnySource) -> Kind:

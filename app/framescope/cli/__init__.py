@@ -71,10 +71,7 @@ def main() -> None:
         # Typer does not export the class of its usage errors.
         if not hasattr(error, "format_message"):
             raise
-        message = error.format_message()
-        if "://" in message:  # it quotes an argument; the import is slow
-            message = importlib.import_module("framescope.capture.network.urls").redact(message)
-        status = _fail(f"{message} (see --help)")
+        status = _fail(f"{error.format_message()} (see --help)")
     sys.exit(status)
 
 

@@ -51,15 +51,14 @@ def batch(
 
     from framescope.batch.job import BatchJob
     from framescope.batch.sources import Search
-    from framescope.replay.compare import printable
 
     job = BatchJob(config=settings, read=read, keep_frames=keep_frames, video=video)
     search = Search(sources)
     for line in search.skipped():
-        tell(printable(f"note: {line}"))
+        tell(f"note: {line}")
     if all(source.problem for source in search.sources):
         first = search.sources[0]
-        raise SourceError(printable(f"there is nothing to run. {first.shown}: {first.problem}"))
+        raise SourceError(f"there is nothing to run. {first.shown}: {first.problem}")
 
     from framescope.batch.archive import SUMMARY
     from framescope.batch.progress import Progress

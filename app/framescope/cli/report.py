@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from framescope.cli.replay import Folder, open_recording
+from framescope.cli.terminal import say
 
 
 def report(
@@ -31,4 +32,4 @@ def report(
         output = named.with_name(f"{named.name}-report.html")
     with replacing(output) as file:
         file.write(render(recording))
-    print(f"report: {output}")
+    say(f"report: {output}")

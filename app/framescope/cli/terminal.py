@@ -10,6 +10,8 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, TextIO
 
+from framescope.base.messages import printable_lines
+
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
@@ -89,7 +91,7 @@ def say(*lines: str, stream: TextIO | None = None) -> None:
     """Print, and go on if the reader has left, as `grep -q` does: the work and its exit status must not change."""
     stream = stream or sys.stdout
     try:
-        print("\n".join(lines), file=stream, flush=True)
+        print(printable_lines("\n".join(lines)), file=stream, flush=True)
     except BrokenPipeError:
         discard(stream)
 

@@ -11,8 +11,8 @@ from PyQt6.QtCore import QMimeData, QObject, QSettings
 from PyQt6.QtGui import QImage
 from PyQt6.QtWidgets import QDialog, QFileDialog, QInputDialog, QMessageBox, QWidget
 
+from framescope.base.messages import redact_url
 from framescope.capture import classify
-from framescope.capture.network.urls import redact_url
 from framescope.config.model import Config
 from framescope.errors import FramescopeError
 from framescope.gui.document import Document

@@ -9,6 +9,7 @@ import numpy as np
 
 from framescope.base.answers import counted
 from framescope.base.fields import fields_of
+from framescope.base.messages import printable
 from framescope.config.model import Config
 from framescope.errors import RecordingError
 from framescope.functions.base import compare_fields
@@ -90,11 +91,6 @@ class ComparisonReport:
         ordered = sorted(self.differences, key=lambda difference: difference.first_frame)
         causes = ", ".join(dict.fromkeys(difference.cause for difference in ordered))
         return [*map(self.explain, ordered), *notes, f"different from frame {ordered[0].first_frame}; cause: {causes}"]
-
-
-def printable(text: str) -> str:
-    """Words from someone else's recording must not steer the terminal, nor break an XML file."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 class Comparison:

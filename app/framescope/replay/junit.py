@@ -2,7 +2,8 @@
 
 from xml.etree import ElementTree
 
-from framescope.replay.compare import ComparisonReport, printable
+from framescope.base.messages import printable
+from framescope.replay.compare import ComparisonReport
 
 
 def junit_xml(name: str, outcome: ComparisonReport | Exception, seconds: float) -> bytes:

@@ -6,6 +6,7 @@ from typing import Protocol, Self
 
 from framescope.analysis.parts import Crossing, Event, Visit
 from framescope.base.answers import Answer, AnswerItem, Row, Verdict
+from framescope.base.messages import printable
 from framescope.summary.checks import RuleOutcome, event_table
 from framescope.summary.counts import Dwell, LineTotal, crossing_table
 
@@ -69,9 +70,4 @@ class Summary:
         answers = self.answers()
         lines = [f"{row.label}: {row.text}" for answer in answers for row in answer.rows]
         lines += [advice for answer in answers for advice in answer.advice]
-        return [_escaped(line) for line in lines]
-
-
-def _escaped(line: str) -> str:
-    """Escape control characters, so that a user's name for something cannot break the line or steer the terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)
+        return [printable(line) for line in lines]

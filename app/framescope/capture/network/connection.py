@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from framescope.capture.network.urls import redact
 from framescope.capture.protocol import ReaderContext
 
 OPEN_SECONDS = 10.0
@@ -52,7 +51,7 @@ class Connection:
                 self.error = "the process that reads it ended"
                 return
             if kind in ("error", "end"):
-                self.error = redact(str(content[0])) if content else None
+                self.error = str(content[0]) if content else None
                 return
             if kind == "reach":
                 self.reach = content[0], content[1]

@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from framescope.base.messages import redact_url
 from framescope.capture.network.connection import Connection
 from framescope.capture.network.schemes import check_scheme
 from framescope.capture.network.tls import tls_options
-from framescope.capture.network.urls import redact_url
 from framescope.capture.protocol import DEFAULT_FPS, Picture, ReaderContext, ReadOptions, SourceInfo, ignore_fps
 from framescope.capture.video import require_pyav
 from framescope.capture.video.clock import falls_short, rising_times

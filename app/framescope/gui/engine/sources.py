@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from framescope.base.messages import redact_url
 from framescope.base.notices import Notice
 from framescope.capture import AnySource, classify
-from framescope.capture.network.urls import redact_url
 from framescope.config.model import Config
 from framescope.errors import RecordingError
 from framescope.gui.engine.history import CAPACITY, EventSpan, History

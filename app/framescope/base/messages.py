@@ -1,0 +1,50 @@
+"""Keeps passwords and terminal escapes out of messages.
+
+Errors, notices and all that a command prints pass through `printable`, so code that words a message need not.
+"""
+
+import re
+import unicodedata
+
+# A URL may have lost a slash to pathlib. A scheme has at least two letters, unlike a drive on Windows.
+_AFTER_SCHEME = r"(?<=\w\w):[/\\]{1,2}+"
+# Greedy up to the last @, since people paste passwords with @, / and # in them unescaped. A password with a space
+# runs to the next @, unless what follows the colon is a port or a space: then the URL has no login.
+_LOGIN = re.compile(rf"({_AFTER_SCHEME}[^\s:/\\]*+:)(?:\S*@|(?!\d*[\s/:,'\"])[^@\n]{{1,64}}@)")
+_WHOLE_LOGIN = re.compile(r"^((?:[\w+.-]+:[/\\]+)?[^:/]*:(?![/\\])|[\w+.-]+:[/\\]+[^:/]*:).*@", re.DOTALL)
+# Many cameras take the password as a parameter, in the query or in the path.
+_PARAMETER = re.compile(
+    r"((?:pass(?:word|wd|phrase)?|pwd|psw|loginpas|token|secret|key|auth|sig(?:nature)?)=)"
+    r"(?!\*\*\*[:;,.')]*(?!\S))[^&\s]*",  # what is hidden already keeps the punctuation after it
+    re.IGNORECASE,
+)
+_URL = re.compile(rf"{_AFTER_SCHEME}\S+")
+_JOINERS = "\u200c\u200d"  # invisible, but part of ordinary words in several scripts
+
+
+def printable(text: str) -> str:
+    """The text as one line that is safe for a terminal, a log or XML: without passwords, and with controls escaped."""
+    text = redact(text)
+    if text.isprintable():
+        return text
+    return "".join(letter if _is_harmless(letter) else ascii(letter)[1:-1] for letter in text)
+
+
+def printable_lines(text: str) -> str:
+    """The same for text whose line breaks are our own."""
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def redact(text: str) -> str:
+    """The text with the password of every URL in it replaced by ***."""
+    text = _LOGIN.sub(r"\1***@", text)
+    return _URL.sub(lambda url: _PARAMETER.sub(r"\1***", url[0]), text)
+
+
+def redact_url(url: str) -> str:
+    """The same for one URL alone, which may lack its scheme."""
+    return _PARAMETER.sub(r"\1***", _WHOLE_LOGIN.sub(r"\1***@", url))
+
+
+def _is_harmless(letter: str) -> bool:
+    return letter.isprintable() or letter in _JOINERS or unicodedata.category(letter) == "Zs"
