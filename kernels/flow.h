@@ -1,0 +1,131 @@
+// Pyramidal Lucas-Kanade tracking, for both styles. It is all in integers, so every device gives the same tracks.
+//
+// A window of the first picture is looked for in the second. Each step solves
+//
+//     (sum of gradient * gradient) * step = (sum of gradient * first) - (sum of gradient * second)
+//
+// where the second picture is sampled between its pixels. Bilinear sampling is linear, so the last sum is a blend of
+// four sums at whole pixels. Those are taken once, and serve every step until the estimate crosses to another pixel.
+//
+// The file that includes this one supplies the sums: the type Window, take_window and correlate.
+
+#define SUBPIXEL_BITS 10  // positions and shifts are in 1/1024 of a pixel
+#define ONE_PIXEL (1 << SUBPIXEL_BITS)
+#define MAX_STEPS 20           // on each level
+#define LAST_STEP 10           // a step this short ends the search on the finest level: 0.01 pixels
+#define LAST_COARSE_STEP 32    // and on the others
+#define MIN_EIGENVALUE 11560   // a mean squared gradient of 0.1, in grey levels a pixel, in the weakest direction
+#define INVERSE_BITS 44        // the inverse of the gradients' matrix is scaled by 2^44
+#define GRADIENT_BITS 4        // gradients are in 1/16 of a grey level a pixel
+
+INLINE long squared_length(int2 vector)
+{
+    return (long)vector.x * vector.x + (long)vector.y * vector.y;
+}
+
+// Whether a position lies in the picture, or at most `beyond` outside the centres of its outermost pixels.
+INLINE bool lies_within(int2 position, int width, int height, int beyond)
+{
+    return position.x >= -beyond && position.x <= (width - 1) * ONE_PIXEL + beyond &&
+           position.y >= -beyond && position.y <= (height - 1) * ONE_PIXEL + beyond;
+}
+
+// `products` is the sums of gx * gx, gx * gy and gy * gy. A plain patch or a straight edge cannot be followed.
+INLINE bool has_texture(int3 products)
+{
+    const long xx = products.x - MIN_EIGENVALUE, xy = products.y, yy = products.z - MIN_EIGENVALUE;
+    return xx >= 0 && yy >= 0 && xx * yy >= xy * xy;
+}
+
+INLINE int3 inverse_of(int3 products)
+{
+    const long xx = products.x, xy = products.y, yy = products.z;
+    // The scale is split between the two sides, so that neither overflows.
+    const long scale = 1L << 31, determinant = (xx * yy - xy * xy) >> (INVERSE_BITS - 31);
+    return (int3)((int)(yy * scale / determinant), (int)(-xy * scale / determinant), (int)(xx * scale / determinant));
+}
+
+// `sums` is those at four pixels: top left, top right, bottom left and bottom right.
+INLINE int blend(int4 sums, int2 fraction)
+{
+    const long top = (long)sums.x * (ONE_PIXEL - fraction.x) + (long)sums.y * fraction.x;
+    const long bottom = (long)sums.z * (ONE_PIXEL - fraction.x) + (long)sums.w * fraction.x;
+    return (top * (ONE_PIXEL - fraction.y) + bottom * fraction.y + ONE_PIXEL * ONE_PIXEL / 2) >> 2 * SUBPIXEL_BITS;
+}
+
+INLINE int2 solve(int3 inverse, int2 mismatch)
+{
+    const int bits = INVERSE_BITS - GRADIENT_BITS - SUBPIXEL_BITS;
+    const long x = (long)inverse.x * mismatch.x + (long)inverse.y * mismatch.y;
+    const long y = (long)inverse.y * mismatch.x + (long)inverse.z * mismatch.y;
+    return (int2)((int)((x + (1L << (bits - 1))) >> bits), (int)((y + (1L << (bits - 1))) >> bits));
+}
+
+// Improves *shift on one level, for the window round the pixel `centre`. False if the window has no texture.
+INLINE bool refine(Window *window, Level first, Level second, int2 centre, int last_step, bool is_wanted, int2 *shift)
+{
+    const int8 own = take_window(window, first, centre);
+    const bool is_textured = has_texture(own.s012);
+    const int3 inverse = is_textured ? inverse_of(own.s012) : (int3)0;
+    int2 position = centre * ONE_PIXEL + *shift, step_before = 0;
+    int steps = 0;
+    bool goes_on = is_wanted && is_textured && lies_within(position, second.width, second.height, RADIUS * ONE_PIXEL);
+
+    while (goes_on) {
+        const int2 pixel = position >> SUBPIXEL_BITS;
+        const int8 sums = correlate(window, second, pixel);
+        do {
+            const int2 fraction = position & (ONE_PIXEL - 1);
+            const int2 step = solve(inverse, own.s34 - (int2)(blend(sums.lo, fraction), blend(sums.hi, fraction)));
+            // A step that undoes the one before would be repeated for ever. The answer lies halfway.
+            const bool swings = steps > 0 && squared_length(step + step_before) <= last_step * last_step;
+            position += swings ? step >> 1 : step;
+            step_before = step;
+            steps++;
+            goes_on = !swings && steps < MAX_STEPS && squared_length(step) > last_step * last_step &&
+                      lies_within(position, second.width, second.height, RADIUS * ONE_PIXEL);
+        } while (goes_on && position.x >> SUBPIXEL_BITS == pixel.x && position.y >> SUBPIXEL_BITS == pixel.y);
+    }
+    *shift = position - centre * ONE_PIXEL;
+    return is_textured;
+}
+
+// Follows a point from one pyramid to the next and back. Returns where it went, and in .z whether it was found:
+// it stayed in the picture, and came back to within `tolerance` of its start.
+//
+// The window is centred on the pixel nearest the point, so the first picture is never interpolated.
+INLINE int3 follow_and_check(Window *window, __global const uchar *before, __global const uchar *after,
+                             __global const int4 *levels, int level_count, int2 start, int tolerance)
+{
+    const int width = levels[0].z, height = levels[0].w;
+    bool is_found = lies_within(start, width, height, ONE_PIXEL / 2);
+    int2 point = start, end = start;
+
+    NO_UNROLL for (int is_backward = 0; is_backward < 2; is_backward++) {
+        int2 shift = 0;
+        bool is_textured = false;
+        NO_UNROLL for (int index = level_count - 1; index >= 0; index--) {
+            const Level first = level_of(is_backward ? after : before, levels[index]);
+            const Level second = level_of(is_backward ? before : after, levels[index]);
+            const int2 nearest = ((point >> index) + ONE_PIXEL / 2) >> SUBPIXEL_BITS;
+            const int2 centre = (int2)(clamped(nearest.x, first.width), clamped(nearest.y, first.height));
+            shift *= 2;
+            is_textured = refine(window, first, second, centre, index ? LAST_COARSE_STEP : LAST_STEP, is_found, &shift);
+        }
+        point += shift;
+        end = is_backward ? end : point;
+        is_found = is_found && is_textured && lies_within(end, width, height, ONE_PIXEL / 2);
+    }
+    return (int3)(end, is_found && squared_length(point - start) <= (long)tolerance * tolerance);
+}
+
+// A row of the output: x0, y0, x1, y1, found.
+INLINE void write_track(__global int *tracks, int index, int2 start, int3 end)
+{
+    __global int *row = tracks + 5 * index;
+    row[0] = start.x;
+    row[1] = start.y;
+    row[2] = end.x;
+    row[3] = end.y;
+    row[4] = end.z;
+}
