@@ -6,6 +6,7 @@ from types import MappingProxyType
 
 from framescope.functions.base import AnyFunction
 from framescope.functions.fast import Fast
+from framescope.functions.flow.function import Flow
 from framescope.functions.histogram import Histogram
 from framescope.functions.hog.function import Hog
 from framescope.functions.installed import add_installed
@@ -25,6 +26,7 @@ _BUILT_IN: tuple[AnyFunction, ...] = (
     Hog,
     Measures,
     Spot,
+    Flow,
 )
 
 
