@@ -23,6 +23,7 @@ CALLS = {
     "hog_detect": (
         "blocks model window_stride=None threshold=0.0 class_index=0 capacity=10000 append_to=None * device='auto'"
     ),
+    "track_points": "before after points * levels=4 tolerance=1.0 device='auto'",
     "HogModel.load": "source",
     "Config.from_dict": "tables",
     "Config.load": "path",
@@ -75,6 +76,7 @@ SETTINGS = {
     ),
     "measures": "region",
     "spot": "region min_snr",
+    "flow": "region threshold grid per_cell levels tolerance min_tracked",
     "track": "start_score min_frames max_gap",
 }
 

@@ -7,7 +7,16 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from framescope import testing
-    from framescope.calls import fast_corners, histogram, hog, hog_blocks, hog_detect, min_max_location, sobel7x7
+    from framescope.calls import (
+        fast_corners,
+        histogram,
+        hog,
+        hog_blocks,
+        hog_detect,
+        min_max_location,
+        sobel7x7,
+        track_points,
+    )
     from framescope.config.model import Config
     from framescope.engine.pipeline import Pipeline
     from framescope.engine.run import Run
@@ -36,6 +45,7 @@ __all__ = [
     "record",
     "sobel7x7",
     "testing",
+    "track_points",
     "train",
 ]
 

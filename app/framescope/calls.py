@@ -1,12 +1,13 @@
 """The functions as single calls on one image. For a sequence of frames, a Pipeline is faster."""
 
+import functools
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from framescope.base.limits import check_frame_size
@@ -16,6 +17,8 @@ from framescope.engine.stage import analyse_one, open_stage
 from framescope.errors import SettingsError
 from framescope.functions import registry
 from framescope.functions.fast import FastResult
+from framescope.functions.flow.points import PointTracker, TrackedPoints
+from framescope.functions.flow.settings import FlowSettings
 from framescope.functions.histogram import HistogramResult
 from framescope.functions.hog import steps
 from framescope.functions.hog.function import HogResult
@@ -156,6 +159,38 @@ def hog_detect(
     earlier = append_to or HogHits(0, np.empty((0, 6)))
     joined = in_order(np.concatenate([earlier.detections, hits]))
     return HogHits(earlier.count + len(hits), joined[: settings.capacity])
+
+
+def track_points(
+    before: NDArray[Any],
+    after: NDArray[Any],
+    points: ArrayLike,
+    *,
+    levels: int = 4,
+    tolerance: float = 1.0,
+    device: DeviceChoice = "auto",
+) -> TrackedPoints:
+    """Where rows of x, y in one uint8 image lie in another, as `.points`, and which of them were `.found`.
+
+    A point is found if it stays in the picture, and comes back to within `tolerance` pixels when followed backwards.
+    """
+    settings = FlowSettings.parse({"levels": levels, "tolerance": tolerance})
+    first, second = (_checked(image, ("uint8",)) for image in (before, after))
+    if first.shape != second.shape:
+        raise ValueError(f"before and after must have one shape, not {first.shape} and {second.shape}")
+    xy = np.asarray(points)
+    if xy.dtype.kind not in "iuf":
+        raise TypeError(f"points must be numbers, not {xy.dtype.name}")
+    if xy.shape[1:] not in ((2,), (1, 2)) and xy.shape != (0,):  # OpenCV's own points have the shape (n, 1, 2)
+        raise ValueError(f"points must be rows of x, y, not of shape {xy.shape}")
+    rows = xy.reshape(-1, 2).astype(np.float64)
+    return _point_tracker(device).do(lambda tracker: tracker.track(first, second, rows, settings))
+
+
+@functools.lru_cache(maxsize=1, typed=True)
+def _point_tracker(device: DeviceChoice) -> DeviceUser[PointTracker]:
+    """Kept between calls, since tracking is called for frame after frame."""
+    return DeviceUser(device, PointTracker)
 
 
 def _run(name: str, image: Any, device: DeviceChoice, types: tuple[str, ...] = ("uint8",), **keywords: Any) -> Any:

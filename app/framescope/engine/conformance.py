@@ -52,8 +52,10 @@ def cases(*, small: bool = False) -> Iterator[Case]:
     sizes = [(1, 1), (67, 35)] + ([] if small else [(7, 300), (641, 479)])
     for name, function in registry().items():
         if issubclass(function, Function):
-            yield from (Case(size, {}, function=name) for size in sizes)
-            yield Case((41, 35), {"region": (3, 2, 37, 33)}, "uint16", frames=2 if small else 5, function=name)
+            settings = function.simulated_settings if small else {}
+            yield from (Case(size, settings, function=name) for size in sizes)
+            in_region = {**settings, "region": (3, 2, 37, 33)}
+            yield Case((41, 35), in_region, "uint16", frames=2 if small else 5, function=name)
             yield from (Case(**vars(case), function=name) for case in function.check_cases(small))
     size = (41, 9) if small else (333, 277)
     yield from (Case(size, {}, pixels, frames=3, function="prepare") for pixels in ("uint8", "uint16"))

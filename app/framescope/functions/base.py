@@ -128,6 +128,8 @@ class Function(FunctionBase[S, R]):
     """
 
     starts_first: ClassVar[bool] = False  # for slow kernels: the device works on them while the host enqueues the rest
+    # Settings in place of the defaults when a simulator checks the kernels, if the defaults would take it too long.
+    simulated_settings: ClassVar[Mapping[str, Any]] = {}
 
     @abstractmethod
     def __init__(self, settings: S, plan: "Plan") -> None:
