@@ -62,14 +62,14 @@ INLINE int2 solve(int3 inverse, int2 mismatch)
 }
 
 // Improves *shift on one level, for the window round the pixel `centre`. False if the window has no texture.
-INLINE bool refine(Window *window, Level first, Level second, int2 centre, int last_step, bool is_wanted, int2 *shift)
+INLINE bool refine(Window *window, Level first, Level second, int2 centre, int last_step, int2 *shift)
 {
     const int8 own = take_window(window, first, centre);
     const bool is_textured = has_texture(own.s012);
     const int3 inverse = is_textured ? inverse_of(own.s012) : (int3)0;
     int2 position = centre * ONE_PIXEL + *shift, step_before = 0;
     int steps = 0;
-    bool goes_on = is_wanted && is_textured && lies_within(position, second.width, second.height, RADIUS * ONE_PIXEL);
+    bool goes_on = is_textured && lies_within(position, second.width, second.height, RADIUS * ONE_PIXEL);
 
     while (goes_on) {
         const int2 pixel = position >> SUBPIXEL_BITS;
@@ -101,7 +101,7 @@ INLINE int3 follow_and_check(Window *window, __global const uchar *before, __glo
     bool is_found = lies_within(start, width, height, ONE_PIXEL / 2);
     int2 point = start, end = start;
 
-    NO_UNROLL for (int is_backward = 0; is_backward < 2; is_backward++) {
+    NO_UNROLL for (int is_backward = 0; is_backward < 2 && is_found; is_backward++) {
         int2 shift = 0;
         bool is_textured = false;
         NO_UNROLL for (int index = level_count - 1; index >= 0; index--) {
@@ -110,13 +110,19 @@ INLINE int3 follow_and_check(Window *window, __global const uchar *before, __glo
             const int2 nearest = ((point >> index) + ONE_PIXEL / 2) >> SUBPIXEL_BITS;
             const int2 centre = (int2)(clamped(nearest.x, first.width), clamped(nearest.y, first.height));
             shift *= 2;
-            is_textured = refine(window, first, second, centre, index ? LAST_COARSE_STEP : LAST_STEP, is_found, &shift);
+            is_textured = refine(window, first, second, centre, index ? LAST_COARSE_STEP : LAST_STEP, &shift);
         }
         point += shift;
         end = is_backward ? end : point;
         is_found = is_found && is_textured && lies_within(end, width, height, ONE_PIXEL / 2);
     }
     return (int3)(end, is_found && squared_length(point - start) <= (long)tolerance * tolerance);
+}
+
+// Points are stored one pixel further right and down. So 0 lies outside the picture, and cleared memory holds no point.
+INLINE int2 read_point(__global const int2 *points, int index)
+{
+    return points[index] - ONE_PIXEL;
 }
 
 // A row of the output: x0, y0, x1, y1, found.

@@ -36,7 +36,7 @@ def test_its_own_tests_pass(environment, opencl, tmp_path):
     ("options", "others", "pixels"),
     [
         (["-c", "a.toml"], [], [HOT]),
-        (["--preset", "features", "--set", "specks.contrast=120"], ["fast"], [HOT]),
+        (["--preset", "features", "--set", "specks.contrast=120"], ["fast", "flow"], [HOT]),
         (["--only", "specks"], [], [HOT, DEAD]),
     ],
 )

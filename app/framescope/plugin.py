@@ -6,7 +6,7 @@ Provisional: unlike the rest of framescope's public names, these may change in a
 from framescope.base.answers import Curve, HeatMap, Plot, Row, Table, TableRow
 from framescope.base.fields import array, scalar
 from framescope.base.settings import FunctionSettings
-from framescope.base.shapes import Boxes, Points, Polyline, Shape
+from framescope.base.shapes import Boxes, Points, Polyline, Shape, Vectors
 from framescope.functions.base import Function, Headline, HostFrame, HostFunction
 from framescope.functions.boxes import detection_boxes, detection_rows
 from framescope.functions.files import DataFile
@@ -32,6 +32,7 @@ __all__ = [
     "Shape",
     "Table",
     "TableRow",
+    "Vectors",
     "array",
     "detection_boxes",
     "detection_rows",

@@ -93,10 +93,8 @@ SINGLE_KERNEL void track_points(WITH_BEFORE(uchar, pyramid), __global const int4
     Window window;
     const int2 share = share_of_group(count);
     for (int index = share.x; index < share.y; index++) {
-        const int2 start = points_before[index];
-        int3 end = (int3)(start, 0);
-        if (lies_within(start, levels[0].z, levels[0].w, ONE_PIXEL / 2))
-            end = follow_and_check(&window, pyramid_before, pyramid, levels, level_count, start, tolerance);
+        const int2 start = read_point(points_before, index);
+        const int3 end = follow_and_check(&window, pyramid_before, pyramid, levels, level_count, start, tolerance);
         write_track(tracks, index, start, end);
     }
 }

@@ -25,8 +25,8 @@ INLINE int2 offset_in(int key)
     return LAST_OFFSET - ((int2)(key, key >> OFFSET_BITS) & LAST_OFFSET);
 }
 
-// Gives `per_cell` points for each cell, strongest first, in units of 1 / `one_pixel`. Spare ones lie outside the
-// picture. A corner whose window would reach over the picture's edge is passed over.
+// Gives `per_cell` points for each cell, strongest first, as read_point in flow.h takes them. Spare ones are 0.
+// A corner whose window would reach over the picture's edge is passed over.
 __kernel void choose_corners(PER_FRAME(const uchar, marks), int marks_pitch, int width, int height, int grid_columns,
                              int grid_rows, int per_cell, int one_pixel, PER_FRAME(int2, points))
 {
@@ -43,7 +43,9 @@ __kernel void choose_corners(PER_FRAME(const uchar, marks), int marks_pitch, int
 
     for (int part = item; part < PARTS * PARTS; part += items)
         best[part] = 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int rank = item; rank < per_cell; rank += items)
+        points[cell * per_cell + rank] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
     // Most marks are 0, so they are read eight at a time. Up to eight items share a row.
     const int sharing = MIN(items, 8);
@@ -65,13 +67,15 @@ __kernel void choose_corners(PER_FRAME(const uchar, marks), int marks_pitch, int
 
     for (int part = item; part < PARTS * PARTS; part += items) {
         const int key = best[part];
+        if (!key)
+            continue;
         int rank = 0;
         for (int other = 0; other < PARTS * PARTS; other++)
             rank += best[other] + (other < part) > key;
         if (rank < per_cell) {
             const int2 start = (int2)(start_of(first_part.x + part % PARTS, width, across),
                                       start_of(first_part.y + part / PARTS, height, down));
-            points[cell * per_cell + rank] = (key ? start + offset_in(key) : (int2)(-1)) * one_pixel;
+            points[cell * per_cell + rank] = (start + offset_in(key) + 1) * one_pixel;
         }
     }
 }

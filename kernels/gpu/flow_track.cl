@@ -91,7 +91,7 @@ void track_points(WITH_BEFORE(uchar, pyramid), __global const int4 *levels, int 
     window.of_items = (__local int *)of_items;
     window.of_eights = (__local int *)of_eights;
 
-    const int2 start = points_before[index];
+    const int2 start = read_point(points_before, index);
     const int3 end = follow_and_check(&window, pyramid_before, pyramid, levels, level_count, start, tolerance);
     if (item == 0)
         write_track(tracks, index, start, end);

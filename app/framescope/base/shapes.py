@@ -38,4 +38,18 @@ class Polyline:
     label: str = ""
 
 
-Shape = Points | Boxes | Polyline
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """Movements, each drawn as a line with a dot where it ends."""
+
+    layer: str
+    colour: Colour
+    xy: NDArray[Any]  # of shape (count, 2, 2): the x, y of each start and end
+    label: str = ""  # drawn beside the first end
+
+    @property
+    def ends(self) -> Points:
+        return Points(self.layer, self.colour, self.xy[:, 1], label=self.label)
+
+
+Shape = Points | Boxes | Polyline | Vectors

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.bench import peer
+from framescope.bench import flow, peer
 from framescope.config.model import Config
 from framescope.engine.pipeline import Pipeline
 from framescope.functions import CORE
@@ -18,7 +18,7 @@ from framescope.functions import CORE
 Frames = list[NDArray[np.uint8]]
 
 LIGHT = tuple(name for name in CORE if name != "hog")
-WORKLOADS = {name: (name,) for name in CORE} | {"light four": LIGHT, "all five": CORE}
+WORKLOADS = {name: (name,) for name in CORE} | {"light four": LIGHT, "all five": CORE, "flow": ("flow",)}
 ROUNDS = 5
 
 
@@ -50,7 +50,7 @@ class SpeedComparison:
 
 
 def config_of(workload: str) -> Config:
-    return Config.from_dict({name: {} for name in WORKLOADS[workload]})
+    return Config.from_dict({name: flow.SETTINGS if name == "flow" else {} for name in WORKLOADS[workload]})
 
 
 def compare(pipeline: Pipeline, frames: Frames, workload: str, seconds: float, umat: bool) -> SpeedComparison:

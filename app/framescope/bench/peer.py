@@ -1,4 +1,4 @@
-"""The same five functions as a user would write them with OpenCV, and the check that both sides agree."""
+"""The same functions as a user would write them with OpenCV, and the check that both sides agree."""
 
 import os
 from collections.abc import Callable
@@ -10,6 +10,7 @@ import numpy as np
 import pyopencl
 from numpy.typing import NDArray
 
+from framescope.bench.flow import FlowPeer, same_tracks
 from framescope.functions.hog.hits import SCORE_TOLERANCE, match
 from framescope.results import Result
 
@@ -28,7 +29,10 @@ class Peer:
     def __init__(self, functions: tuple[str, ...], umat: bool) -> None:
         self.path = "UMat" if umat else "CPU"
         self._umat = umat
-        self._steps: dict[str, Callable[[Any], Any]] = {name: getattr(self, f"_{name}") for name in functions}
+        self._steps: dict[str, Callable[[Any], Any]] = {
+            name: getattr(self, f"_{name}") for name in functions if name != "flow"
+        }
+        self._flow = FlowPeer() if "flow" in functions else None
         self._corner_finder = cv2.FastFeatureDetector.create(20, True)
         self._planes: list[Any] = [None, None]  # reused, as a careful user would
         if "hog" in functions:
@@ -39,7 +43,10 @@ class Peer:
         # Left on, OpenCV's HOG moves even a plain array to the device.
         cv2.ocl.setUseOpenCL(self._umat)
         image = cv2.UMat(frame) if self._umat else frame
-        return {name: step(image) for name, step in self._steps.items()}
+        found = {name: step(image) for name, step in self._steps.items()}
+        if self._flow:
+            found["flow"] = self._flow(frame, image)
+        return found
 
     def disagreement(self, frame: NDArray[np.uint8], ours: Result) -> str | None:
         """None when OpenCV found in this frame what we did."""
@@ -96,4 +103,5 @@ _AGREES: dict[str, Callable[[Any, Result], bool]] = {
     "sobel": lambda total, ours: bool(np.isclose(total / (ours.width * ours.height), ours.sobel.energy, rtol=1e-3)),
     "fast": _same_corners,
     "hog": _same_hits,
+    "flow": same_tracks,
 }

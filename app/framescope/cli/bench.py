@@ -25,6 +25,7 @@ def bench(
     seconds: Annotated[float, typer.Option(min=0.001, max=60, help="How long to time each side of a row.")] = 0.5,
     chart: Annotated[Path | None, typer.Option(metavar="FILE.svg", help="Also draw 1080p, or the last size.")] = None,
     decode: Annotated[bool, typer.Option("--decode", help="Also time the whole file beside decoding it.")] = False,
+    flow_only: Annotated[bool, typer.Option("--flow", help="Time only optical flow.")] = False,
 ) -> None:
     """Measure speed beside OpenCV, in one run."""
     import json
@@ -34,7 +35,7 @@ def bench(
     import cv2
 
     from framescope import __version__
-    from framescope.bench import compare, peer, probes, report
+    from framescope.bench import compare, flow, peer, probes, report
     from framescope.capture import classify
     from framescope.config.model import Config
     from framescope.engine.pipeline import Pipeline
@@ -56,7 +57,7 @@ def bench(
         show(f"{machine}{' and that device' if umat else ''}\n\n{report.HEADER}")
         rows = {}
         for text, (width, height) in sizes.items():
-            for workload in compare.WORKLOADS:
+            for workload in ["flow"] if flow_only else compare.WORKLOADS:
                 row = rows[text, workload] = compare.compare(
                     pipeline, _tiled(pictures, width, height), workload, seconds, umat
                 )
@@ -64,12 +65,17 @@ def bench(
 
         frames = _tiled(pictures, *sizes[main_size])
         figures: dict[str, Any] = {
-            "camera_rate": probes.camera_rate(pipeline, frames, 10 * seconds),
-            "worst_cases": probes.worst_cases(pipeline, frames, seconds),
-            "overlap": probes.overlap(device, frames, 20),
-            "painting": _painting(*sizes[main_size]),
-            "decoding": probes.decoding(pipeline, source) if decode else {},
+            "tracking": flow.tracking(device, frames, seconds),
+            "flow_kernels": flow.kernel_times(device, frames),
         }
+        if not flow_only:
+            figures |= {
+                "camera_rate": probes.camera_rate(pipeline, frames, 10 * seconds),
+                "worst_cases": probes.worst_cases(pipeline, frames, seconds),
+                "overlap": probes.overlap(device, frames, 20),
+                "painting": _painting(*sizes[main_size]),
+            }
+        figures["decoding"] = probes.decoding(pipeline, source) if decode else {}
     show(f"\nAt {main_size}:")
     for name, values in figures.items():
         if values:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framescope.base.limits import MAX_SIDE
-from framescope.base.shapes import Boxes, Points, Polyline, Shape
+from framescope.base.shapes import Boxes, Points, Polyline, Shape, Vectors
 
 BgrImage = NDArray[np.uint8]
 
@@ -37,6 +37,9 @@ def draw(picture: BgrImage, shapes: Iterable[Shape]) -> None:
             labels += _points(picture, shape, pen)
         elif isinstance(shape, Boxes):
             labels += _boxes(picture, shape, pen)
+        elif isinstance(shape, Vectors):
+            cv2.polylines(picture, list(_pixels(shape.xy)), False, shape.colour[::-1], pen, cv2.LINE_AA)
+            labels += _points(picture, shape.ends, pen + 1)
         else:
             labels += _polyline(picture, shape, pen)
     taken = np.zeros(picture.shape[:2], bool)

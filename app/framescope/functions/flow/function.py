@@ -2,11 +2,15 @@
 
 import math
 
+from framescope.base.answers import AnswerItem
+from framescope.base.shapes import Points, Shape, Vectors
 from framescope.functions.base import CheckCase, Function, Headline, HostFrame
 from framescope.functions.fast import mark_corners
 from framescope.functions.flow import launches
+from framescope.functions.flow.answer import ANSWER_FIELDS, advice_on, answer_of
 from framescope.functions.flow.result import FlowResult, result_of
 from framescope.functions.flow.settings import FlowSettings
+from framescope.functions.measurements import Measurements
 from framescope.opencl.plan import Plan
 from framescope.reference import fast as fast_reference
 from framescope.reference import flow as reference
@@ -21,6 +25,7 @@ class Flow(Function[FlowSettings, FlowResult]):
     Result = FlowResult
     needs_frame_before = True
     headlines = (Headline("tracked", key_frame="Fewest corners tracked", lowest=True), Headline("shift"))
+    answer_fields = ANSWER_FIELDS
 
     def __init__(self, settings: FlowSettings, plan: Plan) -> None:
         view = plan.pixels8(settings)
@@ -51,6 +56,22 @@ class Flow(Function[FlowSettings, FlowResult]):
             starts = reference.choose_corners(corners, (width, height), settings.grid, settings.per_cell)
             tracks = reference.track(before, pixels, starts, settings.levels, settings.tolerance_in_subpixels)
         return result_of(tracks, settings, (x, y, width, height))
+
+    @classmethod
+    def answer(cls, settings: FlowSettings, measured: Measurements) -> list[AnswerItem]:
+        return answer_of(settings, measured)
+
+    @classmethod
+    def advice(cls, settings: FlowSettings, measured: Measurements) -> list[str]:
+        return advice_on(settings, measured)
+
+    @staticmethod
+    def shapes(settings: FlowSettings, result: FlowResult, width: int, height: int) -> list[Shape]:
+        return [
+            Points("lost corners", (255, 64, 64), result.lost, marker="cross"),
+            Vectors("flow", (255, 176, 32), result.outliers.reshape(-1, 2, 2)),
+            Vectors("flow", (64, 208, 255), result.points.reshape(-1, 2, 2)),
+        ]
 
     @staticmethod
     def check_cases(small: bool) -> list[CheckCase]:

@@ -59,7 +59,7 @@ def choose_corners(
 def track(plan: Plan, layout: PyramidLayout, count: int, tolerance: int, **memory: Memory) -> Output:
     """Follow `count` points from the frame before. The output's header has TRACK_COLUMNS values for each.
 
-    `memory` is the `pyramid` and the `points`. Unless they are remembered, it is `pyramid_before` and `points_before` too.
+    `memory` is `pyramid` and `points`, and unless those are remembered, `pyramid_before` and `points_before` too.
     """
     program = plan.program("flow_track")
     tracks = plan.output(np.int32, count * TRACK_COLUMNS)

@@ -26,7 +26,7 @@ class TrackedPoints:
 
 
 class PointTracker:
-    """Follows points on one device, or on the reference. It keeps its last plan, which costs more to make than to run."""
+    """Follows points on a device or the reference. It keeps its last plan, which costs more to make than to run."""
 
     def __init__(self, device: Device | None) -> None:
         self._device = device
@@ -86,8 +86,8 @@ class _TrackingPlan:
         self._loaded: LoadedPlan = LoadedPlan(plan, earlier=earlier._loaded if earlier else None)
 
     def run(self, before: Image, after: Image, starts: Integers) -> NDArray[np.int32]:
-        padded = np.full((self._room, 2), -ONE_PIXEL, np.int32)  # the spare ones lie outside the picture
-        padded[: len(starts)] = starts
+        padded = np.zeros((self._room, 2), np.int32)
+        padded[: len(starts)] = starts + ONE_PIXEL  # see read_point in kernels/flow.h
         self._loaded.write(self._starts, padded)
         self._loaded.write(self._before, before)
         self._loaded.run_once(after)

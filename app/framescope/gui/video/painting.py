@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PyQt6 import sip
-from PyQt6.QtCore import QPointF, QRect, QRectF, Qt
+from PyQt6.QtCore import QLineF, QPointF, QRect, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPen, QPolygonF
 
-from framescope.base.shapes import Boxes, Points, Polyline, Shape
+from framescope.base.shapes import Boxes, Points, Polyline, Shape, Vectors
 from framescope.gui.theme import faded
 
 _LABEL_GROUND = QColor(0, 0, 0, 165)
@@ -65,6 +65,8 @@ class ShapePainter:
                     self._boxes(shape, colour)
                 case Polyline():
                     self._polyline(shape, colour)
+                case Vectors():
+                    self._vectors(shape, colour)
         self._paint_labels()
 
     def _points(self, shape: Points, colour: QColor) -> None:
@@ -114,6 +116,16 @@ class ShapePainter:
         if shape.label and self._touches(xy.min(0, keepdims=True), xy.max(0, keepdims=True))[0]:
             # First, so that the label of a line or zone stands still and passing boxes give way.
             self._labels.insert(0, (shape.label, xy[0, 0] + 4, xy[0, 1] - 3, colour))
+
+    def _vectors(self, shape: Vectors, colour: QColor) -> None:
+        xy = self._mapping.to_widget(shape.xy)
+        xy = xy[self._touches(xy.min(axis=1), xy.max(axis=1))]
+        if len(xy):
+            lines: Any = sip.array(QLineF, len(xy))  # type: ignore[call-arg]
+            np.frombuffer(lines, np.float64)[:] = xy.ravel()  # a QLineF is four doubles
+            self._stroke(colour, 1)
+            self._painter.drawLines(lines)
+        self._points(LargePoints(**vars(shape.ends)), colour)
 
     def _touches(self, first: NDArray[Any], last: NDArray[Any]) -> NDArray[np.bool_]:
         area = self._visible
