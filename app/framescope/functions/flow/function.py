@@ -1,6 +1,7 @@
 """The function `flow`."""
 
 import math
+from types import MappingProxyType
 
 from framescope.base.answers import AnswerItem
 from framescope.base.shapes import Points, Shape, Vectors
@@ -26,6 +27,7 @@ class Flow(Function[FlowSettings, FlowResult]):
     needs_frame_before = True
     headlines = (Headline("tracked", key_frame="Fewest corners tracked", lowest=True), Headline("shift"))
     answer_fields = ANSWER_FIELDS
+    simulated_settings = MappingProxyType({"grid": (1, 1), "per_cell": 1})
 
     def __init__(self, settings: FlowSettings, plan: Plan) -> None:
         view = plan.pixels8(settings)
@@ -76,7 +78,7 @@ class Flow(Function[FlowSettings, FlowResult]):
     @staticmethod
     def check_cases(small: bool) -> list[CheckCase]:
         if small:
-            return [CheckCase((47, 45), {"grid": (2, 1), "per_cell": 3}, frames=2)]
+            return [CheckCase((47, 45), {"grid": (2, 1), "per_cell": 1}, frames=2)]
         return [
             CheckCase((333, 277), {}, frames=5),
             CheckCase((641, 479), {"grid": (3, 64), "per_cell": 2, "levels": 8, "threshold": 60}, frames=2),
