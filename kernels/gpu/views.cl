@@ -43,8 +43,9 @@ INLINE int root(int value)
 
 // An item makes `run` pixels of a row: one on a GPU, all on a CPU, which vectorises each of the plain loops.
 __kernel void picture(VIEW(PIXEL), __global const uchar *restrict colour, __global const int *restrict gx,
-                      __global const int *restrict gy, __global const Knobs *restrict knobs_at, int has_colour,
-                      int mode, int run, __global uint *restrict out)
+                      __global const int *restrict gy, __global const Knobs *restrict knobs_at,
+                      __global const uint *restrict palette, int has_colour, int mode, int run,
+                      __global uint *restrict out)
 {
     const int x = get_global_id(0) * run, y = get_global_id(1);
     if (x >= width)
@@ -72,7 +73,7 @@ __kernel void picture(VIEW(PIXEL), __global const uchar *restrict colour, __glob
                      level(colour[3 * i + 2], knobs) << 16;
     } else {
         for (int i = 0; i < run; i++)
-            out[i] = level(image[i], knobs) * GREY;
+            out[i] = palette[level(image[i], knobs)];
     }
     if (mode == MODE_PEAKING)
         for (int i = 0; i < run; i++)

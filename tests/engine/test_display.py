@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from framescope.engine.display import MODES, Display, DisplayOptions
+from framescope.engine.display import MODES, Display, DisplayOptions, automatic_levels
 
 
 def frame(width, height, bits=8):
@@ -29,6 +29,7 @@ def test_kernels_equal_the_reference(device, width, height, bits):
     ]
     views += [
         DisplayOptions("peaking", peaking=7),
+        DisplayOptions(in_colour=False, zebra=True, colour_map="turbo"),
         DisplayOptions(waveform=True, colour_counts=True),
         DisplayOptions("x", waveform=True),
     ]
@@ -56,6 +57,13 @@ def test_levels_map_black_to_0_and_white_to_255():
     assert shown(DisplayOptions(), image, 16)[0, :, 0].tolist() == [0, 4, 5, 8, 255]
     with pytest.raises(ValueError, match="levels"):
         shown(DisplayOptions(levels=(5, 5)), image, 16)
+
+
+def test_automatic_levels_ignore_a_hot_pixel_but_not_a_lone_spot():
+    image = np.tile(np.arange(1000, 1100, dtype=np.uint16), (100, 1))
+    image[5, 5] = 65535
+    assert automatic_levels(image) == (1000, 1099)
+    assert automatic_levels(np.where(image > 2000, 900, 7)) == (7, 900)
 
 
 def test_gradients_and_peaking_find_an_upright_edge():

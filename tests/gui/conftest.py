@@ -18,8 +18,24 @@ def clip(tmp_path):
 
 
 @pytest.fixture
+def walker(monkeypatch):
+    """Makes the detector see one person, whose feet go from x = 10 by 2 pixels a frame, at y = 50."""
+    import numpy as np
+
+    from framescope.functions.hog.function import Hog, HogResult
+
+    def detect(settings, frame, previous):
+        box = np.array([[2.0 * frame.image[0, 0], 10, 20, 40, 2, 0]])
+        return HogResult(1, box, box.astype(np.float32))
+
+    monkeypatch.setattr(Hog, "reference", staticmethod(detect))
+
+
+@pytest.fixture
 def start(qtbot, qapp, tmp_path, monkeypatch):
     """Opens a window on the reference device. Its memory and whatever it writes stay in the test's folder."""
+    from PyQt6.QtCore import QEvent
+
     from tests.gui.driver import Driver
 
     monkeypatch.chdir(tmp_path)
@@ -34,3 +50,5 @@ def start(qtbot, qapp, tmp_path, monkeypatch):
     for driver in drivers:
         driver.close()
         driver.window.deleteLater()
+    # Now, or each later window's change of palette would restyle all the windows before it.
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)

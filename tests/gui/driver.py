@@ -10,7 +10,7 @@ import numpy as np
 from PyQt6.QtCore import QPoint, QSettings, Qt
 from PyQt6.QtGui import QKeySequence
 from PyQt6.QtTest import QTest
-from PyQt6.QtWidgets import QApplication, QFileDialog, QLineEdit, QSpinBox, QToolButton
+from PyQt6.QtWidgets import QApplication, QFileDialog, QLabel, QLineEdit, QTableView, QToolButton
 
 from framescope.capture import Picture, SourceInfo
 from framescope.config.model import Config
@@ -76,12 +76,15 @@ class FakeCamera:
 
 
 class Driver:
-    def __init__(self, qtbot, folder, source=None, tables=LIGHT, *, device="reference", file=None, paused=True):
+    def __init__(
+        self, qtbot, folder, source=None, tables=LIGHT, *, device="reference", file=None, paused=True, advanced=True
+    ):
         self.qtbot = qtbot
         preferences = QSettings(str(folder / "memory.ini"), QSettings.Format.IniFormat)
         config = Config.load(file) if file else Config.from_dict(tables)
         self.window = window = Window(config, preferences, device, file)
         window.resize(1366, 768)
+        window.job_panel.advanced.setChecked(advanced)
         window.show()
         self.activate()
         if source is not None:
@@ -95,7 +98,7 @@ class Driver:
 
     def close(self):
         self.window.quit()
-        for thread in (self.window.player, self.window.renderer):
+        for thread in (self.window.player, self.window.renderer, self.window.evaluator):
             thread.join(20)
             assert not thread.alive
 
@@ -114,6 +117,38 @@ class Driver:
     @property
     def message(self):
         return self.window.banner.text.text() if self.window.banner.isVisible() else ""
+
+    @property
+    def findings(self):
+        return self.window.clip.findings
+
+    @property
+    def results(self):
+        """The text of every label that the Results panel shows."""
+        return [label.text() for label in self.window.results.findChildren(QLabel) if label.isVisible()]
+
+    def analyse(self):
+        """Presses Analyse whole clip, and waits for the panel to say that all was checked."""
+        self.until(self.window.results.analyse.isEnabled)
+        self.click(self.window.results.analyse)
+        self.until(lambda: f"checked all {FRAMES} frames" in self.results and self.window.results.analyse.isVisible())
+
+    def table(self):
+        """The view and the rows of the one table in the Results panel."""
+        views = [view for view in self.window.results.findChildren(QTableView) if view.isVisible()]
+        if not views:
+            return None, []
+        model = views[0].model()
+        cells = [
+            [model.index(row, column).data() for column in range(model.columnCount())]
+            for row in range(model.rowCount())
+        ]
+        return views[0], cells
+
+    def show_scopes(self):
+        tabs = self.window.result_tabs.tabBar()
+        self.click(tabs, tabs.tabRect(1).center())
+        self.until(lambda: self.picture.waveform is not None)
 
     def until(self, condition):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=30_000)
@@ -157,7 +192,7 @@ class Driver:
         self.window.video.setFocus()
 
     def field(self, table, key):
-        return self.window.controls.sections[table].fields[key]
+        return self.window.job_panel.settings.sections[table].fields[key]
 
     def at(self, x, y):
         """Where a point of the frame is in the video widget."""
@@ -178,7 +213,7 @@ class Driver:
             box.setText(str(text))  # typing would open a list of completions, which takes the Enter key
             QTest.keyClick(box, Qt.Key.Key_Return)
         else:
-            self.type(dialog.findChild(QSpinBox), str(text))
+            self.type(dialog.findChild(QLineEdit), str(text))
         self.until(lambda: QApplication.activeModalWidget() is None)
         if not closes:
             self.activate()

@@ -2,13 +2,16 @@
 
 import shutil
 
-from PyQt6.QtCore import QMimeData, QPointF, Qt, QUrl
+import cv2
+import numpy as np
+import pytest
+from PyQt6.QtCore import QMimeData, QPointF, QSize, Qt, QUrl
 from PyQt6.QtGui import QDropEvent
 from PyQt6.QtWidgets import QLabel
 
 from framescope.gui import commands
 from framescope.gui.engine.sources import SourceRequest
-from tests.gui.driver import LEFT, FakeCamera
+from tests.gui.driver import LEFT, WIDTH, FakeCamera
 
 
 def drop(user, *paths):
@@ -55,10 +58,40 @@ def test_layout_theme_and_recent_sources_are_remembered(start, clip):
     user.window.commands["dark"].trigger()
     user.close()
     again = start()
-    assert (again.window.scopes.isVisible(), again.window.tabs.isVisible()) == (False, True)
     assert again.window.palette().window().color().lightness() < 64
     again.click(again.window.welcome.recent[0])
     again.until(lambda: again.frame)
+    assert (again.window.result_tabs.isVisible(), again.window.control_tabs.isVisible()) == (False, True)
+
+
+def test_the_first_window_fits_the_screen_and_esc_leaves_full_screen(start, clip, tmp_path):
+    user = start(clip)
+    assert user.window.minimumSizeHint().boundedTo(QSize(1200, 600)) == user.window.minimumSizeHint()
+    user.keys("F11")
+    user.until(user.window.isFullScreen)
+    user.activate()
+    user.keys("L", "Esc")
+    assert (user.window.isFullScreen(), user.window.editor.tool) == (True, "select")
+    user.keys("Esc")
+    assert not user.window.isFullScreen()
+
+
+@pytest.mark.filterwarnings("ignore:the source has 16 bits")
+def test_what_was_set_for_one_picture_does_not_reach_the_next_source(start, clip, tmp_path):
+    cv2.imwrite(str(tmp_path / "deep.png"), np.full((200, 300), 900, np.uint16))
+    user = start(tmp_path / "deep.png", {"minmax": {}, "fast": {"region": [0, 0, 50, 50]}})
+    user.click(user.window.job_panel.settings.sections["minmax"].draw_button)
+    user.drag(user.at(100, 100), user.at(250, 150))
+    user.type(user.field("source", "bits").box, "12")
+    user.type(user.field("fast", "threshold").box, "33")
+    user.applied()
+    user.type(user.window.view_panel.fields["white"].box, "1000")
+    drop(user, clip)
+    user.until(lambda: user.picture and user.picture.result.width == WIDTH)
+    assert (user.config.minmax.region, user.config.source.bits, user.picture.levels) == (None, None, (0, 255))
+    assert (user.config.fast.region, user.config.fast.threshold) == ((0, 0, 50, 50), 33)
+    assert "minmax.region, source.bits" in user.message
+    user.until(lambda: "96×64  ·  8 bits  ·  25 fps  ·  40 frames" in user.window.commands.description.text())
 
 
 def test_a_password_is_neither_shown_nor_remembered(start):
@@ -85,5 +118,7 @@ def test_camera_controls_show_what_was_accepted(start):
     camera = FakeCamera()
     user = start(camera, paused=False)
     user.type(user.field("camera", "exposure").box, "250")
-    user.until(lambda: user.window.controls.sections["camera"].note.text() == "The camera reports exposure 100")
+    user.until(
+        lambda: user.window.job_panel.settings.sections["camera"].note.text() == "The camera reports exposure 100"
+    )
     assert camera.opened == 1

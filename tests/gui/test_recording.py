@@ -63,9 +63,27 @@ def test_a_recording_of_a_stalled_source_can_be_stopped(start, tmp_path):
     user.press("record")
     user.until(lambda: list(tmp_path.glob("recording-*")))
     camera.stalled.set()
+    user.until(lambda: user.window.status.live.text() == "LOST")
+    assert user.window.status.rate.text().startswith("0.0 fps")
     user.press("record")
     user.until(lambda: "Recorded" in user.message)
     assert len(replayed(tmp_path)) > 0
+    checked = len(user.findings.columns["frame"])
+    camera.stalled.clear()
+    user.until(lambda: user.window.status.live.text() == "LIVE" and len(user.findings.columns["frame"]) > checked)
+    assert (camera.opened, user.findings.columns["frame"][0]) == (1, 0)
+
+
+def test_a_pause_holds_the_picture_of_a_live_recording_and_not_its_frames(start):
+    user = start(FakeCamera(), {"minmax": {}}, paused=False)
+    user.keys("Ctrl+R", "Space")
+    recording = user.window.player.desired.record_to
+    user.until(lambda: recording.frames > 5)
+    reached = user.window.player.status.opened.history.stretches(user.config)[0].stop
+    user.until(lambda: user.findings.columns["frame"][-1] > reached + 20)
+    assert user.frame < reached
+    assert user.window.video.badges[0][0] == "PAUSED: the recording goes on"
+    assert user.window.status.recording.text().startswith("● REC 0:0")
 
 
 def test_a_folder_that_cannot_be_written_is_a_message(start, clip, tmp_path):
@@ -94,7 +112,8 @@ def test_retuning_shows_lost_and_new_corners(start, clip, tmp_path):
     user = start(tmp_path / "run")
     window = user.window
     assert (user.config.fast.threshold, window.legend.text.text()) == (70, "as recorded")
-    assert len(window.player.status.opened.history.series("fast.count").frames) == FRAMES
+    user.until(lambda: user.findings)
+    assert len(user.findings.trace("fast.count").frames) == FRAMES
     user.press("next_event")
     user.shows(10)
     user.keys("End")
@@ -108,6 +127,34 @@ def test_retuning_shows_lost_and_new_corners(start, clip, tmp_path):
         assert sum(len(s.xy) for s in user.picture.shapes if s.colour == colour) == abs(count - recorded) > 0
         assert (user.painted(colour) > 0, user.painted(absent)) == (True, 0)
         assert f"fast: {recorded} → {count} corners" in window.legend.text.text()
+    user.choose(window.plots.plots[0].choice, "fast.count")
+    user.analyse()
+    totals = [
+        sum(fs.fast_corners(frame_image(n), threshold=t, device="reference").count for n in range(FRAMES))
+        for t in (70, 60)
+    ]
+    user.until(lambda: f"new {totals[1]:,}" in window.plots.plots[0].totals.text())
+    assert f"recorded {totals[0]:,}" in window.plots.plots[0].totals.text()
+
+
+def test_an_untouched_recording_shows_its_own_counts_and_follows_its_changes(start, clip, tmp_path, walker):
+    tables = {"hog": {}, "fast": {"threshold": 70}, "line": [{"name": "door", "points": [[50, 0], [50, 63]]}]}
+    with fs.Pipeline(fs.Config.from_dict(tables), "reference") as pipeline:
+        changed = fs.Config.from_dict(tables | {"fast": {"threshold": 30}})
+        run_headless(
+            pipeline, clip, tmp_path / "run", on_result=lambda one: one.frame == 19 and pipeline.update(changed)
+        )
+    user = start()
+    user.keys("Ctrl+O")
+    user.answer_dialog(tmp_path / "run" / "recording.json")
+    user.until(lambda: "0 left, 1 right" in user.results)
+    for keys, frame, counts in (("End", 39, "0 left, 1 right"), ("Home", 0, "0 left, 0 right")):
+        user.keys(keys)
+        user.shows(frame)
+        user.until(
+            lambda counts=counts: f"door: {counts}" in [getattr(one, "label", "") for one in user.picture.shapes]
+        )
+        assert user.picture.differences == []
 
 
 def test_a_function_that_was_not_recorded_is_not_called_equal(start, clip, tmp_path):
@@ -115,6 +162,6 @@ def test_a_function_that_was_not_recorded_is_not_called_equal(start, clip, tmp_p
         run_headless(pipeline, clip, tmp_path / "run", frames=(0, 3))
     user = start(tmp_path / "run")
     user.until(lambda: user.picture.differences == [])
-    user.click(user.window.controls.sections["sobel"].switch)
+    user.click(user.window.job_panel.settings.sections["sobel"].switch)
     user.applied()
     assert user.picture.differences == ["sobel: not in the recording"]

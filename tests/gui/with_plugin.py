@@ -7,7 +7,7 @@ MAGENTA = (255, 0, 255)
 
 
 def test_it_has_controls_an_overlay_and_a_measure(start, tmp_path):
-    from framescope.gui.engine.history import measure_names
+    from framescope.gui.measures import measure_names
 
     image = np.full((64, 96), 100, np.uint8)
     image[14, 25], image[39, 57] = 255, 0
@@ -15,7 +15,7 @@ def test_it_has_controls_an_overlay_and_a_measure(start, tmp_path):
     user = start(str(tmp_path / "a.png"), {"minmax": {"capacity": 0}}, paused=False)
     assert user.painted(MAGENTA) == 0
 
-    user.window.controls.sections["specks"].switch.click()
+    user.window.job_panel.settings.sections["specks"].switch.click()
     user.applied()
     assert user.picture.result.specks.count == 2
     assert "specks.count" in measure_names(user.config)

@@ -12,7 +12,7 @@ from framescope.analysis.tracker import Track, Tracker
 from framescope.base.shapes import Boxes, Polyline, Shape
 from framescope.results import Result
 
-_TRACK_COLOUR, _LINE_COLOUR, _ZONE_COLOUR = (80, 200, 255), (255, 110, 220), (190, 150, 255)
+TRACK_COLOUR, LINE_COLOUR, ZONE_COLOUR = (80, 200, 255), (255, 110, 220), (190, 150, 255)
 
 
 class Analyser:
@@ -110,16 +110,16 @@ class Analyser:
         shapes: list[Shape] = []
         for zone in self._zones:
             label = f"{zone.settings.name}: {zone.present}"
-            shapes.append(Polyline("zones", _ZONE_COLOUR, np.array(zone.settings.polygon), closed=True, label=label))
+            shapes.append(Polyline("zones", ZONE_COLOUR, np.array(zone.settings.polygon), closed=True, label=label))
         for line in self._lines:
             counts = ", ".join(f"{line.counts[sign]} {direction}" for sign, direction in line.directions.items())
             label = f"{line.settings.name}: {counts}"
-            shapes.append(Polyline("lines", _LINE_COLOUR, np.array(line.settings.points), label=label))
+            shapes.append(Polyline("lines", LINE_COLOUR, np.array(line.settings.points), label=label))
         if self.settings.track is not None:
             shown = self._shown
-            shapes += [Polyline("tracks", _TRACK_COLOUR, np.array(t.trail)) for t in shown if len(t.trail) > 1]
+            shapes += [Polyline("tracks", TRACK_COLOUR, np.array(t.trail)) for t in shown if len(t.trail) > 1]
             boxes = np.array([track.box for track in shown]).reshape(-1, 4)
-            shapes.append(Boxes("tracks", _TRACK_COLOUR, boxes, tuple(f"#{track.number}" for track in shown)))
+            shapes.append(Boxes("tracks", TRACK_COLOUR, boxes, tuple(f"#{track.number}" for track in shown)))
         return shapes
 
     def _follow(self, result: Result, settings: TrackSettings) -> TrackResult:

@@ -29,7 +29,7 @@ def view(
     preflight.check()
 
     from framescope.gui.app import run
-    from framescope.gui.engine.sources import SourceRequest
+    from framescope.gui.engine.sources import SourceRequest, recording_or_itself
 
-    request = None if source is None else SourceRequest(source, read.reader, read.fps, read.frames, adjust=settings)
+    request = None if source is None else SourceRequest(recording_or_itself(source), read, adjust=settings)
     run(request, settings(), device, config and config.absolute())

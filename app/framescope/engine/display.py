@@ -3,6 +3,8 @@
 They are made for displayed frames only, on queues of their own, and change no result.
 """
 
+import functools
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,6 +25,16 @@ from framescope.reference import display as reference
 
 MODES = ("picture", "peaking", "magnitude", "x", "y")
 WAVEFORM_COLUMNS = 256
+COLOUR_MAPS = {
+    "grey": None,
+    "viridis": cv2.COLORMAP_VIRIDIS,
+    "inferno": cv2.COLORMAP_INFERNO,
+    "turbo": cv2.COLORMAP_TURBO,
+}
+CHROMA_BINS = 128
+
+_MOST_SAMPLES = 1 << 17  # pixels that stand for a frame in automatic levels and in the vectorscope
+_PERCENTILES = (0.1, 99.9)  # so that a few hot or dead pixels do not set the levels
 
 _WHOLE_FRAME = FunctionSettings()
 
@@ -38,6 +50,7 @@ class DisplayOptions:
     zebra: bool = False
     waveform: bool = False
     colour_counts: bool = False
+    colour_map: str = "grey"  # for a picture that is not in colour
 
 
 @dataclass(frozen=True)
@@ -58,8 +71,36 @@ class _Work:
     colour_counts: bool
 
 
+def automatic_levels(image: NDArray[Any]) -> tuple[int, int]:
+    """The values to show as black and as white."""
+    low, high = np.percentile(_sample(image), _PERCENTILES, method="nearest").tolist()
+    return int(low), int(high if high > low else image.max())  # a tiny spot on a plain ground must still show
+
+
+def chroma_counts(colour: NDArray[np.uint8]) -> NDArray[np.int64]:
+    """How often each pair of red and blue colour differences (BT.601) occurs, in a sample of the picture."""
+    bins = cv2.cvtColor(np.ascontiguousarray(_sample(colour)), cv2.COLOR_BGR2YCrCb).astype(np.int64) // (
+        256 // CHROMA_BINS
+    )
+    places = bins[..., 1] * CHROMA_BINS + bins[..., 2]
+    return np.bincount(places.ravel(), minlength=CHROMA_BINS**2).reshape(CHROMA_BINS, CHROMA_BINS)
+
+
+def _sample(image: NDArray[Any]) -> NDArray[Any]:
+    step = math.ceil(math.sqrt(image.shape[0] * image.shape[1] / _MOST_SAMPLES))
+    return image[::step, ::step]
+
+
+@functools.cache
+def palette_of(colour_map: str) -> NDArray[np.uint8]:
+    """The blue, green, red and 255 that stand for each of 256 levels."""
+    ramp, code = np.arange(256, dtype=np.uint8)[None], COLOUR_MAPS[colour_map]
+    colours = cv2.cvtColor(ramp, cv2.COLOR_GRAY2BGR) if code is None else cv2.applyColorMap(ramp, code)
+    return np.asarray(cv2.cvtColor(colours, cv2.COLOR_BGR2BGRA)[0], np.uint8)
+
+
 class Display:
-    """One thread uses a viewer."""
+    """Renders frames. One thread uses it."""
 
     def __init__(self, device: DeviceChoice) -> None:
         self._user = DeviceUser(device, _DeviceDisplay)
@@ -85,7 +126,13 @@ class _DeviceDisplay:
             high = max(high >> (bits - 8), low + 1)
         margin = int(CLIPPED_WITHIN * top)
         zebra = (margin, top - margin) if view.zebra else (-1, top + 1)
-        as_it_is = view.mode == "picture" and not view.zebra and (low, high) == (0, 255) and (in_colour or bits == 8)
+        as_it_is = (
+            view.mode == "picture"
+            and not view.zebra
+            and (low, high) == (0, 255)
+            and (in_colour or (bits == 8 and view.colour_map == "grey"))
+        )
+        palette = palette_of(view.colour_map)
         work = _Work(
             FrameFormat(width, height, image.dtype, bits),
             None if as_it_is else view.mode,
@@ -96,14 +143,14 @@ class _DeviceDisplay:
 
         rendered = Rendered(np.empty(0, np.uint8))
         if self._device is None:
-            rendered = _by_reference(work, image, colour, (low, high), view.peaking, zebra)
+            rendered = _by_reference(work, image, colour, (low, high), view.peaking, zebra, palette)
         elif work.mode or work.waveform or work.colour_counts:
             knobs = np.array([low, high, reference.levels_gain(low, high), view.peaking**2, *zebra], np.int32)
             with device_errors(self._device.name):
                 if self._planned is None or self._planned.work != work:
                     self._planned = None  # its buffers go first
                     self._planned = _Planned(self._device, work)
-                rendered = self._planned.run(image, colour, knobs)
+                rendered = self._planned.run(image, colour, knobs, palette)
         if as_it_is:
             plain, code = (colour, cv2.COLOR_BGR2BGRA) if in_colour else (image, cv2.COLOR_GRAY2BGRA)
             return replace(rendered, pixels=np.asarray(cv2.cvtColor(np.asarray(plain), code), np.uint8))
@@ -111,11 +158,17 @@ class _DeviceDisplay:
 
 
 def _by_reference(
-    work: _Work, image: NDArray[Any], colour: Colour, levels: tuple[int, int], peaking: int, zebra: tuple[int, int]
+    work: _Work,
+    image: NDArray[Any],
+    colour: Colour,
+    levels: tuple[int, int],
+    peaking: int,
+    zebra: tuple[int, int],
+    palette: NDArray[np.uint8],
 ) -> Rendered:
     bits, shown = work.format.bits, colour if work.in_colour else None
     return Rendered(
-        reference.picture(image, bits, shown, work.mode, levels, peaking, zebra)
+        reference.picture(image, bits, shown, work.mode, levels, peaking, zebra, palette)
         if work.mode
         else np.empty(0, np.uint8),
         reference.waveform(image, bits, min(WAVEFORM_COLUMNS, work.format.width)) if work.waveform else None,
@@ -130,6 +183,7 @@ class _Planned:
         plan = Plan(device, work.format)
         self._colour = plan.scratch(3 * width * height) if work.in_colour or work.colour_counts else None
         self._knobs = plan.scratch(6 * 4)
+        self._palette = plan.scratch(256 * 4)
         self._picture: Output | None = None
         self._waveform: Output | None = None
         self._counts: Output | None = None
@@ -150,6 +204,7 @@ class _Planned:
                 gx=gx,
                 gy=gy,
                 knobs_at=self._knobs,
+                palette=self._palette,
                 has_colour=work.in_colour,
                 mode=MODES.index(work.mode),
                 run=run,
@@ -165,8 +220,11 @@ class _Planned:
             plan.launch(program, "colour_counts", bands, view=view, colour=self._colour, counts=self._counts)
         self._loaded = LoadedPlan(plan)
 
-    def run(self, image: NDArray[Any], colour: Colour, knobs: NDArray[np.int32]) -> Rendered:
+    def run(
+        self, image: NDArray[Any], colour: Colour, knobs: NDArray[np.int32], palette: NDArray[np.uint8]
+    ) -> Rendered:
         self._loaded.write(self._knobs, knobs)
+        self._loaded.write(self._palette, palette)
         if self._colour is not None and colour is not None:
             self._loaded.write(self._colour, colour)
         self._loaded.run_once(image)

@@ -29,9 +29,13 @@ def write_jsonl(recording: Recording, frames: range, out: BinaryIO) -> None:
 
 
 def write_csv(recording: Recording, table: str, frames: range, out: BinaryIO) -> None:
+    schema, batches = read_table(recording, table, frames.start, frames.stop)
+    write_batches_as_csv(schema, batches, out)
+
+
+def write_batches_as_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], out: BinaryIO) -> None:
     from pyarrow import csv
 
-    schema, batches = read_table(recording, table, frames.start, frames.stop)
     out.write(",".join(schema.names).encode() + b"\n")  # Arrow would quote the names
     for batch in batches:
         text = pa.BufferOutputStream()

@@ -45,5 +45,6 @@ def run(request: SourceRequest | None, config: Config, device: str, settings_fil
     window.quit()
     window.player.join()
     window.renderer.join()
+    window.evaluator.join()
     if window.player.closing_error is not None:
         raise FramescopeError(window.player.closing_error)

@@ -8,10 +8,10 @@ from PyQt6.QtGui import QAction, QActionGroup, QKeySequence
 from PyQt6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolBar, QToolButton
 
 from framescope.capture.cameras.opencv import list_cameras
-from framescope.config.files import preset_names
 from framescope.gui.engine.sources import SourceRequest
 from framescope.gui.engine.tasks import BackgroundTask
 from framescope.gui.files import Files
+from framescope.gui.jobs import jobs
 from framescope.gui.panels.device_box import DeviceBox
 from framescope.gui.qt import Signal, any_kind, present
 from framescope.gui.theme import THEMES, set_icon
@@ -32,14 +32,18 @@ class Commands(QObject):
         self.devices = DeviceBox()
         self._file_menu(self._menu("&File"))
         self._edit_menu(self._menu("&Edit"))
-        self.view_menu = self._menu("&View")
-        self._view_menu(self.view_menu)
+        self._view_menu(self._menu("&View"))
         self._playback_menu(self._menu("&Playback"))
-        self._preset_menu(self._menu("Pre&sets"))
+        self._job_menu(self._menu("&Job"))
+        self._help_menu(self._menu("&Help"))
         window.addToolBar(self._tool_bar())
 
     def __getitem__(self, name: str) -> QAction:
         return self._actions[name]
+
+    @property
+    def all(self) -> Mapping[str, QAction]:
+        return self._actions
 
     def bind(self, handlers: Mapping[str, Callable[[], object]]) -> None:
         """Say what each of these commands does."""
@@ -79,6 +83,9 @@ class Commands(QObject):
         self._add(menu, "save", "&Save settings", "Ctrl+S", icon="save")
         self._add(menu, "save_as", "Save settings &as…", "Ctrl+Shift+S")
         menu.addSeparator()
+        self._add(menu, "export", "Export CSV", "Ctrl+E")
+        self._add(menu, "report", "Report", "Ctrl+Shift+E")
+        menu.addSeparator()
         self._add(menu, "record", "Record", "Ctrl+R", icon="record", switch=True)
         self._add(menu, "snapshot", "Snapshot", "Ctrl+P", icon="snapshot")
         self._add(menu, "output", "Folder for recordings and snapshots…")
@@ -96,13 +103,16 @@ class Commands(QObject):
         menu.addSeparator()
         tools = QActionGroup(menu)
         for tool, text, keys in (
-            ("select", "Select, move and pan", "Esc"),
+            ("select", "Select, move and pan", "V"),
             ("region", "Draw a region", "R"),
             ("line", "Draw a line", "L"),
             ("zone", "Draw a zone", "Z"),
+            ("height", "Drag over a person", "H"),
+            ("profile", "Draw the profile's line", "P"),
         ):
             tools.addAction(self._add(menu, tool, text, keys, icon=tool, switch=True))
         self["select"].setChecked(True)
+        self._add(menu, "escape", "Stop drawing, or leave full screen", "Esc")
         self._add(menu, "delete", "&Delete the selected", "Del Backspace")
 
     def _view_menu(self, menu: QMenu) -> None:
@@ -117,6 +127,9 @@ class Commands(QObject):
             group.addAction(self._add(themes, theme, theme.capitalize(), switch=True))
         self._add(menu, "messages", "&Messages…")
         menu.addSeparator()
+        for number, name in enumerate(("controls", "results", "plots"), 1):
+            text = {"controls": "Controls", "results": "Results and scopes", "plots": "Time plots"}[name]
+            self._add(menu, name, text, f"Ctrl+{number}", switch=True).setChecked(True)
 
     def _playback_menu(self, menu: QMenu) -> None:
         self._add(menu, "play", "&Play or pause", "Space", icon="play")
@@ -133,11 +146,18 @@ class Commands(QObject):
         self._add(menu, "loop", "&Loop", "Ctrl+Shift+L", icon="loop", switch=True)
         self._add(menu, "full_speed", "Play at full &speed", "Ctrl+F", icon="full_speed", switch=True)
 
-    def _preset_menu(self, menu: QMenu) -> None:
-        self.presets: dict[str | None, QAction] = {}
-        for number, name in enumerate([None, *preset_names()], 1):
-            text = name or "default"
-            self.presets[name] = self._add(menu, f"preset {text}", text, str(number), switch=True)
+    def _job_menu(self, menu: QMenu) -> None:
+        self.jobs = {
+            job: self._add(menu, f"preset {job.preset or 'default'}", job.title, str(number), switch=True)
+            for number, job in enumerate(jobs(), 1)
+        }
+        menu.addSeparator()
+        self._add(menu, "analyse", "Analyse whole clip", "Ctrl+Return")
+
+    def _help_menu(self, menu: QMenu) -> None:
+        self._add(menu, "help", "The &jobs", "F1")
+        self._add(menu, "keys", "&Keys and mouse")
+        self._add(menu, "about", "&About framescope")
 
     def _tool_bar(self) -> QToolBar:
         bar = QToolBar("Tools")
@@ -155,14 +175,11 @@ class Commands(QObject):
         button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         bar.addAction(self["save"])
         bar.addSeparator()
-        bar.addWidget(label(" Preset ", muted=True))
-        bar.addActions(self.presets.values())
-        bar.addSeparator()
         bar.addActions([self[name] for name in ("select", "region", "line", "zone", "fit")])
-        self.hint = ShrinkingLabel()
-        self.hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.hint.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        bar.addWidget(self.hint)
+        self.description = ShrinkingLabel()
+        self.description.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.description.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        bar.addWidget(self.description)
         bar.addWidget(label("Device ", muted=True))
         bar.addWidget(self.devices)
         return bar

@@ -13,6 +13,7 @@ from framescope.config.files import Tables
 from framescope.config.model import Config
 from framescope.errors import FramescopeError
 from framescope.functions import registry
+from framescope.gui import edits
 from framescope.gui.qt import Signal
 
 
@@ -93,6 +94,12 @@ class Document(QObject):
             self.path, self._saved = path, config
         self._stored_places |= _places(config)
         self._push(_state_of(config), None)
+
+    def forget_source(self) -> list[str]:
+        """Drop what was set for one source's picture and not saved, such as a region. Return the names of it."""
+        changed: list[str] = []
+        self.edit(lambda tables: changed.extend(edits.forget_source(tables, self._saved.to_dict())))
+        return changed
 
     def withdraw(self, failed: Config, good: Config) -> None:
         """Go back to `good`, since `failed` does not work on the source. Nothing happens if the user has moved on."""

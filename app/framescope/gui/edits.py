@@ -4,9 +4,12 @@ import itertools
 from collections.abc import Collection
 
 from framescope.config.files import Tables
-from framescope.config.save import functions_in
+from framescope.config.model import Config
+from framescope.config.save import defaults, functions_in, table_types
 from framescope.errors import SettingsError
 from framescope.functions import registry
+
+_OF_ONE_PICTURE = ("region", "height", "offset", "range")  # settings in its pixels, or in its greys
 
 
 def unused_name(stem: str, taken: Collection[str], first: int = 1) -> str:
@@ -44,12 +47,68 @@ def add_instance(tables: Tables, original: str, name: str | None = None) -> str:
     return name
 
 
+def add_named_region(tables: Tables, function: str, region: list[int]) -> str:
+    """Run a function over one more region, and return its name. The first takes the place of the whole picture."""
+    name = add_instance(tables, function, unused_name("region", tables))
+    tables[name]["region"] = region
+    watched = any(rule["measure"].partition(".")[0] == function for rule in tables.get("rule", []))
+    if not watched and "region" not in tables[function]:
+        tables[function]["enabled"] = False
+    return name
+
+
+def region_owners(config: Config) -> dict[tuple[int, int, int, int], tuple[str, ...]]:
+    """Each region, with the instances that have it."""
+    owners: dict[tuple[int, int, int, int], tuple[str, ...]] = {}
+    for name, settings in config.functions.items():
+        if settings.region is not None:
+            owners[settings.region] = (*owners.get(settings.region, ()), name)
+    return owners
+
+
+def remove_region(tables: Tables, owners: tuple[str, ...]) -> None:
+    """Delete a region. A further instance that has it alone goes with it, since the region is what it is for."""
+    if len(owners) == 1 and owners[0] not in registry():
+        remove_instance(tables, owners[0])
+        return
+    for name in owners:
+        del tables[name]["region"]
+
+
+def forget_source(tables: Tables, saved: Tables) -> list[str]:
+    """Put the settings that describe one source's picture back to those of `saved`. Return those that changed."""
+    changed = []
+    for name in functions_in(tables):
+        watched = any(rule["measure"].partition(".")[0] == name for rule in tables.get("rule", []))
+        if name not in registry() and name not in saved and "region" in tables[name] and not watched:
+            changed.append(f"the region {name}")
+            remove_instance(tables, name)
+    keys = [(name, key) for name in functions_in(tables) for key in _OF_ONE_PICTURE if key in tables[name]]
+    for name, key in keys + [("source", key) for key in tables["source"]]:
+        value, before = tables[name][key], saved.get(name, {}).get(key)
+        if before is None:
+            before = defaults(table_types(tables)[name]).get(key)
+        if value != before and value != "auto":
+            changed.append(f"{name}.{key}")
+            tables[name][key] = before
+            if before is None:
+                del tables[name][key]
+    return changed
+
+
+def detectors_with_height(tables: Tables) -> list[str]:
+    """The running detectors that can be told how tall their objects are."""
+    return [name for name in running_detectors(tables) if "height" in functions_in(tables)[name].Settings.model_fields]
+
+
 def remove_instance(tables: Tables, name: str) -> None:
     """Delete a further instance, unless a rule still measures it."""
     for rule in tables.get("rule", []):
         if rule["measure"].partition(".")[0] == name:
             raise SettingsError(f"the rule {rule['name']!r} measures {name}; change or delete that rule first")
-    del tables[name]
+    function = tables.pop(name)["function"]
+    if not any(tables[other]["enabled"] for other in functions_in(tables)):
+        tables[function]["enabled"] = True  # the job goes on, over the whole picture
     if tables["track"].get("source") == name:
         del tables["track"]["source"]
 

@@ -3,8 +3,7 @@
 import itertools
 import os
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from PyQt6.QtCore import QMimeData, QObject, QSettings
@@ -16,7 +15,7 @@ from framescope.capture import classify
 from framescope.config.model import Config
 from framescope.errors import FramescopeError
 from framescope.gui.document import Document
-from framescope.gui.engine.sources import SourceRequest
+from framescope.gui.engine.sources import SourceRequest, recording_or_itself
 from framescope.gui.engine.tasks import BackgroundTask
 from framescope.gui.qt import Signal, any_kind
 
@@ -62,18 +61,15 @@ class Files(QObject):
         self._ask("Open a folder of images, or a recording", QFileDialog.FileMode.Directory, self.open_name)
 
     def open_url(self) -> None:
-        dialog = QInputDialog(self._window)
-        dialog.setWindowTitle("Open a stream")
-        dialog.setLabelText("An RTSP or HTTP address, or a pattern of images such as shots/%04d.png:")
-        dialog.textValueSelected.connect(lambda text: self.open_name(text.strip()) if text.strip() else None)
-        _show(dialog)
+        question = "An RTSP or HTTP address, or a pattern of images such as shots/%04d.png:"
+        self.ask_text("Open a stream", question, self.open_name)
 
     def open_name(self, name: str) -> None:
         """Load a settings file, or open anything else as a source."""
         if name.lower().endswith(".toml") and os.path.isfile(name):
             self._load_settings(name)
         else:
-            self.source_chosen.emit(SourceRequest(name))
+            self.source_chosen.emit(SourceRequest(recording_or_itself(name)))
 
     def load_settings(self) -> None:
         self._ask("Load settings", QFileDialog.FileMode.ExistingFile, self._load_settings, _SETTINGS_FILTER)
@@ -88,9 +84,31 @@ class Files(QObject):
             self._save_settings(then, str(self._document.path))
 
     def save_settings_as(self, then: Callable[[], object] | None = None) -> None:
-        name = self._document.path or self._folder / "framescope.toml"
-        save = partial(self._save_settings, then)
-        self._ask("Save settings", QFileDialog.FileMode.AnyFile, save, _SETTINGS_FILTER, name)
+        names = dict.fromkeys(_SETTINGS_FILTER.split(";;"), self._document.path or Path("framescope.toml"))
+        self.ask_to_save("Save settings", names, lambda path, _: self._save_settings(then, str(path)))
+
+    def ask_to_save(self, title: str, names: Mapping[str, Path], then: Callable[[Path, str], object]) -> None:
+        """Ask where to save. `names` suggests one for each kind of file; `then` gets the path and the chosen kind."""
+
+        def chosen(name: str) -> None:
+            then(Path(name), dialog.selectedNameFilter())
+
+        def follow_kind(kind: str) -> None:
+            if any(Path(name).name == known.name for name in dialog.selectedFiles() for known in names.values()):
+                dialog.selectFile(names[kind].name)
+
+        first = self._folder / next(iter(names.values()))
+        dialog = self._ask(title, QFileDialog.FileMode.AnyFile, chosen, ";;".join(names), first)
+        dialog.filterSelected.connect(follow_kind)
+
+    def ask_text(self, title: str, question: str, then: Callable[[str], object], text: str = "") -> None:
+        """Ask for a line of text, and call `then` with it unless it is empty."""
+        dialog = QInputDialog(self._window)
+        dialog.setWindowTitle(title)
+        dialog.setLabelText(question)
+        dialog.setTextValue(text)
+        dialog.textValueSelected.connect(lambda answer: then(answer.strip()) if answer.strip() else None)
+        _show(dialog)
 
     def offer_to_save(self, then: Callable[[], object]) -> None:
         """Ask whether to save, and call `then` unless the user cancels or saving fails."""
@@ -169,10 +187,10 @@ class Files(QObject):
         self,
         title: str,
         mode: QFileDialog.FileMode,
-        then: Callable[[str], None],
+        then: Callable[[str], object],
         kinds: str = "",
         save_as: Path | None = None,
-    ) -> None:
+    ) -> QFileDialog:
         def chosen(name: str) -> None:
             self._preferences.setValue("folder", os.path.dirname(name))
             then(name)
@@ -181,9 +199,10 @@ class Files(QObject):
         dialog.setFileMode(mode)
         if save_as:
             dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-            dialog.setDefaultSuffix("toml")
+            dialog.setDefaultSuffix(save_as.suffix.removeprefix("."))
         dialog.fileSelected.connect(chosen)
         _show(dialog)
+        return dialog
 
 
 def dropped_names(data: QMimeData | None) -> list[str]:

@@ -2,16 +2,17 @@
 
 import time
 from collections import deque
+from pathlib import Path
 from typing import Literal
 
-from PyQt6.QtCore import QSize, Qt, QTimer
-from PyQt6.QtGui import QPainter, QPaintEvent
+from PyQt6.QtCore import QSize, Qt, QTimer, QUrl
+from PyQt6.QtGui import QDesktopServices, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QDialog, QPlainTextEdit, QSizePolicy, QWidget
 
 from framescope.capture import redact
 from framescope.errors import FramescopeError
 from framescope.gui.theme import ACCENT, ALERT, CAUTION, faded
-from framescope.gui.widgets import fill, icon_button, label, row
+from framescope.gui.widgets import fill, icon_button, label, push_button, row
 
 Level = Literal["note", "warning", "error"]
 
@@ -44,20 +45,35 @@ class Banner(QWidget):
         self._timer = QTimer(self)
         self._timer.setSingleShot(True)
         self._timer.timeout.connect(self.hide)
-        fill(self, row(self.text, icon_button("close", "Dismiss", self.hide), margin=5, stretch=self.text))
+        self._file: Path | None = None
+        self.open_button = push_button("Open", self._open_file)
+        dismiss = icon_button("close", "Dismiss", self.hide)
+        fill(self, row(self.text, self.open_button, dismiss, margin=5, stretch=self.text))
         self.hide()
 
-    def post(self, level: Level, text: str) -> None:
+    def post(self, level: Level, text: str, file: Path | None = None) -> None:
+        """Show a message. With a `file`, it stays, and has a button that opens the file."""
+        self._file = file
+        self.open_button.setVisible(file is not None)
         text = redact(text)
         shown = text if level == "note" else f"{level.capitalize()}: {text}"
         self.log.append(f"{time.strftime('%H:%M:%S')}  {shown}")
         self.level = level
         self.text.setText(shown if len(shown) <= _LONGEST_SHOWN else shown[:_LONGEST_SHOWN] + "…")
         self._timer.stop()
-        if level == "note":
+        if level == "note" and file is None:
             self._timer.start(_NOTE_MILLISECONDS)
         self.show()
         self.update()
+
+    def clear_error(self) -> None:
+        """Take away an error whose cause has passed."""
+        if self.level == "error":
+            self.hide()
+
+    def _open_file(self) -> None:
+        if self._file is not None and not QDesktopServices.openUrl(QUrl.fromLocalFile(str(self._file.absolute()))):
+            self.post("warning", f"no program is set up to open {self._file}")
 
     def show_log(self) -> None:
         dialog, text = QDialog(self.window()), QPlainTextEdit()

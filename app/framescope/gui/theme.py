@@ -1,9 +1,10 @@
 """Colours and icons, in light and dark."""
 
+import functools
 from pathlib import Path
 
 from PyQt6.QtCore import QByteArray, QObject, Qt
-from PyQt6.QtGui import QAction, QColor, QGuiApplication, QIcon, QPainter, QPalette, QPixmap
+from PyQt6.QtGui import QAction, QColor, QGuiApplication, QIcon, QImage, QPainter, QPalette, QPixmap
 from PyQt6.QtSvg import QSvgRenderer
 from PyQt6.QtWidgets import QApplication
 
@@ -11,6 +12,7 @@ THEMES = ("system", "light", "dark")
 ACCENT = QColor("#2f86d6")
 ALERT = QColor("#e5484d")
 CAUTION = QColor("#d9930d")
+PASS = QColor("#30a46c")
 # The surround of the video is the same in both themes, so that the picture's greys look the same.
 SURROUND = QColor("#101214")
 
@@ -37,7 +39,18 @@ QToolBar QToolButton { padding: 3px 4px; }
 QToolButton::menu-indicator { image: none; }
 QStatusBar { border-top: 1px solid palette(mid); }
 QStatusBar::item { border: none; }
-QMainWindow::separator { background: palette(mid); width: 1px; height: 1px; }
+QSplitter::handle { background: palette(mid); }
+QSplitter::handle:horizontal { width: 1px; }
+QSplitter::handle:vertical { height: 1px; }
+QPushButton#primary {
+    background: #2374c4; color: white; border: 1px solid transparent; border-radius: 4px; padding: 6px;
+    font-weight: bold;
+}
+QPushButton#primary:hover, QPushButton#primary:focus { background: #1b62a8; }
+QPushButton#primary:disabled { background: palette(mid); color: palette(placeholder-text); }
+QPushButton#card { background: palette(base); border: 1px solid palette(mid); border-radius: 6px; }
+QPushButton#card:hover, QPushButton#card:focus { border-color: palette(highlight); }
+QPushButton#card:checked { background: rgba(47, 134, 214, 45); border: 2px solid palette(highlight); }
 QCheckBox::indicator {
     width: 12px; height: 12px; border: 1px solid palette(placeholder-text); border-radius: 2px;
     background: palette(base);
@@ -66,6 +79,11 @@ _ICONS = {
     "zone": '<path d="M4 10l8-6 8 5-3 11H7z"/>',
     "fit": '<path d="M4 10V4h6M4 4l6 6M20 14v6h-6M20 20l-6-6"/>',
     "reset": '<path d="M5 5v5h5M5.5 10a7 7 0 1 1 0 5"/>',
+    "height": '<path d="M12 4v16M7 4h10M7 20h10"/>',
+    "example": '<path d="M4 6h16v12H4zM12 9v6M9 12h6"/>',
+    "profile": '<path d="M3 17c5 0 5-11 9-11s4 11 9 11"/>',
+    "edit": '<path d="M5 19l1-4L16 5l3 3L9 18z"/>',
+    "go": '<path d="M5 12h13M13 7l5 5-5 5"/>',
     "add": '<path d="M12 6v12M6 12h12"/>',
     "close": '<path d="M7 7l10 10M17 7L7 17"/>',
 }
@@ -91,23 +109,29 @@ def apply_theme(window: QObject, theme: str) -> None:
 
 
 def set_icon(action: QAction, name: str) -> None:
-    palette, icon = QApplication.palette(), QIcon()
-    modes = {QIcon.Mode.Normal: QPalette.ColorGroup.Active, QIcon.Mode.Disabled: QPalette.ColorGroup.Disabled}
-    for mode, group in modes.items():
-        ink = palette.color(group, _Role.ButtonText).name()
-        body = _ICONS[name].replace(" F ", f' fill="{ink}" ')
-        if mode is QIcon.Mode.Disabled:
-            body = body.replace(ALERT.name(), ink)
-        style = f'fill="none" stroke="{ink}" stroke-width="1.6" stroke-linejoin="round" stroke-linecap="round"'
-        renderer = QSvgRenderer(QByteArray(f'<svg viewBox="0 0 24 24"><g {style}>{body}</g></svg>'.encode()))
-        for size in _ICON_SIZES:
-            pixmap = QPixmap(size, size)
-            pixmap.fill(Qt.GlobalColor.transparent)
-            with QPainter(pixmap) as painter:
-                renderer.render(painter)
-            icon.addPixmap(pixmap, mode)
+    palette, groups = QApplication.palette(), QPalette.ColorGroup
+    ink, disabled_ink = (palette.color(group, _Role.ButtonText).name() for group in (groups.Active, groups.Disabled))
     action.setProperty("icon_name", name)
+    icon = QIcon()
+    for mode, colour in ((QIcon.Mode.Normal, ink), (QIcon.Mode.Disabled, disabled_ink)):
+        for image in _icon_images(name, colour, disabled=mode is QIcon.Mode.Disabled):
+            icon.addPixmap(QPixmap.fromImage(image), mode)
     action.setIcon(icon)
+
+
+@functools.cache
+def _icon_images(name: str, ink: str, disabled: bool) -> list[QImage]:
+    body = _ICONS[name].replace(" F ", f' fill="{ink}" ')
+    if disabled:
+        body = body.replace(ALERT.name(), ink)
+    style = f'fill="none" stroke="{ink}" stroke-width="1.6" stroke-linejoin="round" stroke-linecap="round"'
+    renderer = QSvgRenderer(QByteArray(f'<svg viewBox="0 0 24 24"><g {style}>{body}</g></svg>'.encode()))
+    images = [QImage(size, size, QImage.Format.Format_ARGB32_Premultiplied) for size in _ICON_SIZES]
+    for image in images:
+        image.fill(Qt.GlobalColor.transparent)
+        with QPainter(image) as painter:
+            renderer.render(painter)
+    return images
 
 
 def faded(colour: QColor, alpha: int) -> QColor:

@@ -1,14 +1,28 @@
 """Small widgets that several panels use. Qt guesses that text with tags is HTML; these keep users' text as text."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, TypeVar
 
-from PyQt6.QtCore import QSize, Qt
-from PyQt6.QtGui import QAction, QPainter, QPaintEvent, QPalette
-from PyQt6.QtWidgets import QBoxLayout, QGridLayout, QHBoxLayout, QLabel, QToolButton, QVBoxLayout, QWidget
+from PyQt6.QtCore import QEvent, QSize, Qt
+from PyQt6.QtGui import QAction, QColor, QKeyEvent, QPainter, QPaintEvent, QPalette
+from PyQt6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QGridLayout,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QScrollArea,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from framescope.gui.qt import any_kind
-from framescope.gui.theme import set_icon
+from framescope.gui.theme import ACCENT, faded, set_icon
+
+W = TypeVar("W", bound=QWidget)
 
 
 def tip(text: str) -> str:
@@ -39,6 +53,97 @@ def embolden(widget: QWidget) -> None:
     widget.setFont(font)
 
 
+def enlarge(widget: QWidget, factor: float) -> None:
+    font = widget.font()
+    font.setPointSizeF(font.pointSizeF() * factor)
+    widget.setFont(font)
+
+
+def selectable(widget: QLabel) -> QLabel:
+    """Make a label plain text that wraps, and that can be selected and copied."""
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    widget.setWordWrap(True)
+    widget.setMinimumWidth(1)  # or a long word would widen the panel
+    return widget
+
+
+def short_number(value: float) -> str:
+    """Four significant digits, with k, M or G."""
+    for size, suffix in ((1e9, " G"), (1e6, " M"), (1e3, " k")):
+        if abs(value) >= max(size, 1e4):
+            return f"{value / size:.4g}{suffix}"
+    return f"{value:.4g}"
+
+
+class Panel(QScrollArea):
+    """A column of controls. One that was reached with Tab gets Space and the arrows, which otherwise run the video."""
+
+    def __init__(self, content: QWidget) -> None:
+        super().__init__()
+        self.setWidget(content)
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMinimumWidth(self.fontMetrics().horizontalAdvance("0") * 36)
+
+    def event(self, event: QEvent | None) -> bool:
+        claimed = (Qt.Key.Key_Space, Qt.Key.Key_Left, Qt.Key.Key_Right)
+        overriding = (
+            isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride and event.key() in claimed
+        )
+        focused = self.focusWidget()
+        if event and overriding and focused and not focused.inherits("QLabel") and not focused.inherits("QTableView"):
+            event.accept()
+            return True
+        return super().event(event)
+
+
+class KeyedColumn(QWidget, Generic[W]):
+    """A column of widgets that come and go. One that stays is kept, with its keyboard focus and its selection."""
+
+    def __init__(self, spacing: int = 0) -> None:
+        super().__init__()
+        self.shown: dict[Any, W] = {}
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setSpacing(spacing)
+
+    def show_only(self, makers: Mapping[Any, Callable[[], W]]) -> list[tuple[Any, W]]:
+        """Show a widget for each key, in order; one that is new is made by the key's maker."""
+        if list(makers) != list(self.shown):
+            before = self.shown
+            self.shown = {key: before[key] if key in before else make() for key, make in makers.items()}
+            for key in before.keys() - makers.keys():
+                self._layout.removeWidget(before[key])
+                before[key].hide()
+                before[key].deleteLater()
+            for position, widget in enumerate(self.shown.values()):
+                self._layout.insertWidget(position, widget)
+        self.setVisible(bool(makers))
+        return list(self.shown.items())
+
+
+class Callout(QWidget):
+    """A tinted box with a coloured edge."""
+
+    def __init__(self, content: QWidget, colour: QColor = ACCENT) -> None:
+        super().__init__()
+        self.colour = colour
+        content.setContentsMargins(10, 6, 6, 6)
+        fill(self, content)
+
+    def set_colour(self, colour: QColor) -> None:
+        self.colour = colour
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), faded(self.colour, 40))
+            painter.fillRect(0, 0, 3, self.height(), self.colour)
+
+
 class ShrinkingLabel(QLabel):
     """One line that ends in an ellipsis when it is too long, instead of widening the window."""
 
@@ -62,6 +167,30 @@ def button_for(action: QAction, size: int = 20) -> QToolButton:
     button.setAutoRaise(True)
     button.setIconSize(QSize(size, size))
     button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return button
+
+
+def push_button(text: str, clicked: Callable[[], object]) -> QPushButton:
+    button = QPushButton(text)
+    button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    button.clicked.connect(lambda: clicked())
+    return button
+
+
+def action_button(action: QAction) -> QPushButton:
+    """A button with a frame and the action's words, which follows the action's state."""
+    button = push_button(action.iconText(), action.trigger)
+    button.setCheckable(action.isCheckable())
+    button.setToolTip(action.toolTip())
+
+    def follow() -> None:
+        button.setEnabled(action.isEnabled())
+        button.setChecked(action.isChecked())
+        button.setIcon(action.icon())
+
+    action.changed.connect(follow)
+    button.clicked.connect(follow)
+    follow()
     return button
 
 

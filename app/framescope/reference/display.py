@@ -31,10 +31,16 @@ def picture(
     limits: tuple[int, int],
     peaking: int,
     zebra: tuple[int, int] | None,
+    palette: NDArray[np.uint8] | None = None,
 ) -> NDArray[np.uint8]:
-    """Rows of blue, green, red, 255. `limits` are in the units of `colour` if there is one, else of `image`."""
+    """Rows of blue, green, red, 255. `limits` are in the units of `colour` if there is one, else of `image`.
+
+    `palette` holds such a row for each level of a picture without colour.
+    """
     out = np.full((*image.shape, 4), 255, np.uint8)
     out[..., :3] = levels(image[..., None] if colour is None else colour, *limits)
+    if colour is None and palette is not None:
+        out = palette[out[..., 0]]
     if mode != "picture":
         narrow = (image >> (bits - 8)).astype(np.uint8)
         gx, gy = (sobel.gradient(narrow, axis, "replicate") for axis in "xy")

@@ -86,24 +86,28 @@ def summarise_columns(
     tracks: int = 0,
     sizes: Collection[tuple[int, int]] = (),
     files: Mapping[int, str] | None = None,
-    latest: Result | None = None,
+    means: Mapping[str, Mapping[str, NDArray[np.float64]]] | None = None,
+    examples: Mapping[str, tuple[Any, int | None]] | None = None,
     incomplete: str | None = None,
 ) -> Summary:
     """Summarise columns of floats by their full names, such as "left.mean", beside "frame" and "time".
 
-    A column has NaN where its value is missing. `latest` gives each answer its example, such as a beam's profile.
+    A column has NaN where its value is missing. `means` and `examples` go by instance; an example is one whole result,
+    such as for a beam's profile, with its frame.
     """
     known = {name for name, values in columns.items() if not np.isnan(values).all()}
     answers = {}
     for name, instance in config.instances.items():
         own = {key.partition(".")[2]: values for key, values in columns.items() if key.startswith(f"{name}.")}
         if any(f"{name}.{key}" in known for key in own):
+            example, example_frame = (examples or {}).get(name, (None, None))
             measured = Measurements(
                 frames=columns["frame"].astype(np.int64),
                 times=columns["time"],
                 columns=own,
-                example=latest.parts.get(name) if latest else None,
-                example_frame=latest.frame if latest else None,
+                means=(means or {}).get(name, {}),
+                example=example,
+                example_frame=example_frame,
                 files=files or {},
                 sizes=sizes,
                 **_context(name, config),
@@ -157,7 +161,7 @@ class _InstanceLog:
         declared = fields_of(result_type)
         wanted = [*(headline.field for headline in function.headlines), *function.answer_fields]
         self._columns = {key: array("d") for key in wanted if declared[key].kind == "scalar"}
-        self._means = {key: _RunningMean() for key in wanted if declared[key].kind == "array"}
+        self._means = {key: RunningMean() for key in wanted if declared[key].kind == "array"}
         self._key = next((headline for headline in function.headlines if headline.key_frame), None)
         self._best = -math.inf
         self._example: tuple[Any, int | None] = (None, None)
@@ -197,7 +201,7 @@ class _InstanceLog:
         }
 
 
-class _RunningMean:
+class RunningMean:
     """The mean of arrays, entry by entry. It skips empty arrays and NaNs, and starts again when the shape changes."""
 
     def __init__(self) -> None:

@@ -19,11 +19,11 @@ def test_an_instance_is_added_renamed_measured_saved_and_deleted(start, clip, tm
     path = tmp_path / "mine.toml"
     path.write_text("[measures]  # the middle\n")
     user = start(clip, file=path)
-    controls = user.window.controls
+    controls = user.window.job_panel.settings
     user.click(controls.sections["measures"].add_button)
     user.click(controls.sections["measures2"].draw_button)
     user.drag(user.at(-0.5, -0.5), user.at(19.5, 9.5))
-    user.click(controls.add_rule)
+    user.click(user.window.job_panel.add_rule)
     user.choose(controls.entries["rule", 0].fields["measure"].box, "measures2.mean")
     user.type(controls.sections["measures2"].name.box, "Top left")
     user.applied()
@@ -43,7 +43,7 @@ def test_an_instance_is_added_renamed_measured_saved_and_deleted(start, clip, tm
 
 def test_a_second_detector_leaves_the_tracker_with_the_first(start):
     user = start(tables={"hog": {}, "track": {}})
-    user.click(user.window.controls.sections["hog"].add_button)
+    user.click(user.window.job_panel.settings.sections["hog"].add_button)
     assert (list(user.config.functions), user.config.track.source) == (["hog", "hog2"], "hog")
 
 
@@ -57,7 +57,7 @@ def test_a_change_shows_at_once_on_a_still_frame_and_resets(start, clip, frame):
         if threshold == 60:
             user.type(user.field("fast", "threshold").box, "60")
         else:
-            user.click(user.window.controls.sections["fast"].button)
+            user.click(user.window.job_panel.settings.sections["fast"].button)
         user.applied()
         wanted = fs.fast_corners(frame_image(frame), threshold=threshold, device="reference")
         assert (user.frame, user.picture.result.fast.count) == (frame, wanted.count)
@@ -82,9 +82,9 @@ def test_a_function_keeps_its_values_while_it_is_off(start, clip):
     user = start(clip)
     user.type(user.field("fast", "grid").box, "3, 2")
     user.choose(user.field("fast", "ties").box, "openvx")
-    user.click(user.window.controls.sections["fast"].switch)
+    user.click(user.window.job_panel.settings.sections["fast"].switch)
     user.until(lambda: user.picture.result.fast is None)
-    user.click(user.window.controls.sections["fast"].switch)
+    user.click(user.window.job_panel.settings.sections["fast"].switch)
     assert (user.config.fast.grid, user.config.fast.ties) == ((3, 2), "openvx")
 
 
@@ -128,15 +128,64 @@ def test_a_full_list_shows_in_the_status_bar(start, clip):
 def test_each_preset_is_one_click_and_keeps_the_source_settings(start):
     user = start(tables={"source": {"levels": "stored"}})
     for name in preset_names():
-        user.press(f"preset {name}")
+        [job] = [job for job in user.window.welcome.cards if job.preset == name]
+        user.click(user.window.welcome.cards[job])
         assert user.config == Config.combine(preset=name, assignments=["source.levels=stored"])
-        assert [key for key, action in user.window.commands.presets.items() if action.isChecked()] == [name]
+        assert [key for key, action in user.window.commands.jobs.items() if action.isChecked()] == [job]
+
+
+def test_numbers_are_read_as_typed_or_refused_aloud(start):
+    user = start(tables={"hog": {}, "fast": {}})
+    user.type(user.field("hog", "threshold").box, "0,5")
+    user.type(user.field("fast", "region").box, "10 10 100 100")
+    assert (user.config.hog.threshold, user.config.fast.region) == (0.5, (10, 10, 100, 100))
+    for text, reason in (("999", "255"), ("2,5", "not a whole number")):
+        user.type(user.field("fast", "threshold").box, text)
+        assert (user.config.fast.threshold, user.field("fast", "threshold").box.text()) == (20, "20")
+        assert reason in user.message
+
+
+def test_another_job_keeps_what_was_drawn_and_set(start, clip, tmp_path, walker):
+    path = tmp_path / "mine.toml"
+    path.write_text("[hog]\nthreshold = 0.25\n[track]\n")
+    user = start(clip, file=path)
+    user.click(user.window.job_panel.tools["line"])
+    user.drag(user.at(50, 5), user.at(50, 60))
+    user.choose(user.window.job_panel.choice.box, "Focus")
+    assert "line line1" in user.message
+    user.keys("Ctrl+S")
+    saved = Config.load(path)
+    assert (list(saved.functions), len(saved.lines), saved.hog.threshold, saved.rules) == (
+        ["hog", "measures"],
+        1,
+        0.25,
+        (),
+    )
+
+
+def test_heights_are_set_by_dragging_over_people(start, clip, walker):
+    user = start(clip, {"hog": {}, "track": {}}, advanced=False)
+    user.click(user.window.job_panel.tools["height"])
+    user.drag(user.at(20, 10), user.at(21, 34))
+    user.drag(user.at(60, 55), user.at(60, 5))
+    assert user.config.hog.height == (20, 60)
+    assert user.window.job_panel.fields["hog.height"].box.text() == "20, 60"
+
+
+def test_stacked_plots_line_up_and_show_different_measures(start, clip):
+    user = start(clip)
+    plots = user.window.plots
+    user.click(plots.add_button)
+    user.click(plots.add_button)
+    user.choose(user.window.job_panel.choice.box, "Follow a spot")
+    user.until(lambda: len({(plot.graph.x(), plot.area().left(), plot.area().width()) for plot in plots.plots}) == 1)
+    assert len({plot.choice.currentText() for plot in plots.plots}) == 3
 
 
 def test_rules_are_added_changed_and_deleted(start):
     user = start()
-    user.click(user.window.controls.add_rule)
-    section = user.window.controls.entries["rule", 0]
+    user.click(user.window.job_panel.add_rule)
+    section = user.window.job_panel.settings.entries["rule", 0]
     user.choose(section.fields["measure"].box, "minmax.max")
     user.type(section.fields["above"].box, "250")
     assert [(rule.measure, rule.below, rule.above) for rule in user.config.rules] == [("minmax.max", None, 250)]

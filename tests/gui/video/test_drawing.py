@@ -31,7 +31,7 @@ def test_a_region_is_drawn_moved_resized_deleted_and_brought_back(start, clip):
 
 def test_a_function_gets_a_region_of_its_own(start, clip):
     user = start(clip)
-    user.click(user.window.controls.sections["minmax"].draw_button)
+    user.click(user.window.job_panel.settings.sections["minmax"].draw_button)
     user.drag(user.at(7.5, 7.5), user.at(-9, -9))
     assert (user.config.minmax.region, user.config.fast.region) == ((0, 0, 8, 8), None)
 
@@ -56,7 +56,7 @@ def test_lines_and_zones_save_to_settings_that_record_runs(start, clip, framesco
     for corner in ((5, 5), (30, 5), (30, 30)):
         user.click(video, user.at(*corner))
     QTest.mouseDClick(video, LEFT, pos=user.at(30, 30))
-    user.type(user.window.controls.entries["line", 0].fields["name"].box, "<i>door</i>")
+    user.type(user.window.job_panel.settings.entries["line", 0].fields["name"].box, "<i>door</i>")
     assert [(line.name, line.points) for line in user.config.lines] == [("<i>door</i>", ((50, 5), (60, 55)))]
     assert [zone.polygon for zone in user.config.zones] == [((5, 5), (30, 5), (30, 30))]
     user.applied()

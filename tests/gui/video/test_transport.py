@@ -60,9 +60,10 @@ def test_loops_full_speed(start, clip):
     user = start(clip)
     for command in ("full_speed", "loop", "play"):
         user.press(command)
-    history = user.window.player.status.opened.history
-    user.until(lambda: history.version > 3 * FRAMES)
-    assert history.series("fast.count").frames.tolist() == list(range(FRAMES))
+    user.until(lambda: f"checked all {FRAMES} frames" in user.results)
+    user.until(lambda: 0 < user.frame < FRAMES - 1)
+    assert user.window.player.desired.playing
+    assert user.findings.trace("fast.count").frames.tolist() == list(range(FRAMES))
 
 
 def test_scrubbing_goes_to_the_exact_frame(start, clip):
@@ -118,15 +119,17 @@ def test_a_stalled_source_leaves_the_window_working(start):
 
 
 def test_a_slow_detector_leaves_the_window_working(start, clip, monkeypatch):
-    user = start(clip)
     entered, release, reference = threading.Event(), threading.Event(), Fast.reference
 
-    def slow(*arguments):
-        entered.set()
-        assert release.wait(30)
-        return reference(*arguments)
+    def slow(settings, frame, previous):
+        if frame.image[0, 0] == 1:
+            entered.set()
+            assert release.wait(30)
+        return reference(settings, frame, previous)
 
     monkeypatch.setattr(Fast, "reference", staticmethod(slow))
+    user = start(clip)
+    user.show_scopes()
     user.keys("Right")
     user.until(entered.is_set)
     user.click(user.window.scopes.waveform_on)

@@ -41,7 +41,7 @@ def test_marks_sit_on_their_pixels_and_have_a_switch(start, clip):
     corners = user.picture.result.fast.corners
     painted = user.window.video.grab().toImage()
     assert {painted.pixelColor(user.at(x, y)).getRgb()[:3] for x, y, _ in corners} == {CORNER}
-    user.window.tabs.setCurrentWidget(user.window.view_panel)
+    user.window.control_tabs.setCurrentWidget(user.window.view_panel)
     user.click(user.window.view_panel.layers["corners"])
     assert user.painted(CORNER) == 0
 
@@ -72,7 +72,7 @@ def test_display_levels_leave_the_analysis_alone(start, tmp_path):
     cv2.imwrite(str(tmp_path / "deep.png"), image)
     user = start(tmp_path / "deep.png", {"minmax": {}})
     result, fields = user.picture.result, user.window.view_panel.fields
-    user.window.tabs.setCurrentWidget(user.window.view_panel)
+    user.window.control_tabs.setCurrentWidget(user.window.view_panel)
     user.click(fields["automatic"].box)
     user.until(lambda: user.picture.pixels[0, :4, 0].tolist() == [0, 51, 153, 255])
     user.type(fields["white"].box, "2000")
@@ -87,10 +87,11 @@ def test_views_and_scopes_follow_their_switches(start, tmp_path):
     picture[:, 16:] = (10, 200, 250)
     cv2.imwrite(str(tmp_path / "edge.png"), picture)
     user = start(tmp_path / "edge.png", {"histogram": {}})
-    user.window.tabs.setCurrentWidget(user.window.view_panel)
+    user.window.control_tabs.setCurrentWidget(user.window.view_panel)
     user.choose(user.window.view_panel.fields["show"].box, "focus peaking")
     user.click(user.window.view_panel.fields["zebra"].box)
     user.until(lambda: user.painted((255, 48, 48)) and user.painted((64, 140, 255)) and user.painted((250, 200, 10)))
+    user.show_scopes()
     assert user.picture.colour_counts is None
     user.click(user.window.scopes.rgb)
     user.until(lambda: user.picture.colour_counts is not None)
@@ -102,16 +103,32 @@ def test_views_and_scopes_follow_their_switches(start, tmp_path):
     assert user.window.scopes.histogram.grab().toImage() != linear
 
 
-def test_the_focus_meter_holds_its_peak_until_it_is_reset(start, clip):
-    user = start(clip, {"sobel": {}})
-    meter, sharp = user.window.scopes.focus, user.picture.result.sobel.energy
-    user.keys("Ctrl+G")
-    user.answer_dialog(12)
-    user.shows(12)
-    assert meter.peak == (sharp, 0)
-    assert meter.value < sharp / 10
-    user.click(user.window.scopes.reset_peak)
-    assert meter.peak == (meter.value, 12)
+def test_levels_are_dragged_on_the_histogram_and_shown_in_a_colour_map(start, clip):
+    user = start(clip, {"histogram": {}})
+    user.show_scopes()
+    histogram = user.window.scopes.histogram
+    user.drag(QPoint(round(histogram.x_of(255)), 9), QPoint(round(histogram.x_of(100)), 9), histogram)
+    user.until(lambda: user.picture.levels == (0, 100))
+    user.window.control_tabs.setCurrentWidget(user.window.view_panel)
+    user.choose(user.window.view_panel.fields["colour map"].box, "viridis")
+    brightest = np.unravel_index(frame_image(0).argmax(), (HEIGHT, WIDTH))
+    user.until(lambda: user.picture.pixels[brightest][2::-1].tolist() == [253, 231, 37])
+
+
+def test_the_line_profile_follows_its_line_and_the_vectorscope_the_colours(start, tmp_path):
+    picture = np.zeros((32, 32, 3), np.uint8)
+    picture[16:] = (0, 0, 255)
+    cv2.imwrite(str(tmp_path / "red.png"), picture)
+    user = start(tmp_path / "red.png", {"histogram": {}})
+    scopes = user.window.scopes
+    user.keys("P")
+    user.drag(user.at(5, 14), user.at(5, 17))
+    assert scopes.profile.isVisible()
+    assert scopes.profile.values(user.picture).tolist() == [0, 0, 76, 76]
+    user.click(scopes.vectorscope_on)
+    user.until(lambda: user.picture.chroma_counts is not None)
+    assert np.argwhere(user.picture.chroma_counts == 512).tolist() == [[64, 64], [127, 42]]
+    assert not scopes.grab().isNull()
 
 
 @pytest.mark.parametrize(("bits", "bins"), [(8, 256), (8, 64), (8, 100), (10, 256), (10, 1024)])
@@ -129,6 +146,7 @@ def test_the_histogram_of_stretched_luma_has_no_comb(bits, bins):
 
 def test_the_histogram_scope_works_without_the_function(start, clip):
     user = start(clip, {"sobel": {}})
+    user.show_scopes()
     user.click(user.window.scopes.waveform_on)
     user.keys("Right")
     user.shows(1)

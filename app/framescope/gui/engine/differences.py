@@ -12,14 +12,19 @@ from framescope.gui.video.painting import LargePoints
 from framescope.overlay.gather import shapes_of
 from framescope.results import Result
 
-# Told apart by colour-blind eyes too. What both runs found turns grey, so that these two stand out.
-LOST = (255, 90, 200)
-NEW = (255, 220, 0)
-_UNCHANGED = (170, 175, 180)
+# No function marks with these, and where they show, every other mark turns grey. Colour-blind eyes tell them apart.
+LOST = (235, 0, 110)
+NEW = (0, 215, 200)
+UNCHANGED = (170, 175, 180)
 
 
-def compare(old: Result, old_config: Config, new: Result, new_config: Config) -> tuple[list[Shape], list[str]]:
-    """The frame's shapes with lost and new ones marked, and a line for each function that differs."""
+def compare(
+    old: Result, old_config: Config, new: Result, new_config: Config, others: list[Shape]
+) -> tuple[list[Shape], list[str]]:
+    """The frame's shapes with lost and new ones marked, and a line for each function that differs.
+
+    `others` are shapes that are shown but not compared.
+    """
     lines = []
     if None not in (old.digest, new.digest) and old.digest != new.digest:
         lines.append("the pixels differ from the recorded ones")
@@ -36,7 +41,9 @@ def compare(old: Result, old_config: Config, new: Result, new_config: Config) ->
             marked = _marked(function.shapes(recorded.settings, old.parts[name], old.width, old.height), after)
         shapes += [shape for shape in after if shape.layer not in marked]
         marks += [shape for layer in marked.values() for shape in layer]
-    return shapes + marks, lines
+    if marks:
+        return [replace(shape, colour=UNCHANGED) for shape in shapes + others] + marks, lines
+    return shapes + others, lines
 
 
 def _marked(before: list[Shape], after: list[Shape]) -> dict[str, list[Shape]]:
@@ -44,7 +51,7 @@ def _marked(before: list[Shape], after: list[Shape]) -> dict[str, list[Shape]]:
     old, new = ([s for s in shapes if _is_compared(s)] for shapes in (before, after))
     marked: dict[str, list[Shape]] = {}
     for shape in new:
-        marked.setdefault(shape.layer, []).append(_part(shape, _found_in(shape, old), _UNCHANGED))
+        marked.setdefault(shape.layer, []).append(_part(shape, _found_in(shape, old), UNCHANGED))
     for shapes, others, colour in ((old, new, LOST), (new, old, NEW)):
         for shape in shapes:
             marked.setdefault(shape.layer, []).append(_part(shape, ~_found_in(shape, others), colour))
@@ -73,5 +80,5 @@ def _part(shape: Shape, chosen: NDArray[Any], colour: tuple[int, int, int]) -> S
         labels = tuple(text for text, wanted in zip(shape.labels, chosen, strict=False) if wanted)
         return replace(shape, colour=colour, xywh=shape.xywh[chosen], labels=labels)
     assert isinstance(shape, Points)
-    kind = Points if colour == _UNCHANGED else LargePoints
+    kind = Points if colour == UNCHANGED else LargePoints
     return kind(shape.layer, colour, shape.xy[chosen], shape.marker, shape.label)

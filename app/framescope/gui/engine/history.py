@@ -1,184 +1,228 @@
-"""The measures and events of the frames that were played. The player adds to it; the GUI thread reads."""
+"""The stored results of one source. They belong to the source, so no seek or change of rules loses them.
 
+Playing, analysing the whole clip and reading a recording all add to it, each from its own thread.
+"""
+
+import math
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.base.fields import measures_of
+from framescope.base.fields import fields_of
+from framescope.base.notices import Notice
 from framescope.config.model import Config
+from framescope.functions.instances import Instance
 from framescope.results import Result
+from framescope.summary.log import RunningMean
 
-# Over two hours at 30 frames a second. Beyond it the oldest frames give way, so a day of live video costs no more.
-CAPACITY = 1 << 18
-_MAX_PASSES = 64
-
-
-@dataclass(frozen=True, order=True)
-class EventSpan:
-    first: int  # both frames are included
-    last: int
-    name: str
+# Over two hours at 30 frames a second. A live source then forgets the older half, so that a week costs no more.
+MOST_LIVE_FRAMES = 1 << 18
+_SPARE_LOGS = 8  # of settings that are no longer in use, for Undo and for the plots' grey traces
+_FIRST_SIZE = 1024
 
 
 @dataclass(frozen=True)
-class PlotData:
-    frames: NDArray[np.int64]  # rising, with gaps where nothing was played
+class Trace:
+    frames: NDArray[np.int64]  # rising, with gaps where nothing was analysed
     values: NDArray[np.float64]  # NaN where missing
-    current: NDArray[np.bool_]  # False where the function's settings have changed since
 
 
-def measure_names(config: Config) -> list[str]:
-    """The measures that these settings produce, such as "left.mean"."""
-    return list(measures_of({name: part for name, part in config.part_types.items() if name != "rules"}))
+@dataclass(frozen=True)
+class StoredValues:
+    """The frames that every running function has analysed, as `summarise_columns` takes them."""
+
+    columns: dict[str, NDArray[Any]]  # "frame", "time", and each measure by its full name
+    means: dict[str, dict[str, NDArray[np.float64]]]  # by instance, then by field
+    examples: dict[str, tuple[Any, int | None]]  # by instance: one whole result, and its frame
+    sizes: set[tuple[int, int]]
 
 
-def headline_measures(config: Config) -> list[str]:
-    """The measures that the running functions declare as most telling, those of detectors first."""
-    instances = sorted(config.instances.values(), key=lambda instance: not instance.function.gives_boxes)
-    return [f"{each.name}.{headline.field}" for each in instances for headline in each.function.headlines]
+class PartLog:
+    """What one function gave under one set of settings: a row of scalars for each frame, and a detector's boxes."""
 
+    def __init__(self, key: object, instance: Instance, size: int, live: bool) -> None:
+        function = instance.function
+        result_type: Any = function.Result
+        declared = fields_of(result_type)
+        self.key, self.function = key, function
+        self.names: set[str] = set()  # of the instances that it has served
+        self.fields = [name for name, info in declared.items() if info.kind == "scalar"]
+        self.values = np.zeros((size, len(self.fields)))
+        self.seen = np.zeros(size, bool)
+        self.count = 0
+        self.boxes: dict[int, NDArray[Any]] = {}  # by frame
+        self.means = {name: RunningMean() for name in function.answer_fields if declared[name].kind == "array"}
+        self.example: tuple[Any, int | None] = (None, None)
+        self._example_by = None if live else next((one for one in function.headlines if one.key_frame), None)
+        self._best = -math.inf
 
-def focus_measures(config: Config) -> list[str]:
-    """The measures that rise with sharpness. Functions with headline measures come first, as the more telling."""
-    instances = sorted(config.instances.values(), key=lambda instance: not instance.function.headlines)
-    return [f"{each.name}.{each.function.focus_field}" for each in instances if each.function.focus_field]
-
-
-def focus_measure(config: Config) -> str | None:
-    return next(iter(focus_measures(config)), None)
+    def add(self, part: Any, frame: int, row: int) -> None:
+        self.values[row] = [math.nan if (value := getattr(part, name)) is None else value for name in self.fields]
+        self.seen[row] = True
+        self.count += 1
+        if self.function.gives_boxes:
+            self.boxes[frame] = part.detections
+        for name, mean in self.means.items():
+            mean.add(getattr(part, name))
+        if self._example_by and (value := getattr(part, self._example_by.field)) is not None:
+            merit = -value if self._example_by.lowest else value
+            if merit > self._best:
+                self._best, self.example = merit, (part, frame)
+        if self._best == -math.inf:
+            self.example = (part, frame)
 
 
 class History:
-    def __init__(self) -> None:
-        self.version = 0  # rises with every change
-        self.events: tuple[EventSpan, ...] = ()
-        self.peak: tuple[float, int] | None = None  # of the focus measure, and its frame
-        self._lock = threading.Lock()
-        self._frames = np.full(CAPACITY, -1, np.int64)  # frame n is kept at n % CAPACITY
-        self._values: dict[str, NDArray[np.float64]] = {}
-        self._current: dict[str, NDArray[np.bool_]] = {}  # by function
-        self._passes: dict[tuple[int, int], list[EventSpan]] = {}
-        self._config: Config | None = None
-        self._measures: list[str] = []
-        self._focus: str | None = None
+    """A frame's values are kept for the settings that made them, and are never overwritten."""
+
+    def __init__(self, first: int = 0) -> None:
+        self.first = first
+        self.last: int | None = None  # known once the end was reached
+        self.live = False
+        self.notices: list[Notice] = []
+        self.files: dict[int, str] = {}  # each image's name by its frame
+        self.on_change: Callable[[], None] = lambda: None
+        self._lock = threading.RLock()
+        self._base = first  # the frame in row 0
+        self._times = np.zeros(_FIRST_SIZE)
+        self._sizes: set[tuple[int, int]] = set()
+        self._format = (0, 0, 8)  # width, height and bits of the latest frame
+        self._logs: list[PartLog] = []
+        self._by_config: list[tuple[Config, dict[str, PartLog]]] = []  # spares a comparison of settings for each frame
 
     def add(self, result: Result, config: Config) -> None:
         with self._lock:
-            self._follow(config)
-            slot = result.frame % CAPACITY
-            self._take(slot, result.frame)
-            for measure in self._measures:
-                value = result.measure(measure)
-                self._values[measure][slot] = np.nan if value is None else value
-            for name in result.parts.keys() & self._current.keys():
-                self._current[name][slot] = True
-            sharpness = result.measure(self._focus) if self._focus else None
-            if sharpness is not None and (self.peak is None or sharpness > self.peak[0]):
-                self.peak = (sharpness, result.frame)
-            self.version += 1
+            if self.live and result.frame - self._base >= MOST_LIVE_FRAMES:
+                self._forget_older_half()
+            row = result.frame - self._base
+            if row < 0:
+                return
+            if row >= len(self._times):
+                self._resize(0, 2 * row)
+            self._times[row] = result.time
+            self._format = (result.width, result.height, result.bits)
+            self._sizes.add((result.width, result.height))
+            if result.file is not None:
+                self.files[result.frame] = result.file
+            for name, log in self.logs(config).items():
+                if not log.seen[row]:
+                    log.add(result.parts[name], result.frame, row)
+        self.on_change()
 
-    def add_stored(
-        self, frames: NDArray[Any], values: Mapping[str, NDArray[Any]], config: Config, current: bool
-    ) -> None:
-        """Many frames of a recording at once, with a column for each measure."""
-        with self._lock:
-            self._follow(config)
-            slots = frames % CAPACITY
-            self._frames[slots] = frames
-            for measure in values.keys() & self._values.keys():
-                self._values[measure][slots] = values[measure]
-                self._current[measure.partition(".")[0]][slots] = current
-            self.version += 1
+    def note(self, notice: Notice) -> None:
+        """Keep a warning of the source's, which may bear on the verdict."""
+        if notice not in self.notices:
+            self.notices = [*self.notices, notice]
+            self.on_change()
 
-    def set_events(self, events: Iterable[EventSpan], first: int, last: int) -> None:
-        """What one unbroken pass has found between these frames.
-
-        Where passes overlap the longer one counts, since a relative rule knows only the frames of its own pass.
-        """
-        with self._lock:
-            passes = {span: found for span, found in self._passes.items() if not first <= span[0] <= span[1] <= last}
-            passes[first, last] = [event for event in events if event.first >= first]
-            longest = sorted(passes, key=lambda span: span[0] - span[1])[:_MAX_PASSES]
-            self._passes = {span: passes[span] for span in longest}
-            merged = _joined(
-                event
-                for rank, span in enumerate(longest)
-                for event in passes[span]
-                if not any(start <= event.first and event.last <= end for start, end in longest[:rank])
-            )
-            if merged != self.events:
-                self.events = merged
-                self.version += 1
+    def end_at(self, frame: int) -> None:
+        self.last = frame
+        self.on_change()
 
     def clear(self) -> None:
+        """Start afresh, for a live source whose frames are numbered from the start again."""
         with self._lock:
-            self._frames[:] = -1
-            for values in self._values.values():
-                values[:] = np.nan
-            self.events, self._passes, self.peak = (), {}, None
-            self.version += 1
+            self._base, self._logs, self._by_config = self.first, [], []
+        self.on_change()
 
-    def reset_peak(self) -> None:
+    def logs(self, config: Config) -> dict[str, PartLog]:
+        """The log of each instance under these settings."""
         with self._lock:
-            self.peak = None
+            for known, logs in self._by_config:
+                if known is config:
+                    return logs
+            logs = {name: self._log_for(instance, config) for name, instance in config.instances.items()}
+            self._by_config = [(config, logs), *self._by_config[:3]]
+            in_use = [log for _, each in self._by_config for log in each.values()]
+            spare = sorted((log for log in self._logs if log not in in_use), key=lambda log: -log.count)
+            self._logs = [log for log in self._logs if log not in spare[_SPARE_LOGS:]]
+            return logs
 
-    def series(self, measure: str) -> PlotData:
+    def stretches(self, config: Config) -> list[range]:
+        """The unbroken ranges of frames that were analysed with these settings."""
         with self._lock:
-            slots = np.flatnonzero(self._frames >= 0) if measure in self._values else np.empty(0, np.int64)
-            frames = self._frames[slots]
-            values = self._values.get(measure, np.empty(0))[slots]
-            current = self._current.get(measure.partition(".")[0], np.empty(0, bool))[slots]
-        order = np.argsort(frames, kind="stable")
-        return PlotData(frames[order], values[order], current[order])
+            edges = np.flatnonzero(np.diff(self._checked(config), prepend=False, append=False)) + self._base
+        return [range(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
 
-    def _take(self, slot: int, frame: int) -> None:
-        if self._frames[slot] not in (frame, -1):
-            for values in self._values.values():
-                values[slot] = np.nan
-        self._frames[slot] = frame
+    def result(self, frame: int, config: Config) -> Result | None:
+        """A frame's scalars and boxes, which is all that tracking and rules read. None if it is no longer held."""
+        with self._lock:
+            row, parts = frame - self._base, {}
+            for name, log in self.logs(config).items():
+                if row < 0 or not log.seen[row]:
+                    return None
+                values = dict(zip(log.fields, log.values[row].tolist(), strict=True))
+                if log.function.gives_boxes:
+                    values["detections"] = log.boxes[frame]
+                parts[name] = SimpleNamespace(**values)
+            return Result(frame, float(self._times[row]), *self._format, parts=parts)
 
-    def _follow(self, config: Config) -> None:
-        """What was measured or found under other settings must not pass for current."""
-        old = self._config
-        if config is old:
-            return
-        self._config, self._measures = config, measure_names(config)
-        for measure in set(self._measures).difference(self._values):
-            self._values[measure] = np.full(CAPACITY, np.nan)
-        before = _settings_by_part(old) if old else {}
-        changed = {name for name, settings in _settings_by_part(config).items() if before.get(name) != settings}
-        self._current |= {name: np.zeros(CAPACITY, bool) for name in changed}
-        focus = focus_measure(config)
-        if focus != self._focus or (focus and focus.partition(".")[0] in changed):
-            self._focus, self.peak = focus, None
-        if old is not None and event_settings(old) != event_settings(config):
-            self.events, self._passes = (), {}
+    def values(self, config: Config) -> StoredValues:
+        with self._lock:
+            rows = np.flatnonzero(self._checked(config))
+            chosen = _as_slice(rows)
+            columns = {"frame": rows + self._base, "time": self._times[chosen]}
+            means, examples = {}, {}
+            for name, log in self.logs(config).items():
+                columns |= zip((f"{name}.{key}" for key in log.fields), log.values[chosen].T, strict=True)
+                means[name] = {key: mean.value() for key, mean in log.means.items() if mean.counts.size}
+                examples[name] = log.example
+            return StoredValues(columns, means, examples, set(self._sizes))
+
+    def earlier(self, measure: str, config: Config) -> Trace | None:
+        """The fullest trace of this measure under other settings, unless the present ones have as many frames."""
+        name, _, field = measure.partition(".")
+        with self._lock:
+            present = self.logs(config).get(name)
+            if present is None:
+                return None
+            alike = [log for log in self._logs if name in log.names and log.function is present.function]
+            fullest = max([present, *alike], key=lambda log: log.count)
+            if fullest is present:
+                return None
+            rows = np.flatnonzero(fullest.seen)
+            return Trace(rows + self._base, fullest.values[_as_slice(rows), fullest.fields.index(field)])
+
+    def _log_for(self, instance: Instance, config: Config) -> PartLog:
+        # A live frame cannot be analysed again, so there a count carries on when a threshold changes.
+        settings = (instance.name, instance.settings.region) if self.live else instance.settings
+        key = (instance.function, settings, config.source.model_copy(update={"pixel_size": None}))
+        log = next((log for log in self._logs if log.key == key), None)
+        if log is None:
+            log = PartLog(key, instance, len(self._times), self.live)
+            self._logs.append(log)
+        log.names.add(instance.name)
+        return log
+
+    def _checked(self, config: Config) -> NDArray[np.bool_]:
+        seen = [log.seen for log in self.logs(config).values()]
+        return np.asarray(np.logical_and.reduce(seen)) if seen else np.zeros(0, bool)
+
+    def _forget_older_half(self) -> None:
+        self._base += MOST_LIVE_FRAMES // 2
+        self._resize(MOST_LIVE_FRAMES // 2, MOST_LIVE_FRAMES)
+        for log in self._logs:
+            log.boxes = {frame: boxes for frame, boxes in log.boxes.items() if frame >= self._base}
+            log.count = int(log.seen.sum())
+
+    def _resize(self, start: int, size: int) -> None:
+        """Move the rows from `start` into new arrays. The old ones stay valid for whoever still reads them."""
+
+        def moved(old: NDArray[Any]) -> NDArray[Any]:
+            new, kept = np.zeros((size, *old.shape[1:]), old.dtype), old[start : start + size]
+            new[: len(kept)] = kept
+            return new
+
+        self._times = moved(self._times)
+        for log in self._logs:
+            log.values, log.seen = moved(log.values), moved(log.seen)
 
 
-def _joined(events: Iterable[EventSpan]) -> tuple[EventSpan, ...]:
-    """An event that two passes each saw a part of becomes one."""
-    joined: list[EventSpan] = []
-    for event in sorted(events, key=lambda event: (event.name, event.first)):
-        if joined and joined[-1].name == event.name and event.first <= joined[-1].last + 1:
-            joined[-1] = EventSpan(joined[-1].first, max(joined[-1].last, event.last), event.name)
-        else:
-            joined.append(event)
-    return tuple(sorted(joined))
-
-
-def _settings_by_part(config: Config) -> dict[str, object]:
-    """What each part of a result depends on."""
-    parts: dict[str, object] = {name: (settings, config.source) for name, settings in config.functions.items()}
-    if track := config.analysis.track:
-        parts["track"] = (track, parts[str(track.source)])
-    return parts
-
-
-def event_settings(config: Config) -> object:
-    """All that events depend on."""
-    parts = _settings_by_part(config)
-    return config.rules, [parts[rule.measure.partition(".")[0]] for rule in config.rules]
+def _as_slice(rows: NDArray[np.intp]) -> slice | NDArray[np.intp]:
+    """Rows without a gap as a slice, which selects them without a copy."""
+    return slice(rows[0], rows[-1] + 1) if len(rows) and rows[-1] - rows[0] + 1 == len(rows) else rows

@@ -1,29 +1,21 @@
 """One open source on a pipeline: goes to frames, changes settings and records. Only the player's thread uses it."""
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from framescope.base.notices import Notice
-from framescope.capture import SourceInfo
+from framescope.capture import SourceInfo, classify
 from framescope.config.model import Config
 from framescope.engine.pipeline import Pipeline
 from framescope.engine.run import Run
 from framescope.errors import SourceError
 from framescope.gui.engine.frames import AnalysedFrame
-from framescope.gui.engine.history import EventSpan, event_settings
+from framescope.gui.engine.recordings import WindowRecording, prepare_to_record
 from framescope.gui.engine.sources import OpenedSource
-from framescope.recording.format.folder import check_folder
 from framescope.results import Result
-
-if TYPE_CHECKING:
-    from framescope.recording import Recorder
 
 _KEEP = ("image", "colour")
 _MAX_READ_AHEAD = 8  # frames; reading on that far is quicker than a seek, and keeps the tracks
-_EVENT_SECONDS = 0.25
 
 
 class Playback:
@@ -34,21 +26,30 @@ class Playback:
     ) -> None:
         self.pipeline, self.opened = pipeline, opened
         self.first = opened.frames[0]
-        self.last: int | None = None  # known once the end was reached
+        self.config = pipeline.config  # the user's; an untouched recording runs with its own for each frame
         self.position: int | None = None  # the latest frame that was analysed
-        self.info: SourceInfo | None = None
         self.working_config: Config | None = None  # the latest settings that worked on this source
         self.dropped = 0
         self.seconds: dict[str, float] = {}
-        self.frames_recorded = 0
-        self._folder: Path | None = None  # of the recording that the run is for
-        self._recorder: Recorder | None = None
+        self._recording: WindowRecording | None = None
         self._watch, self._warn = watch, warn
         self._run: Run | None = None
         self._warnings_read = 0
-        self._pass_start: int | None = None
-        self._events_due = 0.0
+        self._run_start: int | None = None  # the run's first frame, once it has come
         self._farthest = 0
+
+    @property
+    def info(self) -> SourceInfo | None:
+        return self.opened.info
+
+    @property
+    def last(self) -> int | None:
+        """Known once the end was reached."""
+        return self.opened.history.last
+
+    @property
+    def recording(self) -> bool:
+        return self._recording is not None and not self._recording.finished
 
     @property
     def running(self) -> bool:
@@ -83,84 +84,75 @@ class Playback:
         if self.opened.frames[1] is not None:
             frame = min(frame, self.opened.frames[1] - 1)
         near = self.running and self.position is not None and 0 < frame - self.position <= _MAX_READ_AHEAD
-        looks_back = any(instance.function.needs_frame_before for instance in self.pipeline.config.instances.values())
-        lead = 1 if looks_back and frame > self.first else 0
-        latest = self._pull() if near or self._folder else self._seek(frame - lead)
+        lead = 1 if _looks_back(self.opened.config_at(frame, self.config)) and frame > self.first else 0
+        latest = self._pull() if near or self.recording else self._seek(frame - lead)
         while latest and latest.result.frame < frame and (following := self._pull()):
             latest = following
         return latest
 
     def reached_end(self) -> None:
         """Note that the latest frame was the last one."""
-        if not self.live:
-            self.last = self.position
+        if not self.live and self.position is not None:
+            self.opened.history.end_at(self.position)
 
     def apply(self, config: Config) -> AnalysedFrame | None:
         """Change the settings, and analyse the latest frame again. A failure leaves the run going, as it was."""
-        if self._run is None or self._pass_start is None:
+        if self._run is None or self._run_start is None or self.position is None:
+            self.config = config
             self.pipeline.update(config)
-            if self._folder is not None:
-                return None
-            return None if self.position is None or self.live else self.go_to(self.position)
-        run, old = self._run, self.pipeline.config
+            return None if self.recording or self.position is None or self.live else self.go_to(self.position)
+        run, old, new = self._run, self.pipeline.config, self.opened.config_at(self.position, config)
         try:
             # First without the tables whose change cannot be taken back: a line's counts, a camera's mode.
-            self.pipeline.update(replace(old, functions=config.functions, source=config.source))
+            self.pipeline.update(replace(old, functions=new.functions, source=new.source))
             result = run.again()
         except Exception:
             self.pipeline.update(old)
             raise
-        if self._folder is not None:
+        if self.recording:
             # The next frame's `change` must see this one as it was recorded, or a replay would differ.
             self.pipeline.update(old)
             run.again()
-        self.pipeline.update(config)
-        if self._folder is None and config.analysis != old.analysis:
+        self.pipeline.update(new)
+        if not self.recording and new.analysis != old.analysis:
             result = run.again()
-        if event_settings(config) != event_settings(old):
-            self._pass_start = result.frame
-        return self._analysed(run, result, config)
+        self.config = config
+        return self._analysed(run, result, new)
 
-    def record(self, folder: Path) -> None:
-        """Start recording from the frame on show. It is a run of its own, so that it starts as its replay will."""
-        from framescope.recording.recorder import prepare  # loads Arrow
+    def record(self, recording: WindowRecording) -> None:
+        """Start recording. A live run goes on, with its connection and its counts.
 
-        check_folder(folder, force=False)
-        prepare(frozenset({"image"}))
-        self._start(self.first if self.position in (None, self.last) else self.position or 0, (*_KEEP, "digest"))
-        self._folder, self.frames_recorded = folder, 0
+        A clip starts a run of its own at the frame on show, so that the recording starts as its replay will.
+        """
+        recording.prepare()
+        if not (self.live and self.running):
+            self._start(self.first if self.position in (None, self.last) else self.position or 0, recorded=True)
+        self._recording = recording
 
     def stop(self, error: str | None = None) -> None:
         """End the run, and finish its recording. With `error`, the recording says that it failed."""
-        run, recorder = self._run, self._recorder
-        self._run = self._recorder = self._folder = None
+        run, recording = self._run, self._recording
+        self._run = self._recording = None
         if run is None:
             return
         try:
             run.close()
         finally:
-            if recorder is not None:
-                recorder.close(error=error)
+            if recording is not None:
+                recording.finish(error)
         self._pass_on_warnings(run)
-        self._note_events(run)
 
-    def update_events(self) -> None:
-        """Bring the events up to date, before a pause."""
-        if self._run is not None:
-            self._note_events(self._run)
-
-    def _start(self, frame: int, keep: tuple[str, ...] = _KEEP) -> Run:
+    def _start(self, frame: int, recorded: bool = False) -> None:
         self.stop()
-        request, (_, end) = self.opened.request, self.opened.frames
-        frames = self.opened.frames if self.live else (frame, end)
-        run = self._run = self.pipeline.run(
-            self.opened.source, keep, frames=frames, reader=request.reader, fps=request.fps
-        )
-        self._warnings_read, self._pass_start = 0, None
-        if self.live:  # its frames are numbered from the start again
-            self.opened.history.clear()
-        self._watch(run)
-        return run
+        opened = self.opened
+        # A live run may be recorded at any moment, and would drop frames while the recorder loads.
+        if recorded := recorded or classify(opened.source) in ("camera", "stream"):
+            prepare_to_record()
+        self.pipeline.update(opened.config_at(frame, self.config))
+        keep = (*_KEEP, "digest") if recorded else _KEEP
+        self._run = self.pipeline.run(opened.source, keep, **opened.run_options(None if self.live else frame))
+        self._warnings_read, self._run_start = 0, None
+        self._watch(self._run)
 
     def _seek(self, frame: int) -> AnalysedFrame | None:
         """Start a run at this frame, or at an earlier one if it is past the end: a header's count is only a guess."""
@@ -178,53 +170,47 @@ class Playback:
         run = self._run
         if run is None:
             return None
+        if self.opened.recording is not None and self._run_start is not None and self.position is not None:
+            self.pipeline.update(self.opened.config_at(self.position + 1, self.config))
         try:
             result = next(run, None)
-            if result is not None and self._folder is not None:
-                self._write(run, result, self._folder)
+            if result is not None and self._recording is not None:
+                self._recording.add(
+                    run, result, self.opened, self.pipeline.device_name, midway=self._run_start is not None
+                )
         except Exception as error:
             self.stop(str(error))
             raise
         if result is None:
             self.stop()
             return None
-        self.info, self.seconds = run.info, dict(run.timings.latest)
+        self.opened.info, self.seconds = run.info, dict(run.timings.latest)
         self.dropped += result.dropped
-        if self._pass_start is None:
-            self._pass_start = result.frame
-        analysed = self._analysed(run, result, run.config)
-        if time.monotonic() >= self._events_due:
-            self._note_events(run)
-        return analysed
-
-    def _write(self, run: Run, result: Result, folder: Path) -> None:
-        if self._recorder is None:
-            from framescope.recording import Recorder
-
-            source, fps = self.opened.source, self.opened.request.fps
-            self._recorder = Recorder(folder, run.info, source, self.pipeline.device_name, run=run, fps=fps)
-        self._recorder.add(result, run.config)
-        self.frames_recorded += 1
+        if self._run_start is None:
+            self._run_start = result.frame
+            if self.live:
+                self.opened.history.live = True
+                self.opened.history.clear()
+        return self._analysed(run, result, run.config)
 
     def _analysed(self, run: Run, result: Result, config: Config) -> AnalysedFrame:
-        self.position, self.working_config = result.frame, config
+        self.position, self.working_config = result.frame, self.config
         self._farthest = max(self._farthest, result.frame)
-        self.opened.history.add(result, config)
+        # The first frame after a seek lacks the frame before, so it is not what a run from the start would give.
+        if self.live or result.frame == self.first or result.frame != self._run_start or not _looks_back(config):
+            self.opened.history.add(result, config)
         self._pass_on_warnings(run)
         return AnalysedFrame(
             result, config, run.analysis.shapes(), self.opened, run.info.stretched, run.info.pixel_aspect
         )
 
-    def _note_events(self, run: Run) -> None:
-        if self._pass_start is None or self.position is None or not run.config.rules:
-            return
-        started = time.monotonic()
-        events = [EventSpan(event.first_frame, event.last_frame, event.rule) for event in run.analysis.events]
-        self.opened.history.set_events(events, self._pass_start, self.position)
-        # Relative rules judge the whole pass afresh, so the longer that takes, the less often it is asked for.
-        self._events_due = started + max(_EVENT_SECONDS, 50 * (time.monotonic() - started))
-
     def _pass_on_warnings(self, run: Run) -> None:
         new, self._warnings_read = run.notices[self._warnings_read :], len(run.notices)
         for notice in new:
+            if not self.live:
+                self.opened.history.note(notice)
             self._warn(notice)
+
+
+def _looks_back(config: Config) -> bool:
+    return any(instance.function.needs_frame_before for instance in config.instances.values())

@@ -6,7 +6,6 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from PyQt6.QtCore import QObject
@@ -19,6 +18,7 @@ from framescope.engine.run import Run
 from framescope.errors import SettingsError
 from framescope.gui.engine.frames import AnalysedFrame
 from framescope.gui.engine.playback import Playback
+from framescope.gui.engine.recordings import WindowRecording
 from framescope.gui.engine.sources import SourceRequest, open_request
 from framescope.gui.engine.state import DesiredState, PlayerStatus
 from framescope.gui.messages import describe
@@ -34,6 +34,7 @@ class Player(QObject):
     rejected = Signal(object, object)  # settings that failed, and those that it goes on with
     adopted = Signal(object)  # a recording's own settings
     device_chosen = Signal(object)
+    recovered = Signal()  # frames come again, after an error that stopped them
 
     def __init__(self, config: Config, device: DeviceChoice, show: Callable[[AnalysedFrame | None], None]) -> None:
         super().__init__()
@@ -53,7 +54,8 @@ class Player(QObject):
         self._device = device
         self._playback: Playback | None = None
         self._request: SourceRequest | None = None
-        self._recording_to: Path | None = None
+        self._recording: WindowRecording | None = None
+        self._failed = False
         self._origin: float | None = None  # the clock's reading at the source's time 0
         self._frame_clock: deque[float] = deque(maxlen=60)
         self._thread = threading.Thread(target=self._work, name="framescope-player", daemon=True)
@@ -66,8 +68,15 @@ class Player(QObject):
     def change(self, **changes: Any) -> None:
         """Change fields of the desired state. Changes that must work on a stalled source also stop its run."""
         with self._changes:
+            # A live run outlasts its recordings, so that a stream goes on reconnecting and the counts carry on.
+            stopping = (
+                {"request", "device", "closing"} if self.status.live else {"request", "device", "closing", "record_to"}
+            )
+            if self.status.live and "record_to" in changes and (recording := self.desired.record_to):
+                # On a thread of its own, since the player's may be waiting for a frame.
+                threading.Thread(target=self._finish_aside, args=(recording,), name="framescope-finish").start()
             self.desired, self._pending = replace(self.desired, **changes), True
-            if changes.keys() & {"request", "device", "record_to", "closing"}:
+            if changes.keys() & stopping:
                 self.desired = replace(self.desired, interruptions=self.desired.interruptions + 1)
                 if self._run is not None:
                     self._run.stop()
@@ -87,10 +96,26 @@ class Player(QObject):
         """Show a warning once for each source, though every seek starts a run that repeats it. Safe in any thread."""
         if notice.text not in self._warned and notice.kind != "capped":  # full lists show in the status bar
             self._warned.add(notice.text)
-            self.message.emit("warning", notice.text)
+            # News of a connection comes with the next frame, when the outage is over.
+            self.message.emit("note" if notice.kind == "connection" else "warning", notice.text)
 
     def join(self, seconds: float | None = None) -> None:
         self._thread.join(seconds)
+
+    def _finish_aside(self, recording: WindowRecording) -> None:
+        try:
+            self._finish(recording)
+        except Exception as error:
+            self.message.emit("error", describe(error))
+
+    def _finish(self, recording: WindowRecording) -> None:
+        recording.finish()
+        if not recording.announce():
+            return
+        if recording.frames:
+            self.message.emit("note", f"Recorded {counted(recording.frames, 'frame')} to {recording.folder}")
+        else:
+            self.message.emit("warning", "nothing was recorded, since no frame came")
 
     # Everything below runs on the player's thread.
 
@@ -99,7 +124,7 @@ class Player(QObject):
         logging.getLogger("framescope").addHandler(notes)
         while not self._current.closing:
             with self._changes:
-                self._changes.wait_for(lambda: self._pending or self.desired.playing)
+                self._changes.wait_for(lambda: self._pending or self._must_read(self.desired))
                 desired = self._current = self.desired
                 self.desired, self._pending = replace(desired, seek=None), False
                 self._target_frame = self._target_frame if desired.seek is None else desired.seek
@@ -138,25 +163,30 @@ class Player(QObject):
             self._wait_for(f"Opening {playback.opened.request.title}")
         else:
             self._wait_for("Waiting for the source" if playback.live else "Working")
-        if desired.config != playback.pipeline.config:
+        if desired.config != playback.config:
             self._change_settings(playback, desired.config)
-        if desired.record_to is not None and self._recording_to is None:
+        if desired.record_to is not None and self._recording is None:
             playback.record(desired.record_to)
-            self._recording_to, self._origin = desired.record_to, None
+            self._recording, self._origin = desired.record_to, None
         if desired.seek is not None:
             self._origin = None
             self._deliver(playback.go_to(desired.seek))
             if not playback.running and not self._interrupted():
                 self._reach_end(playback, desired)
-        elif desired.playing or playback.position is None:
+        elif self._must_read(desired) or playback.position is None:
             self._play(playback, desired)
-        if not self.desired.playing:
+        if not self._must_read(self.desired):
             self._origin = None
             self._frame_clock.clear()
-            playback.update_events()
+
+    def _must_read(self, desired: DesiredState) -> bool:
+        """A live recording takes every frame, so there a pause holds only the picture."""
+        return desired.playing or (self.status.live and desired.record_to is not None)
 
     def _play(self, playback: Playback, desired: DesiredState) -> None:
         at_end = playback.last is not None and playback.position == playback.last and not playback.running
+        if playback.live:
+            self.status = replace(self.status, waiting_since=time.monotonic())
         analysed = playback.go_to(playback.first) if at_end else playback.advance()
         if analysed is None:
             if not self._interrupted():
@@ -164,15 +194,18 @@ class Player(QObject):
             return
         if desired.playing and not desired.full_speed and not playback.live:
             self._keep_time(analysed.result.time)
+        if playback.live and self.status.silent_for:
+            self._frame_clock.clear()
         self._frame_clock.append(time.monotonic())
-        self._deliver(analysed)
+        if desired.playing or not (playback.live and playback.recording):
+            self._deliver(analysed)
 
     def _reach_end(self, playback: Playback, desired: DesiredState) -> None:
         playback.reached_end()
         self._origin = None
         # Play on the last frame starts over, as a loop does.
         again = desired.loop or (desired.seek is None and not self._frame_clock)
-        if not again or playback.last in (None, playback.first) or self._recording_to:
+        if not again or playback.last in (None, playback.first) or self._recording:
             self._revise(playing=False, record_to=None)
             self._frame_clock.clear()
         self._end_recording_unless(None)
@@ -197,6 +230,9 @@ class Player(QObject):
         if analysed is not None:
             self._publish()
             self._show(analysed)
+            if self._failed:
+                self._failed = False
+                self.recovered.emit()
 
     def _change_settings(self, playback: Playback, config: Config) -> None:
         good = playback.working_config
@@ -208,8 +244,9 @@ class Player(QObject):
             self._reject(error, config, good)
 
     def _reject(self, error: Exception, config: Config, good: Config) -> None:
-        if self._pipeline is not None:
-            self._pipeline.update(good)
+        if self._playback is not None:
+            self._playback.config = good
+            self._playback.pipeline.update(good)
         with self._changes:
             if self.desired.config == config:
                 self.desired = replace(self.desired, config=good)
@@ -235,13 +272,14 @@ class Player(QObject):
         self.device_chosen.emit("reference" if pipeline.device_name == "reference" else desired.device)
         self._publish()
         if self._playback and not desired.playing and not self._playback.live:
-            self._deliver(self._playback.apply(pipeline.config))
+            self._deliver(self._playback.apply(self._playback.config))
 
     def _close_source(self) -> None:
         playback, self._playback, self._request = self._playback, None, None
         self._target_frame = self._origin = None
         self._frame_clock.clear()
         self._warned.clear()
+        self._failed = False
         self._show(None)
         if playback is not None:
             playback.stop()
@@ -258,21 +296,19 @@ class Player(QObject):
             self.adopted.emit(opened.config)
         self._pending = True
 
-    def _end_recording_unless(self, folder: Path | None) -> None:
-        if self._recording_to in (None, folder) or self._playback is None:
+    def _end_recording_unless(self, wanted: WindowRecording | None) -> None:
+        if self._recording is None or self._recording is wanted or self._playback is None:
             return
-        written, self._recording_to = self._recording_to, None
+        recording, self._recording = self._recording, None
         self._wait_for("Finishing the recording")
-        self._playback.stop()
-        if frames := self._playback.frames_recorded:
-            self.message.emit("note", f"Recorded {counted(frames, 'frame')} to {written}")
-        else:
-            self.message.emit("warning", "nothing was recorded, since no frame came")
+        if not self._playback.live:
+            self._playback.stop()
+        self._finish(recording)
 
     def _fail(self, error: Exception) -> None:
         """Stop playing; the next change tries again."""
         playback = self._playback
-        self._recording_to = None
+        self._recording, self._failed = None, True
         if self.desired.closing:
             self.closing_error = describe(error)
         self._revise(playing=False, record_to=None)

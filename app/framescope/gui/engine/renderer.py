@@ -2,12 +2,13 @@
 
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from PyQt6.QtCore import QObject
 
 from framescope.base.shapes import Shape
-from framescope.engine.display import Display, DisplayOptions
+from framescope.engine.display import Display, DisplayOptions, automatic_levels, chroma_counts
 from framescope.gui.engine import differences
 from framescope.gui.engine.frames import AnalysedFrame, ShownFrame, histogram_of
 from framescope.gui.messages import describe
@@ -24,12 +25,14 @@ class ViewSettings:
 
     mode: str = "picture"
     colour: bool = True
-    levels: tuple[float, float] | None = (0.0, 1.0)  # black and white, as shares of the range; None: per frame
+    levels: tuple[float, float] | None = (0.0, 1.0)  # black and white, as shares of the range; None: automatic
+    colour_map: str = "grey"
     peaking: int = DisplayOptions.peaking
     zebra: bool = False
     histogram: bool = False
     waveform: bool = False
     colour_counts: bool = False
+    chroma_counts: bool = False
     compare: bool = True  # with the recorded result, when a recording is open
 
 
@@ -37,8 +40,9 @@ class Renderer(QObject):
     ready = Signal()  # answer with `take`; until then no further picture is made
     failed = Signal(str)
 
-    def __init__(self) -> None:
+    def __init__(self, analysis_shapes: Callable[[AnalysedFrame], list[Shape]]) -> None:
         super().__init__()
+        self._analysis_shapes = analysis_shapes
         self._changes = threading.Condition()
         self._analysed: AnalysedFrame | None = None
         self._view = ViewSettings()
@@ -57,13 +61,18 @@ class Renderer(QObject):
             self._changes.notify()
 
     def set_view(self, view: ViewSettings) -> None:
-        with self._changes:
-            self._view, self._stale = view, True
-            self._changes.notify()
+        if view != self._view:
+            self._view = view
+            self.redraw()
 
     def set_device(self, device: DeviceChoice) -> None:
         with self._changes:
             self._device, self._stale = device, True
+            self._changes.notify()
+
+    def redraw(self) -> None:
+        with self._changes:
+            self._stale = True
             self._changes.notify()
 
     def take(self) -> ShownFrame | None:
@@ -117,17 +126,19 @@ class Renderer(QObject):
         image, top = result.image, (1 << result.bits) - 1
         assert image is not None
         if view.levels is None:
-            low, high = int(image.min()), int(image.max())
+            low, high = automatic_levels(image)
         else:
             low, high = (round(share * top) for share in view.levels)
         low = min(low, top - 1)
         levels = (low, max(high, low + 1))
         # Colour has only 8 bits, so levels on a deeper source are shown in grey.
         shows_colour = view.colour and view.mode in ("picture", "peaking") and (top == 255 or levels == (0, top))
-        colour = result.colour() if result.colour and (shows_colour or view.colour_counts) else None
+        shows_colour = shows_colour and view.colour_map == "grey"
+        needs_colour = shows_colour or view.colour_counts or view.chroma_counts
+        colour = result.colour() if result.colour and needs_colour else None
         waveform = view.waveform or (view.histogram and histogram_of(result) is None)  # its columns add up to one
         options = DisplayOptions(
-            view.mode, shows_colour, levels, view.peaking, view.zebra, waveform, view.colour_counts
+            view.mode, shows_colour, levels, view.peaking, view.zebra, waveform, view.colour_counts, view.colour_map
         )
         if self._display is None or self._display[0] != device:
             self._display = device, Display(device)
@@ -137,17 +148,19 @@ class Renderer(QObject):
             result,
             analysed.config,
             drawn.pixels,
-            shapes + analysed.analysis_shapes,
+            shapes,
             levels,
             drawn.waveform,
             drawn.colour_counts,
             analysed.stretched,
             lines,
             analysed.pixel_aspect,
+            chroma_counts(colour) if colour is not None and view.chroma_counts else None,
         )
 
     def _shapes(self, analysed: AnalysedFrame, view: ViewSettings) -> tuple[list[Shape], list[str] | None]:
         recorded = analysed.opened.recorded(analysed.result.frame) if view.compare else None
+        counting = self._analysis_shapes(analysed)
         if recorded is None:
-            return shapes_of(analysed.result, analysed.config), None
-        return differences.compare(*recorded, analysed.result, analysed.config)
+            return shapes_of(analysed.result, analysed.config) + counting, None
+        return differences.compare(*recorded, analysed.result, analysed.config, counting)

@@ -1,18 +1,21 @@
 """What the user asked to open, and what that turned out to be."""
 
+import bisect
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from framescope.base.messages import redact_url
 from framescope.base.notices import Notice
-from framescope.capture import AnySource, classify
+from framescope.capture import AnySource, ReadRequest, SourceInfo, classify
 from framescope.config.model import Config
 from framescope.errors import RecordingError
-from framescope.gui.engine.history import CAPACITY, EventSpan, History
+from framescope.gui.engine.findings import Findings
+from framescope.gui.engine.history import History
 from framescope.recording import is_recording
+from framescope.recording.format.folder import is_our_name
 from framescope.results import Result
 
 if TYPE_CHECKING:
@@ -22,9 +25,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False)
 class SourceRequest:
     source: AnySource  # a SOURCE, or the folder of a recording
-    reader: str = "auto"
-    fps: float | None = None
-    frames: tuple[int, int | None] = (0, None)
+    read: ReadRequest = field(default_factory=ReadRequest)
     name: str = ""  # for a camera, whose SOURCE is only a number
     adjust: Callable[[Config], Config] | None = None  # what the command line makes of a recording's own settings
 
@@ -36,14 +37,52 @@ class SourceRequest:
         return (Path(text).resolve().name or text) if os.path.exists(text) else redact_url(text)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class OpenedSource:
     request: SourceRequest
     source: AnySource  # what the pipeline reads
     frames: tuple[int, int | None]
-    history: History = field(default_factory=History)
+    history: History
     recording: "Recording | None" = None
     config: Config | None = None  # the settings that a recording brings
+    info: SourceInfo | None = None  # None until a frame has come
+    recorded_findings: Findings | None = None  # a recording's own answers, once they are read
+
+    @property
+    def expected_frames(self) -> int | None:
+        """How many frames there are. Until the end was reached, that is the header's guess."""
+        if self.history.last is not None:
+            return self.history.last + 1 - self.frames[0]
+        stops = [stop for stop in (self.info and self.info.frame_count, self.frames[1]) if stop]
+        return min(stops) - self.frames[0] if stops else None
+
+    @property
+    def was_live(self) -> bool:
+        """Whether the frames came from a camera or stream. Relative rules then judge by a running median."""
+        return self.recording.manifest.source.live if self.recording else self.history.live
+
+    @property
+    def why_unfinished(self) -> str | None:
+        """A sentence on why even all of its frames are not the whole run."""
+        if self.recording is None or self.recording.finished:
+            return None
+        return "The recording is unfinished or damaged. This covers what is there."
+
+    def run_options(self, start: int | None = None) -> dict[str, Any]:
+        """The keywords of `Pipeline.run`, for a run from this frame or else from the first."""
+        return vars(self.request.read) | {"frames": self.frames if start is None else (start, self.frames[1])}
+
+    def is_as_recorded(self, config: Config) -> bool:
+        """Whether this is a recording, and the user has changed none of its settings."""
+        return self.recording is not None and config == self.recording.config()
+
+    def config_at(self, frame: int, config: Config) -> Config:
+        """The settings for a frame. Until the user changes one, a recording's follow the changes that it holds."""
+        if self.recording is None or not self.is_as_recorded(config):
+            return config
+        changes = self.recording.manifest.settings
+        index = max(bisect.bisect_right(changes, frame, key=lambda change: change.first_frame) - 1, 0)
+        return self.recording.config(changes[index].settings_id)
 
     def recorded(self, frame: int) -> tuple[Result, Config] | None:
         """The recording's result for a frame, with the settings that made it."""
@@ -53,33 +92,26 @@ class OpenedSource:
         return result, self.recording.config(result.settings_id)
 
 
+def recording_or_itself(name: str) -> str:
+    """The folder of the recording that this file is a part of, such as recording.json; otherwise the name itself."""
+    path = Path(name)
+    return str(path.parent) if os.path.isfile(name) and is_our_name(path.name) and is_recording(path.parent) else name
+
+
 def open_request(request: SourceRequest, warn: Callable[[Notice], None]) -> OpenedSource:
     """Open a recording, which is slow for a long one. Any other source is opened later, by its run."""
     if not (isinstance(request.source, str | os.PathLike) and is_recording(request.source)):
-        return OpenedSource(request, request.source, request.frames)
+        return OpenedSource(request, request.source, request.read.frames, History(request.read.frames[0]))
     from framescope.recording import Recording  # loads Arrow
 
     recording = Recording.open(request.source)
     for warning in recording.warnings:
         warn(Notice("other", warning))
-    start, stop = request.frames
+    start, stop = request.read.frames
     start, stop = max(start, recording.frames.start), min(stop or recording.frames.stop, recording.frames.stop)
     if start >= stop:
         raise RecordingError(f"{request.title} holds no frames" + (" in that range" if len(recording) else ""))
     config = request.adjust(recording.config()) if request.adjust else recording.config()
-    return OpenedSource(request, recording.source(), (start, stop), _history_of(recording, config), recording, config)
-
-
-def _history_of(recording: "Recording", config: Config) -> History:
-    """Load the stored measures and events, so that they show without playing."""
-    history = History()
-    table = recording.table("frames").slice(max(len(recording) - CAPACITY, 0))
-    measures = {name: table[name].cast("float64").to_numpy() for name in table.column_names if "." in name}
-    one_config = len(recording.manifest.settings) == 1
-    history.add_stored(table["frame"].to_numpy(), measures, recording.config(), current=one_config)
-    if one_config and config.rules and config == recording.config():
-        events = [
-            EventSpan(e["first_frame"], e["last_frame"], e["rule"]) for e in recording.table("events").to_pylist()
-        ]
-        history.set_events(events, recording.frames[0], recording.frames[-1])
-    return history
+    history = History(start)
+    history.end_at(stop - 1)
+    return OpenedSource(request, recording.source(), (start, stop), history, recording, config)

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from PyQt6.QtCore import QEvent, Qt
-from PyQt6.QtGui import QKeyEvent
-from PyQt6.QtWidgets import QCheckBox, QFrame, QGridLayout, QLabel, QPushButton, QScrollArea, QVBoxLayout, QWidget
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QCheckBox, QGridLayout, QLabel, QVBoxLayout, QWidget
 
 from framescope.base.settings import Settings
 from framescope.config.files import Tables
@@ -14,30 +13,10 @@ from framescope.config.save import ENTRY_TYPES, defaults, functions_in, table_ty
 from framescope.functions import registry
 from framescope.gui import edits
 from framescope.gui.document import Document
-from framescope.gui.engine.history import measure_names
+from framescope.gui.measures import measure_names
 from framescope.gui.panels.fields import Choice, Field, Text, field_for, schema_of
 from framescope.gui.qt import Signal, present
 from framescope.gui.widgets import column, embolden, fill, icon_button, label, literal, row, tip
-
-
-class Panel(QScrollArea):
-    """A column of controls. One that was reached with Tab gets Space and the arrows, which otherwise run the video."""
-
-    def __init__(self, content: QWidget) -> None:
-        super().__init__()
-        self.setWidget(content)
-        self.setWidgetResizable(True)
-        self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setMinimumWidth(self.fontMetrics().horizontalAdvance("0") * 36)
-
-    def event(self, event: QEvent | None) -> bool:
-        claimed = (Qt.Key.Key_Space, Qt.Key.Key_Left, Qt.Key.Key_Right)
-        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride and event.key() in claimed:
-            event.accept()
-            return True
-        return super().event(event)
 
 
 def form(rows: Mapping[str, QWidget]) -> QWidget:
@@ -84,6 +63,7 @@ class Section(QWidget):
             is_measure = (table, key) == ("rule", "measure")
             field = Choice([]) if is_measure else field_for(declaration, schema.get("$defs", {}))
             field.edited.connect(partial(self._set, key))
+            field.refused.connect(document.refused)
             present(field.focusProxy()).setAccessibleName(f"{table}.{key}")
             self.fields[key] = rows[key] = field
             if key == "region":
@@ -167,22 +147,16 @@ class Section(QWidget):
             self._document.edit(partial(edits.remove_entry, kind=self._table, index=self._index))
 
 
-class SettingsPanel(Panel):
+class SettingsPanel(QWidget):
     draw_region = Signal(str)
 
     def __init__(self, document: Document) -> None:
+        super().__init__()
         self._document = document
         self.sections: dict[str, Section] = {}
         self.entries: dict[tuple[str, int], Section] = {}
-        self._list = QVBoxLayout()
+        self._list = QVBoxLayout(self)
         self._list.setContentsMargins(0, 0, 0, 0)
-        list_box = QWidget()
-        list_box.setLayout(self._list)
-        self.add_rule = QPushButton("Add a rule")
-        self.add_rule.setToolTip(tip("A rule marks the frames where a measure passes a limit."))
-        self.add_rule.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        super().__init__(column(list_box, row(self.add_rule, None), None, margin=10))
-        self.add_rule.clicked.connect(lambda: document.edit(self._append_rule))
         document.changed.connect(self._refresh)
         self._refresh()
         self.show_camera(None)
@@ -215,7 +189,6 @@ class SettingsPanel(Panel):
                 self._list.insertWidget(position, section)
         for section in sections:
             section.refresh()
-        self.add_rule.setEnabled(bool(measure_names(self._document.config)))
 
     def _section(self, existing: Section | None, table: str, index: int | None, kind: type[Settings]) -> Section:
         """Reuse a section if it still fits, so that a control keeps the keyboard while it is edited."""
@@ -224,9 +197,6 @@ class SettingsPanel(Panel):
         section = Section(self._document, table, index, kind)
         section.draw_region.connect(self.draw_region)
         return section
-
-    def _append_rule(self, tables: Tables) -> None:
-        edits.add_entry(tables, "rule", measure=measure_names(self._document.config)[0], below=0)
 
 
 def _camera_value(value: Any) -> str:

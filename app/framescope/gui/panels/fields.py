@@ -1,17 +1,18 @@
 """An editor for one setting, chosen by the setting's JSON schema."""
 
+import functools
 import json
 import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
-from PyQt6.QtCore import QEvent, QLocale, QObject, QSignalBlocker, Qt
-from PyQt6.QtWidgets import QAbstractSpinBox, QCheckBox, QComboBox, QDoubleSpinBox, QLineEdit, QSlider, QWidget
+from PyQt6.QtCore import QEvent, QObject, QSignalBlocker, Qt
+from PyQt6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSlider, QWidget
 
-from framescope.base.settings import Settings
-from framescope.config.files import parse_assignment
+from framescope.errors import SettingsError
 from framescope.gui.qt import Signal, any_kind
+from framescope.gui.typing_in import read_value
 from framescope.gui.widgets import fill, row
 
 Schema = Mapping[str, Any]
@@ -23,6 +24,7 @@ _FRACTION_REACH = 2  # a fraction's slider covers this much on either side of it
 
 class Field(QWidget):
     edited = Signal(object)  # by the user; `show_value` emits nothing
+    refused = Signal(str)  # why what was typed cannot be read
     gesture: object = None  # the same for all the edits of one drag
 
     def show_value(self, value: Any) -> None:
@@ -54,8 +56,11 @@ class Switch(Field):
 
 
 class Choice(Field):
-    def __init__(self, choices: list[Any]) -> None:
+    """One of a few values. `wording` gives the text that stands for each."""
+
+    def __init__(self, choices: list[Any], wording: Callable[[Any], str] = str) -> None:
         super().__init__()
+        self._wording = wording
         self.box = QComboBox()
         self.box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.offer(choices)
@@ -67,96 +72,87 @@ class Choice(Field):
         if choices != [self.box.itemData(index) for index in range(self.box.count())]:
             self.box.clear()
             for choice in choices:
-                self.box.addItem(str(choice), choice)
+                self.box.addItem(self._wording(choice), choice)
 
     def show_value(self, value: Any) -> None:
         if self.box.findData(value) < 0:
-            self.box.addItem(str(value), value)
+            self.box.addItem(self._wording(value), value)
         self.box.setCurrentIndex(self.box.findData(value))
 
 
-class _NumberBox(QDoubleSpinBox):
-    def textFromValue(self, v: float) -> str:
-        return f"{v:.10g}"
-
-
-class Number(Field):
-    """A box that takes the whole range, with a slider over the useful part of it where there is one."""
-
-    def __init__(self, low: float, high: float, step: float, slide: tuple[float, float] | None) -> None:
-        super().__init__()
-        self._step = step
-        self.box = _NumberBox()
-        self.box.setLocale(QLocale.c())  # as in the settings file
-        self.box.setDecimals(0 if step == 1 else 8)
-        self.box.setRange(low, high)
-        self.box.setSingleStep(step)
-        self.box.setKeyboardTracking(False)
-        self.box.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
-        self.box.valueChanged.connect(self._emit)
-        self.slider = QSlider(Qt.Orientation.Horizontal, self)
-        self.slider.valueChanged.connect(lambda position: self._emit(position * step))
-        self.slider.sliderPressed.connect(lambda: setattr(self, "gesture", object()))
-        self.slider.sliderReleased.connect(lambda: setattr(self, "gesture", None))
-        self._adopt(self.slider)
-        self._adopt(self.box, Qt.FocusPolicy.StrongFocus)
-        if slide is None:
-            self.slider.hide()
-            self.box.setMinimumWidth(40)
-            fill(self, self.box)
-        else:
-            self.slider.setRange(math.ceil(slide[0] / step - 1e-9), math.floor(slide[1] / step + 1e-9))
-            self.box.setFixedWidth(self.fontMetrics().horizontalAdvance("00000") + 12)
-            fill(self, row(self.slider, self.box, stretch=self.slider))
-
-    def set_range(self, low: int, high: int) -> None:
-        with QSignalBlocker(self.box), QSignalBlocker(self.slider):
-            self.box.setRange(low, high)
-            self.slider.setRange(low, high)
-
-    def show_value(self, value: Any) -> None:
-        with QSignalBlocker(self.box), QSignalBlocker(self.slider):
-            if value != self.box.value():
-                self.box.setValue(value)
-            self.slider.setValue(round(self.box.value() / self._step) if abs(value) < _LARGEST * self._step else 0)
-
-    def _emit(self, value: float) -> None:
-        self.show_value(value)
-        self.edited.emit(round(value) if self._step == 1 else round(value, 8))
-
-
 class Text(Field):
-    """Anything else, written as in the settings file; a list needs no outer brackets. Empty means unset."""
+    """A value in a box, written much as in the settings file; a list needs no outer brackets. Empty means unset.
 
-    def __init__(self, kind: str) -> None:
+    It takes any text, so that a value out of range is refused aloud rather than cut short as it is typed.
+    """
+
+    def __init__(self, kind: str, item_kind: str = "") -> None:
         super().__init__()
-        self._kind = kind
+        self._kind, self._item_kind = kind, item_kind
+        self._value: Any = None
         self.box = QLineEdit()
         self.box.setPlaceholderText("unset")
         self.box.setMaxLength(1 << 20)
-        self.box.editingFinished.connect(self._emit)
+        self.box.setMinimumWidth(40)
+        self.box.editingFinished.connect(self._emit_typed)
         self._adopt(self.box, Qt.FocusPolicy.StrongFocus)
         fill(self, self.box)
 
     def show_value(self, value: Any) -> None:
-        text = "" if value is None else value if self._kind == "string" else _written(value)
-        text = text[1:-1] if self._kind == "array" else text
+        self._value = value
+        text = "" if value is None else value if isinstance(value, str) else _written(value)
+        text = text[1:-1] if isinstance(value, list) else text
         if text != self.box.text() and not self.box.isModified():
             self.box.setText(text)
             self.box.setCursorPosition(0)
 
-    def _emit(self) -> None:
+    def _emit_typed(self) -> None:
         if not self.box.isModified():
             return
         self.box.setModified(False)
         text = self.box.text().strip()
-        if self._kind == "string" or not text:
-            self.edited.emit(text or None)
-            return
-        # Pairs in brackets, such as the points of a line, are entries; one pair of brackets round everything is not.
-        bracketed = text.startswith("[") and (text.count("[") == 1 or text.startswith("[["))
-        text = f"[{text}]" if self._kind == "array" and not bracketed else text
-        self.edited.emit(parse_assignment(f"value={text}")["value"])
+        try:
+            value = read_value(text, self._kind, self._item_kind) if text else None
+        except SettingsError as error:
+            self.refused.emit(str(error))
+        else:
+            self.edited.emit(value)
+        self.show_value(self._value)  # the value in force, whether or not the edit was taken
+
+
+class Number(Field):
+    """A box for any number, with a slider over the useful range where there is one."""
+
+    def __init__(self, step: float, slide: tuple[float, float] | None) -> None:
+        super().__init__()
+        self._step = step
+        self._text = Text("integer" if step == 1 else "number")
+        self._text.edited.connect(self.edited)
+        self._text.refused.connect(self.refused)
+        self.box = self._text.box
+        self.slider = QSlider(Qt.Orientation.Horizontal, self)
+        self.slider.valueChanged.connect(lambda position: self.edited.emit(round(position * step, 8)))
+        self.slider.sliderPressed.connect(lambda: setattr(self, "gesture", object()))
+        self.slider.sliderReleased.connect(lambda: setattr(self, "gesture", None))
+        self._adopt(self.slider)
+        self.setFocusProxy(any_kind(self.box))
+        if slide is None:
+            self.slider.hide()
+            fill(self, self._text)
+        else:
+            self.set_range(*slide)
+            self._text.setFixedWidth(self.fontMetrics().horizontalAdvance("00000") + 12)
+            fill(self, row(self.slider, self._text, stretch=self.slider))
+
+    def set_range(self, low: float, high: float) -> None:
+        with QSignalBlocker(self.slider):
+            self.slider.setRange(math.ceil(low / self._step - 1e-9), math.floor(high / self._step + 1e-9))
+
+    def show_value(self, value: Any) -> None:
+        self._text.show_value(value)
+        if isinstance(value, int | float):
+            with QSignalBlocker(self.slider):
+                self.slider.setValue(round(min(max(value / self._step, -_LARGEST), _LARGEST)))
 
 
 def _written(value: Any) -> str:
@@ -177,16 +173,21 @@ class _TolerantSchema(GenerateJsonSchema):
         pass
 
 
-def schema_of(settings_type: type[Settings]) -> Schema:
-    return settings_type.model_json_schema(schema_generator=_TolerantSchema)
+@functools.cache
+def schema_of(settings_type: Any) -> Schema:
+    """The JSON schema of a class of settings."""
+    schema: Schema = settings_type.model_json_schema(schema_generator=_TolerantSchema)
+    return schema
 
 
 def field_for(schema: Schema, definitions: Mapping[str, Schema]) -> Field:
     """`definitions` are the `$defs` of the table's schema."""
     options = [_resolved(option, definitions) for option in schema.get("anyOf", [schema])]
+    options.sort(key=lambda option: option.get("type") in ("string", "null"))  # a word such as "auto" is the exception
     kind = options[0].get("type", "")
+    items: Schema = options[0].get("items") or next(iter(options[0].get("prefixItems", [])), {})
     if len(options) > 1:
-        return Text(kind)
+        return Text(kind, items.get("type", ""))
     schema = {**options[0], **schema}
     if "enum" in schema:
         return Choice(schema["enum"])
@@ -194,7 +195,7 @@ def field_for(schema: Schema, definitions: Mapping[str, Schema]) -> Field:
         return Switch()
     if kind in ("integer", "number") and "default" in schema:
         return _number(schema, whole=kind == "integer")
-    return Text(kind)
+    return Text(kind, items.get("type", ""))
 
 
 def _resolved(schema: Schema, definitions: Mapping[str, Schema]) -> Schema:
@@ -209,7 +210,9 @@ def _number(schema: Schema, whole: bool) -> Number:
     low = bound("minimum", "exclusiveMinimum", lambda value: value + least, -_LARGEST)
     high = bound("maximum", "exclusiveMaximum", lambda value: value - least, _LARGEST)
     if whole:
-        return Number(low, high, 1, (low, high) if high - low <= _WIDEST_WHOLE_SLIDER else None)
+        return Number(1, (low, high) if high - low <= _WIDEST_WHOLE_SLIDER else None)
     default = schema["default"]
+    if default is None or not math.isfinite(default):
+        return Number(0.01, None)
     reach = max(_FRACTION_REACH, 2 * abs(default))
-    return Number(low, high, 0.01, (max(low, default - reach), min(high, default + reach)))
+    return Number(0.01, (max(low, default - reach), min(high, default + reach)))

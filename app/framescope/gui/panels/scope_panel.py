@@ -1,13 +1,13 @@
 """The column of scopes, with their switches."""
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QCheckBox, QWidget
+from PyQt6.QtGui import QAction
+from PyQt6.QtWidgets import QCheckBox
 
 from framescope.gui.engine.frames import ShownFrame
-from framescope.gui.engine.history import History, focus_measure
-from framescope.gui.panels.scopes import FocusMeter, HistogramScope, WaveformScope
+from framescope.gui.panels.scopes import HistogramScope, ProfileScope, Vectorscope, WaveformScope
 from framescope.gui.qt import Signal
-from framescope.gui.widgets import column, embolden, fill, icon_button, label, row, tip
+from framescope.gui.widgets import Panel, button_for, column, embolden, label, push_button, row, tip
 
 
 def _switch(text: str, explanation: str) -> QCheckBox:
@@ -17,46 +17,46 @@ def _switch(text: str, explanation: str) -> QCheckBox:
     return box
 
 
-class ScopePanel(QWidget):
+class ScopePanel(Panel):
     needs_changed = Signal()  # the renderer must make more, or may make less
+    levels_chosen = Signal(object)  # black and white; None for automatic levels
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.histogram, self.waveform, self.focus = HistogramScope(), WaveformScope(), FocusMeter()
+    def __init__(self, draw_profile: QAction) -> None:
+        self.histogram, self.waveform = HistogramScope(), WaveformScope()
+        self.profile, self.vectorscope = ProfileScope(), Vectorscope()
         self.log = _switch("log", "A logarithmic scale, which shows rare values.")
         self.rgb = _switch("RGB", "Add the histograms of red, green and blue, over the whole frame.")
-        self.waveform_on = _switch("waveform", "How often each grey occurs in each column; white is at the top.")
-        self.waveform_on.setChecked(True)
-        embolden(self.waveform_on)
-        self.reset_peak = icon_button("reset", "Forget the peak", self._forget_peak)
-        self._history: History | None = None
-        parts = (
-            column(
-                row(label("histogram", bold=True), None, self.log, self.rgb), self.histogram, stretch=self.histogram
-            ),
-            column(self.waveform_on, self.waveform, stretch=self.waveform),
-            column(row(label("focus", bold=True), None, self.reset_peak), self.focus, spacing=2),
+        self.automatic = push_button("Automatic levels", lambda: self.levels_chosen.emit(None))
+        self.whole_range = push_button("Whole range", lambda: self.levels_chosen.emit((0, 1 << 16)))
+        self.waveform_on = _switch("Waveform", "How often each grey occurs in each column; white is at the top.")
+        self.profile_on = _switch("Line profile", "The analysed greys along a line; at first, the middle row.")
+        self.vectorscope_on = _switch(
+            "Vectorscope", "The picture's colours: hue as the angle, and saturation outwards."
         )
-        self.histogram.setMaximumHeight(260)
-        self.waveform.setMaximumHeight(300)
-        fill(self, column(*parts, None, margin=10, spacing=14))
+        heading = row(label("Histogram", bold=True), None, self.log, self.rgb)
+        parts = (
+            column(heading, self.histogram, row(self.automatic, self.whole_range)),
+            column(self.waveform_on, self.waveform),
+            column(row(self.profile_on, None, button_for(draw_profile, 16)), self.profile),
+            column(self.vectorscope_on, self.vectorscope),
+        )
+        super().__init__(column(*parts, None, margin=10, spacing=12))
+        switches = {
+            self.waveform_on: self.waveform,
+            self.profile_on: self.profile,
+            self.vectorscope_on: self.vectorscope,
+        }
+        for switch, scope in switches.items():
+            embolden(switch)
+            scope.hide()
+            switch.toggled.connect(scope.setVisible)
+            switch.toggled.connect(self.needs_changed)
+        self.waveform_on.setChecked(True)
         self.log.toggled.connect(self.histogram.set_logarithmic)
-        self.waveform_on.toggled.connect(self.waveform.setVisible)
-        self.waveform_on.toggled.connect(self.needs_changed)
         self.rgb.toggled.connect(self.needs_changed)
+        self.histogram.levels_dragged.connect(self.levels_chosen)
 
-    def show_picture(self, picture: ShownFrame | None, history: History | None) -> None:
-        self._history = history
-        for scope in (self.histogram, self.waveform, self.focus):
+    def show_picture(self, picture: ShownFrame | None) -> None:
+        for scope in (self.histogram, self.waveform, self.profile, self.vectorscope):
             scope.show_picture(picture)
-        if picture and history:
-            self.rgb.setEnabled(picture.result.colour is not None)
-            measure = focus_measure(picture.config)
-            value = picture.result.measure(measure) if measure else None
-            here = None if value is None else (value, picture.result.frame)
-            self.focus.show_reading(measure, value, history.peak or here)
-
-    def _forget_peak(self) -> None:
-        if self._history:
-            self._history.reset_peak()
-            self.show_picture(self.focus.picture, self._history)
+        self.rgb.setEnabled(picture is not None and picture.result.colour is not None)

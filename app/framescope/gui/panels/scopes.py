@@ -1,24 +1,27 @@
-"""The histogram, the waveform and the focus meter. Their axes are fixed, so plain painting is quicker than a plot."""
+"""The histogram, waveform, line profile and vectorscope. Plain painting is quicker for them than a plot."""
 
 import math
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PyQt6.QtCore import QPointF, QRectF, QSize, Qt
-from PyQt6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
+from PyQt6.QtCore import QPointF, QRectF, Qt
+from PyQt6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from PyQt6.QtWidgets import QWidget
 
 from framescope.functions.histogram import HistogramSettings
 from framescope.gui.engine.frames import ShownFrame, histogram_of
-from framescope.gui.qt import image_over
-from framescope.gui.theme import ACCENT, ALERT, CAUTION, faded
+from framescope.gui.qt import Signal, image_over, present
+from framescope.gui.theme import ACCENT, ALERT, faded
 from framescope.gui.video.painting import polygon
 
 _LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
 _CHANNELS = (QColor("#e5484d"), QColor("#30a46c"), QColor("#3e8ef7"))
 _MAX_BARS = 512
+_HANDLE = 6  # half the width of a level's handle
+_TARGETS = {"R": (0, 0, 1), "Y": (0, 1, 1), "G": (0, 1, 0), "C": (1, 1, 0), "B": (1, 0, 0), "M": (1, 0, 1)}
 _CLIPPED_SHARE = 0.001  # less than this at an end of the range is a few stray pixels
 
 
@@ -64,26 +67,14 @@ def bars_of(picture: ShownFrame) -> Bars | None:
     return Bars(heights, low, high, span / len(counts), (first if low == 0 else None, last if high == top else None))
 
 
-def short_number(value: float) -> str:
-    """Four significant digits, with k, M or G."""
-    for size, suffix in ((1e9, " G"), (1e6, " M"), (1e3, " k")):
-        if abs(value) >= max(size, 1e4):
-            return f"{value / size:.4g}{suffix}"
-    return f"{value:.4g}"
-
-
 class Scope(QWidget):
     """A framed area with a line of text under it."""
 
     def __init__(self, name: str, height: int) -> None:
         super().__init__()
         self.picture: ShownFrame | None = None
-        self._height = height
         self.setAccessibleName(name)
-        self.setMinimumSize(200, min(height, 70))
-
-    def sizeHint(self) -> QSize:
-        return QSize(256, self._height)
+        self.setFixedHeight(height)
 
     def show_picture(self, picture: ShownFrame | None) -> None:
         self.picture = picture
@@ -103,15 +94,52 @@ class Scope(QWidget):
         painter.setPen(colour or self.palette().placeholderText().color())
         painter.drawText(self.rect().adjusted(0, 0, 0, -1), side | Qt.AlignmentFlag.AlignBottom, text)
 
+    def _paint_ink(self, painter: QPainter, area: QRectF, shares: NDArray[Any]) -> None:
+        """Paint a green trace, from a picture of how much ink each place gets, from 0 to 1."""
+        ink = np.ascontiguousarray(shares * 255, np.uint8)
+        image = image_over(ink, ink.shape[1], QImage.Format.Format_Indexed8)
+        trace = 0x5FD99A if self.palette().base().color().lightness() < 128 else 0x11703F
+        image.setColorTable([alpha << 24 | trace for alpha in range(256)])
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.drawImage(area, image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
+
     def _explain(self, painter: QPainter, area: QRectF, text: str) -> None:
         painter.setPen(self.palette().placeholderText().color())
         painter.drawText(area, Qt.AlignmentFlag.AlignCenter, text)
 
 
 class HistogramScope(Scope):
+    """The frame's histogram, with handles for the values that are shown as black and white."""
+
+    levels_dragged = Signal(object)
+
     def __init__(self) -> None:
         super().__init__("Histogram", 170)
         self._logarithmic = False
+        self._axis = (0, 255)  # the values at its two ends
+        self._held: int | None = None  # 0 for black's handle, 1 for white's
+        self.setCursor(Qt.CursorShape.SizeHorCursor)
+        self.setToolTip("Drag a handle to set the value that is shown as black or as white.")
+
+    def x_of(self, value: float) -> float:
+        low, high = self._axis
+        return 1 + min(max((value - low) / max(high - low, 1), 0), 1) * (self.width() - 2)
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        if self.picture is not None:
+            black, white = (abs(self.x_of(level) - present(event).position().x()) for level in self.picture.levels)
+            self._held = int(white < black)
+            self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
+        if self.picture is None or self._held is None:
+            return
+        (low, high), (black, white) = self._axis, self.picture.levels
+        value = round(low + min(max((present(event).position().x() - 1) / (self.width() - 2), 0), 1) * (high - low))
+        self.levels_dragged.emit((black, max(value, black + 1)) if self._held else (min(value, white - 1), white))
+
+    def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
+        self._held = None
 
     def set_logarithmic(self, on: bool) -> None:
         self._logarithmic = on
@@ -139,6 +167,18 @@ class HistogramScope(Scope):
                 self._caption(painter, f"{share:.1%} {sign} {value}", side, colour)
             else:
                 self._caption(painter, str(value), side)
+
+        self._axis = (bars.low, bars.high)
+        self._paint_handles(painter, area, self.picture.levels)
+
+    def _paint_handles(self, painter: QPainter, area: QRectF, levels: tuple[int, int]) -> None:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(self.palette().placeholderText().color())
+        for level, colour, inwards in zip(levels, ("black", "white"), (1, -1), strict=True):
+            x, top = self.x_of(level), area.top()
+            painter.drawLine(QPointF(x, top), QPointF(x, area.bottom()))
+            painter.setBrush(QColor(colour))
+            painter.drawPolygon(polygon(np.array([(x, top), (x + 2 * _HANDLE * inwards, top), (x, top + 3 * _HANDLE)])))
 
     def _paint_channels(self, painter: QPainter, area: QRectF, channels: NDArray[Any], bars: Bars) -> None:
         """Colour has 8 bits and covers the whole frame, so it shares the grey's axis but not its scale."""
@@ -183,47 +223,70 @@ class WaveformScope(Scope):
         # Levels go in pairs, each of which holds a possible value. A twentieth of a column in one pair is full ink.
         possible = np.bincount(_possible_values(self.picture) >> (self.picture.result.bits - 7))
         pairs = (counts[:, 0::2] + counts[:, 1::2]) / counts.sum(1, keepdims=True) * (possible.max() / possible)
-        ink = np.ascontiguousarray(np.sqrt(np.minimum(pairs * 20, 1)).T[::-1] * 255, np.uint8)
-        image = image_over(ink, ink.shape[1], QImage.Format.Format_Indexed8)
-        trace = 0x5FD99A if self.palette().base().color().lightness() < 128 else 0x11703F
-        image.setColorTable([alpha << 24 | trace for alpha in range(256)])
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.drawImage(area.adjusted(0, 2, 0, -2), image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
+        self._paint_ink(painter, area.adjusted(0, 2, 0, -2), np.sqrt(np.minimum(pairs * 20, 1)).T[::-1])
         self._caption(painter, "grey by column", _LEFT)
         self._caption(painter, f"0–{top}", _RIGHT)
 
 
-class FocusMeter(Scope):
-    """Sharpness as a bar, against the highest value so far."""
+class ProfileScope(Scope):
+    """The analysed greys along a line."""
 
     def __init__(self) -> None:
-        super().__init__("Focus", 50)
-        self.measure: str | None = None
-        self.value: float | None = None
-        self.peak: tuple[float, int] | None = None  # and its frame
-        self.setMaximumHeight(self.fontMetrics().height() * 3 + 4)
+        super().__init__("Line profile", 150)
+        self.line: NDArray[np.float64] | None = None  # its two ends; None for the middle row
 
-    def show_reading(self, measure: str | None, value: float | None, peak: tuple[float, int] | None) -> None:
-        self.measure, self.value, self.peak = measure, value, peak
-        self.update()
+    def ends(self, picture: ShownFrame) -> NDArray[np.float64]:
+        last = np.array([picture.result.width, picture.result.height]) - 1
+        middle_row = np.array([(0, last[1] // 2), (last[0], last[1] // 2)], np.float64)
+        return middle_row if self.line is None else np.clip(self.line, 0, last)
+
+    def values(self, picture: ShownFrame) -> NDArray[Any]:
+        """The nearest pixel at each step along the line's longer axis, so that each is a value that was measured."""
+        start, end = self.ends(picture)
+        x, y = np.rint(np.linspace(start, end, int(np.abs(end - start).max()) + 1)).astype(int).T
+        return np.asarray(present(picture.result.image)[y, x])
 
     def _paint(self, painter: QPainter, area: QRectF) -> None:
         if self.picture is None:
             return
-        if self.measure is None:
-            self._explain(painter, area, "No function measures sharpness")
+        values = self.values(self.picture).astype(np.float64)
+        low, high = values.min(), values.max()
+        x = np.linspace(area.left(), area.right(), len(values))
+        y = area.bottom() - 4 - (values - low) / max(high - low, 1) * (area.height() - 8)
+        painter.setPen(QPen(ACCENT, 0))
+        painter.drawPolyline(polygon(np.column_stack([x, y])))
+        start, end = self.ends(self.picture)
+        self._caption(painter, f"{math.dist(start, end):.0f} px long", _LEFT)
+        self._caption(painter, f"greys {low:.0f}–{high:.0f}", _RIGHT)
+
+
+class Vectorscope(Scope):
+    """How often each colour occurs, with blue minus luma to the right and red minus luma upwards."""
+
+    def __init__(self) -> None:
+        super().__init__("Vectorscope", 220)
+
+    def _paint(self, painter: QPainter, area: QRectF) -> None:
+        if self.picture is None:
             return
-        if self.value is None or self.peak is None:
-            self._explain(painter, area, "No value")
+        if (counts := self.picture.chroma_counts) is None:
+            self._explain(painter, area, "The source has no colour" if self.picture.result.colour is None else "")
             return
-        peak, frame = self.peak
-        share, full = min(self.value / peak, 1) if peak else 0, area.width() * 0.94
-        painter.fillRect(QRectF(area.left(), area.top(), full * share, area.height()), faded(ACCENT, 150))
-        painter.fillRect(
-            QRectF(area.topLeft() + QPointF(full - 1, 0), area.bottomLeft() + QPointF(full + 1, 0)), CAUTION
-        )
-        painter.setPen(self.palette().text().color())
-        reading = f"{self.measure.partition('.')[2]} {short_number(self.value)}"
-        painter.drawText(area.adjusted(8, 0, 0, 0), _LEFT | Qt.AlignmentFlag.AlignVCenter, reading)
-        self._caption(painter, f"{share:.0%}", _LEFT)
-        self._caption(painter, f"peak {short_number(peak)}, frame {frame}", _RIGHT)
+        side = min(area.width(), area.height()) - 8
+        square = QRectF(0, 0, side, side)
+        square.moveCenter(area.center())
+        centre = square.center()
+        painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
+        painter.setPen(self.palette().mid().color())
+        painter.drawEllipse(square)
+        painter.drawLine(QPointF(square.left(), centre.y()), QPointF(square.right(), centre.y()))
+        painter.drawLine(QPointF(centre.x(), square.top()), QPointF(centre.x(), square.bottom()))
+        painter.setPen(self.palette().placeholderText().color())
+        for name, bgr in _TARGETS.items():
+            _, red, blue = cv2.cvtColor(np.array([[bgr]], np.uint8) * 191, cv2.COLOR_BGR2YCrCb)[0, 0].tolist()
+            target = QRectF(0, 0, 22, 16)
+            target.moveCenter(centre + QPointF(blue - 128, 128 - red) * (side / 256))
+            painter.drawText(target, Qt.AlignmentFlag.AlignCenter, name)
+        shares = np.log1p(counts) / math.log1p(max(counts.max(), 1))
+        self._paint_ink(painter, square, np.sqrt(shares)[::-1])
+        self._caption(painter, "letters mark 75% colour bars", _LEFT)

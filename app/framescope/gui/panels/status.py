@@ -4,8 +4,9 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QStatusBar
 
 from framescope.gui.engine.frames import ShownFrame
-from framescope.gui.engine.state import PlayerStatus
-from framescope.gui.theme import ALERT, CAUTION
+from framescope.gui.engine.state import DesiredState, PlayerStatus
+from framescope.gui.state_words import Badge, live_badge, recording_badge
+from framescope.gui.theme import CAUTION
 from framescope.gui.widgets import ShrinkingLabel, label, row, tip
 
 _SMOOTHING = 0.3
@@ -17,6 +18,8 @@ class StatusBar(QStatusBar):
         self.setSizeGripEnabled(False)
         self.readout, self.zoom, self.rate, self.recording = label(), label(muted=True), label(), label(bold=True)
         self.capacity, self.steps, self.device = ShrinkingLabel(), ShrinkingLabel(), ShrinkingLabel()
+        self.live = label(bold=True)
+        self.badges: list[Badge] = []  # the same states, for the picture to show
         self._seconds: dict[str, float] = {}
         self._functions: set[str] = set()  # that have run; the time of one that has stopped is not shown
         width = self.fontMetrics().horizontalAdvance
@@ -28,8 +31,7 @@ class StatusBar(QStatusBar):
         for right in (self.steps, self.rate):
             right.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.capacity.setStyleSheet(f"color: {CAUTION.name()}")
-        self.recording.setStyleSheet(f"color: {ALERT.name()}")
-        parts = (self.zoom, self.readout, self.recording, self.capacity, self.steps, self.rate, self.device)
+        parts = (self.zoom, self.readout, self.live, self.recording, self.capacity, self.steps, self.rate, self.device)
         line = row(*parts, spacing=16, stretch=self.steps)
         line.setContentsMargins(8, 1, 8, 1)
         self.addPermanentWidget(line, 1)
@@ -37,13 +39,23 @@ class StatusBar(QStatusBar):
     def show_zoom(self, scale: float) -> None:
         self.zoom.setText(f"{scale:.0%}")
 
-    def refresh(self, status: PlayerStatus, picture: ShownFrame | None, recording: bool) -> None:
+    def refresh(self, status: PlayerStatus, desired: DesiredState, picture: ShownFrame | None) -> None:
         self.device.setText(status.device)
         self.device.setToolTip(tip(status.device))
-        self.recording.setText("● recording")
-        self.recording.setVisible(recording)
+        live = live_badge(status, desired.playing, desired.record_to is not None)
+        recording = recording_badge(desired.record_to) if desired.record_to else None
+        self.badges = [badge for badge in (live, recording) if badge]
+        for part, badge in ((self.live, live), (self.recording, recording)):
+            part.setVisible(badge is not None)
+            if badge is not None:
+                part.setText(badge[0].partition(":")[0] if part is self.live else badge[0])
+                palette = part.palette()
+                palette.setColor(part.foregroundRole(), badge[1])
+                part.setPalette(palette)
         self.zoom.setVisible(picture is not None)
         rate = "paused" if status.fps is None else f"{status.fps:.1f} fps"
+        if status.silent_for or (status.fps is None and desired.playing):
+            rate = "0.0 fps"
         self.rate.setText(f"{rate}  ·  {status.dropped} dropped" if picture else "")
 
         instances = picture.config.instances if picture else {}

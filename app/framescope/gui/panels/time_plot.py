@@ -6,24 +6,27 @@ import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
 from PyQt6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
-from PyQt6.QtGui import QPainter, QPaintEvent
-from PyQt6.QtWidgets import QComboBox, QVBoxLayout, QWidget
+from PyQt6.QtGui import QColor, QPainter, QPaintEvent
+from PyQt6.QtWidgets import QComboBox, QLabel, QVBoxLayout, QWidget
 
 from framescope.config.model import Config
-from framescope.gui.engine.history import EventSpan, History, PlotData, focus_measures, headline_measures, measure_names
-from framescope.gui.panels.scopes import short_number
+from framescope.gui.engine.differences import LOST, NEW
+from framescope.gui.engine.findings import EventSpan, Findings
+from framescope.gui.engine.frames import ShownFrame
+from framescope.gui.engine.history import Trace
+from framescope.gui.measures import by_interest, measure_names
 from framescope.gui.qt import Signal, present
 from framescope.gui.theme import ACCENT, CAUTION, faded
-from framescope.gui.widgets import column, fill, icon_button, label, row
-from framescope.results import Result
+from framescope.gui.widgets import column, fill, icon_button, label, row, short_number
 
 _MAX_POINTS = 3000
 _MAX_PLOTS = 4
+_NO_TRACE = Trace(np.zeros(0, np.int64), np.zeros(0))
 
 
-def thinned(series: PlotData, keep: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[Any]]:
+def thinned(trace: Trace) -> tuple[NDArray[Any], NDArray[Any]]:
     """Few enough points to draw, with every spike still in them, and NaN wherever the line must break."""
-    frames, values = series.frames, np.where(keep, series.values, np.nan)
+    frames, values = trace.frames, trace.values
     stride = 1
     if len(frames) > _MAX_POINTS:
         stride = -(-2 * len(frames) // _MAX_POINTS)
@@ -92,12 +95,17 @@ class TimePlot(QWidget):
         self.events: tuple[EventSpan, ...] = ()
         self._range: tuple[int, int] | None = None
         self._drawn: object = None
+        self._trace = _NO_TRACE
         self.choice = QComboBox()
         self.choice.setAccessibleName("Measure to plot")
         self.choice.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.choice.setFixedWidth(
+            self.fontMetrics().horizontalAdvance("measures.sharpness") + 34
+        )  # so that plots line up
         self.choice.setMaxVisibleItems(30)
         self.reading = label(muted=True)
+        self.totals = QLabel()  # of a recording and of the new settings
+        self.totals.hide()
 
         axes: dict[str, Any] = {"left": _ShortAxis("left"), "bottom": _FrameAxis("bottom")}
         self.graph = pg.PlotWidget(axisItems=axes, enableMenu=False)
@@ -113,6 +121,7 @@ class TimePlot(QWidget):
         for axis in axes.values():
             axis.setStyle(maxTickLevel=1, maxTextLevel=1, tickLength=3)
         self._axes, self._box = axes, self.graph.getViewBox()
+        self._retuning = False
         self._outdated, self._curve = pg.PlotCurveItem(), pg.PlotCurveItem()
         self._box.addItem(self._outdated)
         self._box.addItem(self._curve)
@@ -129,26 +138,52 @@ class TimePlot(QWidget):
     def y_of(self, value: float) -> float:
         return float(self._box.mapViewToScene(QPointF(0, value)).y())
 
-    def offer(self, measures: list[str], preferred: str) -> None:
+    def offer(self, measures: list[str], chosen: str) -> None:
         if measures != [self.choice.itemText(index) for index in range(self.choice.count())]:
-            chosen = self.choice.currentText()
             self.choice.clear()
             self.choice.addItems(measures)
-            self.choice.setCurrentText(chosen if chosen in measures else preferred)
+            view = present(self.choice.view())
+            view.setMinimumWidth(view.sizeHintForColumn(0) + 24)
+        self.choice.setCurrentText(chosen)
 
-    def refresh(self, history: History, frame: int | None, span: tuple[int, int] | None) -> None:
+    def refresh(
+        self, findings: Findings | None, recorded: Findings | None, frame: int | None, span: tuple[int, int] | None
+    ) -> None:
         """`span` is the source's first and last frame; without one the plot follows what has been played."""
         measure = self.choice.currentText()
-        state = (history, history.version, measure, frame, span, self.graph.size())
-        if state == self._drawn:
-            return
-        self._drawn, self.frame, self.events = state, frame, history.events
-        series = history.series(measure)
-        for curve, keep in ((self._curve, series.current), (self._outdated, ~series.current)):
-            x, y = thinned(series, keep)
+        state = (findings, recorded, measure, span, self.graph.size(), self.palette().base().color())
+        if state != self._drawn:
+            self._drawn, self.events = state, findings.spans if findings else ()
+            self._draw(measure, findings, recorded, span)
+        self.frame = frame
+        place = int(np.searchsorted(self._trace.frames, frame or 0))
+        known = place < len(self._trace.frames) and self._trace.frames[place] == frame
+        self.value = float(self._trace.values[place]) if known and np.isfinite(self._trace.values[place]) else None
+        if known:
+            self.reading.setText("" if self.value is None else _written(self.value))
+        self._marks.setGeometry(self.graph.rect())
+        self._marks.update()
+
+    def _draw(
+        self, measure: str, findings: Findings | None, recorded: Findings | None, span: tuple[int, int] | None
+    ) -> None:
+        series = self._trace = (findings.trace(measure) if findings else None) or _NO_TRACE
+        before = recorded.trace(measure) if recorded and recorded is not findings else None
+        if self._retuning != (before is not None):
+            self._retuning = before is not None
+            self._paint_in_theme()
+        self.totals.setVisible(self._retuning)
+        if before is not None:
+            self._show_totals(before, series, is_count=measure.endswith("count"))
+        elif findings is not None and not findings.as_recorded:
+            before = findings.history.earlier(measure, findings.config)
+        drawn = []
+        for curve, trace in ((self._curve, series), (self._outdated, before or _NO_TRACE)):
+            x, y = thinned(trace)
             finite = np.isfinite(y).any()
             curve.setData(x if finite else x[:0], y if finite else y[:0], connect="finite")
-        self._fit_values(series.values[np.isfinite(series.values)])
+            drawn.append(y[np.isfinite(y)])
+        self._fit_values(np.concatenate(drawn))
         if span is None and len(series.frames):
             span = (int(series.frames[0]), max(int(series.frames[-1]), 100))
         if span and span != self._range:
@@ -158,13 +193,8 @@ class TimePlot(QWidget):
             if not zoomed:
                 self._show_all()
         for axis in self._axes.values():
-            if axis.style["showValues"] != bool(len(series.frames)):
-                axis.setStyle(showValues=bool(len(series.frames)))
-        here = series.values[series.frames == frame]
-        self.value = float(here[0]) if len(here) and np.isfinite(here[0]) else None
-        self.reading.setText("" if self.value is None else _written(self.value))
-        self._marks.setGeometry(self.graph.rect())
-        self._marks.update()
+            if axis.style["showValues"] != (findings is not None):
+                axis.setStyle(showValues=findings is not None)
 
     def changeEvent(self, event: QEvent | None) -> None:
         if present(event).type() == QEvent.Type.PaletteChange:
@@ -175,11 +205,31 @@ class TimePlot(QWidget):
         self.graph.setBackground(self.palette().window().color())
         self._box.setBackgroundColor(self.palette().base().color())
         width = round(self.devicePixelRatioF())
-        self._curve.setPen(ACCENT, width=width)
-        self._outdated.setPen(muted, width=width)
+        self._curve.setPen(self._new_colour() if self._retuning else ACCENT, width=width)
+        self._outdated.setPen(QColor(*LOST) if self._retuning else muted, width=width)
         for axis in self._axes.values():
             axis.setPen(self.palette().mid().color())
             axis.setTextPen(muted)
+
+    def _new_colour(self) -> QColor:
+        return QColor(*NEW).darker(100 if self.palette().base().color().lightness() < 128 else 150)
+
+    def _show_totals(self, recorded: Trace, new: Trace, is_count: bool) -> None:
+        """Compare the two over the frames that both have: a count by its sum, anything else by its mean."""
+        _, in_recorded, in_new = np.intersect1d(recorded.frames, new.frames, assume_unique=True, return_indices=True)
+        lines = [f"{'Sum' if is_count else 'Mean'} over {len(in_new):,} of {len(recorded.frames):,} frames:"]
+        sides = (
+            ("recorded", QColor(*LOST), recorded.values[in_recorded]),
+            ("new", self._new_colour(), new.values[in_new]),
+        )
+        for name, colour, values in sides:
+            known = values[np.isfinite(values)]
+            total = _written(float(known.sum() if is_count else known.mean())) if len(known) else "none"
+            lines.append(f'<span style="color:{colour.name()}">■</span> {name} {total}')
+        self.totals.setText(" &nbsp;".join(lines))
+
+    def share_zoom(self, other: "TimePlot") -> None:
+        self._box.setXLink(other._box)
 
     def _fit_values(self, values: NDArray[Any]) -> None:
         """For a level line pyqtgraph would keep the scale of whatever it showed before."""
@@ -217,28 +267,27 @@ class TimePlots(QWidget):
     def sizeHint(self) -> QSize:
         return QSize(600, 110)
 
-    def offer(self, config: Config) -> None:
-        """The measures of these settings. A plot whose measure is gone takes the most telling one."""
-        measures = measure_names(config)
-        wanted = (
-            [rule.measure for rule in config.rules if rule.relative]
-            + headline_measures(config)
-            + focus_measures(config)
-        )
-        preferred = next((measure for measure in wanted if measure in measures), measures[0] if measures else "")
-        self._config = config
+    def offer(self, config: Config, afresh: bool = False) -> None:
+        """Offer these settings' measures. A plot whose measure is gone takes the best that no other plot shows."""
+        self._config, measures = config, measure_names(config)
+        kept = [] if afresh else [plot.choice.currentText() for plot in self.plots]
+        spare = iter(measure for measure in by_interest(config) if measure not in kept)
         for plot in self.plots:
-            plot.offer(measures, preferred)
+            chosen = plot.choice.currentText()
+            plot.offer(measures, chosen if chosen in measures and not afresh else next(spare, ""))
 
-    def refresh(self, history: History, frame: int | None, span: tuple[int, int] | None) -> None:
+    def refresh(
+        self, findings: Findings | None, recorded: Findings | None, frame: int | None, span: tuple[int, int] | None
+    ) -> None:
+        """`recorded` holds a recording's own findings, which are drawn behind those of other settings."""
         if self.isVisible():
             for plot in self.plots:
-                plot.refresh(history, frame, span)
+                plot.refresh(findings, recorded, frame, span)
 
-    def show_values(self, result: Result) -> None:
+    def show_picture(self, picture: ShownFrame) -> None:
         """With every picture. The curves are too slow to paint that often."""
         for plot in self.plots:
-            value = result.measure(plot.choice.currentText())
+            value = picture.result.measure(plot.choice.currentText())
             plot.reading.setText("" if value is None else _written(value))
 
     def _add(self) -> None:
@@ -246,11 +295,13 @@ class TimePlots(QWidget):
         plot.frame_chosen.connect(self.frame_chosen)
         button = icon_button("close", "Remove this plot", lambda: self._remove(plot)) if self.plots else self.add_button
         side = column(plot.choice, row(plot.reading, None, button), None, spacing=2)
-        fill(plot, row(side, plot.graph, stretch=plot.graph, spacing=0))
-        shown = {other.choice.currentText() for other in self.plots}
-        measures = measure_names(self._config)
-        plot.offer(measures, next((measure for measure in measures if measure not in shown), ""))
+        side.setFixedWidth(plot.choice.width())
+        line = row(side, plot.graph, stretch=plot.graph, spacing=0)
+        fill(plot, column(plot.totals, line, stretch=line, spacing=0))
+        if self.plots:
+            plot.share_zoom(self.plots[0])
         self.plots.append(plot)
+        self.offer(self._config)
         self._layout.addWidget(plot)
         present(self.add_button.defaultAction()).setEnabled(len(self.plots) < _MAX_PLOTS)
 

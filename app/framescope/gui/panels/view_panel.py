@@ -6,12 +6,13 @@ from dataclasses import replace
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
+from framescope.engine.display import COLOUR_MAPS
 from framescope.gui.engine.frames import ShownFrame
 from framescope.gui.engine.renderer import ViewSettings
-from framescope.gui.panels.controls import Panel, form
+from framescope.gui.panels.controls import form
 from framescope.gui.panels.fields import Choice, Field, Number, Switch
 from framescope.gui.qt import Signal, present
-from framescope.gui.widgets import column, icon_button, label, literal, row, tip
+from framescope.gui.widgets import Panel, column, icon_button, label, literal, row, tip
 
 _MODES = {
     "picture": "picture",
@@ -24,8 +25,9 @@ _HELP = {
     "show": "The picture, the picture with its sharp edges in red, or its Sobel gradients.",
     "peaking": "How high an edge must be, in 8-bit grey levels, for focus peaking to mark it.",
     "colour": "Off: the grey that is analysed.",
+    "colour map": "Show the analysed grey in false colours.",
     "zebra": "Stripes on clipped pixels: red at the top of the range, blue at the bottom.",
-    "automatic": "Show each frame's lowest value as black and its highest as white.",
+    "automatic": "Show each frame's darkest 0.1% of pixels as black, and its brightest 0.1% as white.",
     "black": "The value that is shown as black. The analysis does not change.",
     "white": "The value that is shown as white. The analysis does not change.",
 }
@@ -33,6 +35,7 @@ _HELP = {
 
 class ViewPanel(Panel):
     view_changed = Signal()
+    refused = Signal(str)
     layers_changed = Signal(object)  # those that are hidden
 
     def __init__(self) -> None:
@@ -40,11 +43,13 @@ class ViewPanel(Panel):
         self.hidden_layers: frozenset[str] = frozenset()
         self.layers: dict[str, QCheckBox] = {}
         self._top = 255
-        self._black, self._white = Number(0, 255, 1, (0, 255)), Number(0, 255, 1, (0, 255))
+        self._levels = (0, 255)  # on show
+        self._black, self._white = Number(1, (0, 255)), Number(1, (0, 255))
         picture: dict[str, Field] = {
             "show": Choice(list(_MODES)),
-            "peaking": Number(1, 255, 1, (1, 255)),
+            "peaking": Number(1, (1, 255)),
             "colour": Switch(),
+            "colour map": Choice(list(COLOUR_MAPS)),
             "zebra": Switch(),
         }
         levels: dict[str, Field] = {"automatic": Switch(), "black": self._black, "white": self._white}
@@ -58,22 +63,25 @@ class ViewPanel(Panel):
         layer_box = QWidget()
         layer_box.setLayout(self._layer_list)
         for name, field in self.fields.items():
+            field.refused.connect(self._refuse)
             field.setToolTip(tip(_HELP[name]))
             present(field.focusProxy()).setAccessibleName(name)
-        reset = icon_button("reset", "Show the whole range", lambda: self._change(levels=(0.0, 1.0)))
+        reset = icon_button("reset", "Show the whole range", self.reset_levels)
         sections = (
-            column(label("overlays", bold=True), self._no_layers, layer_box, self.compare),
-            column(label("picture", bold=True), form(picture)),
-            column(row(label("display levels", bold=True), None, reset), form(levels), spacing=2),
+            column(label("Marks", bold=True), self._no_layers, layer_box, self.compare),
+            column(label("Picture", bold=True), form(picture)),
+            column(row(label("Display levels", bold=True), None, reset), form(levels), spacing=2),
         )
         super().__init__(column(*sections, None, margin=10, spacing=16))
 
         self.fields["show"].edited.connect(lambda name: self._change(mode=_MODES[name]))
-        for name in ("peaking", "colour", "zebra"):
+        self.fields["colour map"].edited.connect(lambda name: self._change(colour_map=name))
+        self.fields["peaking"].edited.connect(self._set_peaking)
+        for name in ("colour", "zebra"):
             self.fields[name].edited.connect(lambda value, name=name: self._change(**{name: value}))
-        self.fields["automatic"].edited.connect(lambda on: self._change(levels=None if on else self._shares()))
-        self._black.edited.connect(lambda: self._change(levels=self._shares()))
-        self._white.edited.connect(lambda: self._change(levels=self._shares()))
+        self.fields["automatic"].edited.connect(lambda on: self.set_levels(None if on else self._levels))
+        self._black.edited.connect(lambda value: self._type_levels(value, self._levels[1]))
+        self._white.edited.connect(lambda value: self._type_levels(self._levels[0], value))
         self.compare.clicked.connect(lambda on: self._change(compare=on))
         self._refresh()
 
@@ -86,6 +94,13 @@ class ViewPanel(Panel):
         if self.view.levels is None:
             self._show_levels(*picture.levels)
         self._add_layers(shape.layer for shape in picture.shapes)
+
+    def set_levels(self, levels: tuple[int, int] | None) -> None:
+        """Set the values that are shown as black and white. None makes them automatic."""
+        self._change(levels=levels and (levels[0] / self._top, min(levels[1] / self._top, 1)))
+
+    def reset_levels(self) -> None:
+        self._change(levels=(0.0, 1.0))
 
     def forget_layers(self) -> None:
         """After a change of settings or source. A layer that comes back is as the user left it."""
@@ -111,10 +126,24 @@ class ViewPanel(Panel):
                 self.layers[name].show()
                 self._no_layers.hide()
 
-    def _shares(self) -> tuple[float, float]:
-        return self._black.box.value() / self._top, self._white.box.value() / self._top
+    def _type_levels(self, black: int | None, white: int | None) -> None:
+        if black is None or white is None or not 0 <= black < white <= self._top:
+            self._refuse(f"black and white must be from 0 to {self._top}, with black the lower")
+        else:
+            self.set_levels((black, white))
+
+    def _set_peaking(self, value: int | None) -> None:
+        if value is None or not 1 <= value <= 255:
+            self._refuse("peaking must be from 1 to 255")
+        else:
+            self._change(peaking=value)
+
+    def _refuse(self, why: str) -> None:
+        self.refused.emit(why)
+        self._refresh()
 
     def _show_levels(self, black: int, white: int) -> None:
+        self._levels = black, white
         self._black.show_value(black)
         self._white.show_value(white)
 
@@ -128,6 +157,7 @@ class ViewPanel(Panel):
         self.fields["show"].show_value(next(name for name, mode in _MODES.items() if mode == view.mode))
         for name in ("peaking", "colour", "zebra"):
             self.fields[name].show_value(getattr(view, name))
+        self.fields["colour map"].show_value(view.colour_map)
         self.fields["peaking"].setEnabled(view.mode == "peaking")
         self.fields["automatic"].show_value(view.levels is None)
         self.compare.setChecked(view.compare)

@@ -1,6 +1,5 @@
 """Draws, moves and deletes regions, lines and zones on the video. Each finished gesture is one edit of the document."""
 
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +12,7 @@ from framescope.config.files import Tables
 from framescope.config.model import Config
 from framescope.gui import edits
 from framescope.gui.document import Document
-from framescope.gui.qt import Signal, any_kind
+from framescope.gui.qt import Signal, any_kind, present
 from framescope.gui.theme import ACCENT
 from framescope.gui.video.painting import polygon
 from framescope.gui.video.view import VideoView
@@ -23,7 +22,10 @@ HINTS = {
     "region": "Drag a rectangle. Esc cancels.",
     "line": "Drag from one end of the line to the other. Esc cancels.",
     "zone": "Click each corner, then double-click or press Enter. Esc cancels.",
+    "height": "Drag over a small person from head to foot, then over a tall one. Esc ends.",
+    "profile": "Drag along the line whose greys you want to see. Esc cancels.",
 }
+_MEASURING = {"height": "line", "profile": "line"}  # tools that edit no outline, and the shape that each draws
 _REACH = 8  # how near the pointer must be to take hold, on the screen
 _POINTS_KEY = {"line": "points", "zone": "polygon"}
 
@@ -41,11 +43,13 @@ class Outline:
 
 class Editor(QObject):
     tool_changed = Signal(str)
+    measured = Signal(str, object)  # a measuring tool, and the points that were dragged with it
 
     def __init__(self, view: VideoView, document: Document) -> None:
         super().__init__(any_kind(view))
         self.tool = "select"
         self._view, self._document = view, document
+        self.named_regions_of: str | None = None  # the function that runs once more for each region that is drawn
         self._region_for: tuple[str, ...] = ()
         self._selected: Outline | None = None  # also what is being drawn
         self._grip: tuple[Outline, int | None, QPointF] | None = None  # what is held, by which corner, and where
@@ -67,9 +71,11 @@ class Editor(QObject):
         elif self.tool == "zone":
             self._add_corner(at)
         else:
-            owner = (self._region_for or tuple(self._document.config.functions)) if self.tool == "region" else None
-            points = np.tile(self._snapped(at, self.tool), (4 if self.tool == "region" else 2, 1))
-            self._selected = Outline(self.tool, owner, points)
+            kind, owner = _MEASURING.get(self.tool, self.tool), None
+            if self.tool == "region" and (self._region_for or self.named_regions_of is None):
+                owner = self._region_for or tuple(self._document.config.functions)
+            points = np.tile(self._snapped(at, kind), (4 if kind == "region" else 2, 1))
+            self._selected = Outline(kind, owner, points)
             self._grip = self._selected, len(points) // 2, at
         self._view.update()
         return self._selected is not None or self.tool != "select"
@@ -88,7 +94,11 @@ class Editor(QObject):
         if self._grip is None:
             return
         grip, self._grip = self._grip, None
-        if (at - grip[2]).manhattanLength() >= 3:
+        if self.tool in _MEASURING:
+            self._selected = None
+            self._view.update()
+            self.measured.emit(self.tool, self._dragged(*grip, at).points)
+        elif (at - grip[2]).manhattanLength() >= 3:
             self._commit(self._dragged(*grip, at))
         else:  # a click selects, and draws nothing
             self._selected = grip[0] if self.tool == "select" else None
@@ -111,8 +121,7 @@ class Editor(QObject):
 
         def change(tables: Tables) -> None:
             if isinstance(outline.owner, tuple):
-                for name in outline.owner:
-                    del tables[name]["region"]
+                edits.remove_region(tables, outline.owner)
             else:
                 del tables[outline.kind][outline.owner]
 
@@ -176,6 +185,12 @@ class Editor(QObject):
         return None, None
 
     def _commit(self, outline: Outline) -> None:
+        if outline.owner is None and outline.kind == "region":
+            function = present(self.named_regions_of)
+            self.choose("select")
+            if np.ptp(outline.points, axis=0).all():
+                self._document.edit(lambda tables: edits.add_named_region(tables, function, box_of(outline.points)))
+            return
         if outline.owner is None:
             place = len(self._document.tables.get(outline.kind, []))
             outline = replace(outline, owner=place)
@@ -196,24 +211,24 @@ def _rectangle(corner: NDArray[Any], opposite: NDArray[Any]) -> NDArray[np.float
     return np.array([corner, (opposite[0], corner[1]), opposite, (corner[0], opposite[1])], np.float64)
 
 
+def box_of(corners: NDArray[Any]) -> list[int]:
+    """The x, y, width and height of the pixels within a rectangle's corners."""
+    return [round(value) for value in (*(corners.min(0) + 0.5), *np.ptp(corners, axis=0))]
+
+
 def _outlines(config: Config) -> list[Outline]:
-    sharing = defaultdict(list)
-    for name, settings in config.functions.items():
-        if settings.region is not None:
-            sharing[settings.region].append(name)
     outlines = [Outline("line", i, np.array(line.points, np.float64)) for i, line in enumerate(config.lines)]
     outlines += [Outline("zone", i, np.array(zone.polygon, np.float64)) for i, zone in enumerate(config.zones)]
-    for region, names in sharing.items():
+    for region, names in edits.region_owners(config).items():
         first = np.array(region[:2]) - 0.5
-        outlines.append(Outline("region", tuple(names), _rectangle(first, first + region[2:])))
+        outlines.append(Outline("region", names, _rectangle(first, first + region[2:])))
     return outlines
 
 
 def _store(outline: Outline, tables: Tables) -> None:
     if isinstance(outline.owner, tuple):
-        region = [*(outline.points.min(0) + 0.5), *np.ptp(outline.points, axis=0)]
         for name in outline.owner:
-            tables[name]["region"] = [round(value) for value in region]
+            tables[name]["region"] = box_of(outline.points)
         return
     if outline.owner == len(tables.get(outline.kind, [])):
         edits.add_entry(tables, outline.kind)

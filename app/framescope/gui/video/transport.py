@@ -6,7 +6,7 @@ from PyQt6.QtCore import QPointF, QRectF, QSize, Qt
 from PyQt6.QtGui import QAction, QMouseEvent, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QWidget
 
-from framescope.gui.engine.history import EventSpan
+from framescope.gui.engine.findings import EventSpan
 from framescope.gui.qt import Signal, present
 from framescope.gui.theme import ACCENT, CAUTION
 from framescope.gui.widgets import button_for, fill, label, row

@@ -9,6 +9,7 @@ from PyQt6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
 from PyQt6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PyQt6.QtWidgets import QWidget
 
+from framescope.base.shapes import Shape
 from framescope.gui.engine.frames import ShownFrame
 from framescope.gui.qt import Signal, image_over, present
 from framescope.gui.theme import SURROUND
@@ -44,6 +45,8 @@ class VideoView(QWidget):
         self.editor: PointerTool | None = None
         self.hidden_layers: frozenset[str] = frozenset()
         self.notice = ""
+        self.badges: list[tuple[str, QColor]] = []  # the state, in a corner of the picture
+        self._own_shapes: dict[str, list[Shape]] = {}  # the window's marks, by who put them there
         self._zoomed: Mapping | None = None  # None: fit the widget
         self._pointer: QPointF | None = None
         self._panning_from: QPointF | None = None
@@ -68,6 +71,17 @@ class VideoView(QWidget):
         """Show a few words over the picture on what the player is waiting for."""
         if text != self.notice:
             self.notice = text
+            self.update()
+
+    def show_badges(self, badges: list[tuple[str, QColor]]) -> None:
+        if badges != self.badges:
+            self.badges = badges
+            self.update()
+
+    def show_shapes(self, owner: str, shapes: list[Shape]) -> None:
+        """Show marks that are no part of a result, in place of this owner's earlier ones."""
+        if shapes or self._own_shapes.get(owner):
+            self._own_shapes[owner] = shapes
             self.update()
 
     def hide_layers(self, layers: frozenset[str]) -> None:
@@ -113,12 +127,15 @@ class VideoView(QWidget):
                 self._paint_picture(painter, self.picture, self.mapping, QRectF(self.rect()))
                 if self.editor:
                     self.editor.paint(painter)
+                own = [shape for shapes in self._own_shapes.values() for shape in shapes]
+                ShapePainter(painter, self.mapping, QRectF(self.rect())).paint(own)
+                self._paint_badges(painter)
             if self.notice:
                 text = self.fontMetrics().elidedText(self.notice, Qt.TextElideMode.ElideMiddle, self.width() - 60)
                 box = QRectF(0, 0, self.fontMetrics().horizontalAdvance(text) + 28, self.fontMetrics().height() + 14)
                 box.moveCenter(QRectF(self.rect()).center())
                 if self.picture:
-                    box.moveBottom(self.height() - 12)
+                    box.moveBottom(self.height() - box.height() - 16)
                 painter.fillRect(box, QColor(0, 0, 0, 180))
                 painter.setPen(QColor("#dfe2e6"))
                 painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
@@ -158,6 +175,20 @@ class VideoView(QWidget):
     def leaveEvent(self, event: QEvent | None) -> None:
         self._pointer = None
         self._read_out()
+
+    def _paint_badges(self, painter: QPainter) -> None:
+        font = painter.font()
+        font.setBold(True)
+        painter.setFont(font)
+        painter.setPen(QColor("white"))
+        metrics, left = painter.fontMetrics(), 8.0
+        for text, colour in self.badges:
+            box = QRectF(left, 0, metrics.horizontalAdvance(text) + 16, metrics.height() + 8)
+            box.moveBottom(self.height() - 8)
+            painter.fillRect(box, colour.darker(135))
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+            left = box.right() + 6
+        painter.setFont(self.font())
 
     def _surround(self) -> list[QRectF]:
         """What the picture leaves uncovered, and its outermost pixels, which it may cover only in part."""

@@ -1,0 +1,94 @@
+"""What is known of a source under one set of settings, and the marks that follow from it."""
+
+import bisect
+import functools
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from framescope.analysis.analyser import LINE_COLOUR, TRACK_COLOUR, ZONE_COLOUR
+from framescope.analysis.places import Line
+from framescope.analysis.tracker import TRAIL_FRAMES
+from framescope.base.answers import Answer, Row
+from framescope.base.shapes import Boxes, Polyline, Shape
+from framescope.config.model import Config
+from framescope.gui.engine.history import History, Trace
+from framescope.summary import Summary
+
+Tracks = Mapping[int, NDArray[np.float64]]  # by frame: rows of track, x, y, width, height
+
+
+@dataclass(frozen=True, order=True)
+class EventSpan:
+    """An event or a crossing, as the timeline and the plots mark it."""
+
+    first: int  # both frames are included
+    last: int
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    history: History  # of the source that they are about
+    config: Config
+    summary: Summary
+    columns: Mapping[str, NDArray[Any]]  # "frame", "time", and each measure by its full name
+    tracks: Tracks
+    coverage: str  # such as "checked 32 of 150 frames"
+    complete: bool  # they cover every frame of the source
+    as_recorded: bool = False  # they are a recording's own, and were not worked out again
+
+    @functools.cached_property
+    def spans(self) -> tuple[EventSpan, ...]:
+        tables = self.summary.tables
+        events = [EventSpan(event.first_frame, event.last_frame, event.rule) for event in tables.events]
+        return tuple(sorted(events + [EventSpan(one.frame, one.frame, one.line) for one in tables.crossings]))
+
+    @functools.cached_property
+    def answers(self) -> list[Answer]:
+        """The counts and events first, since whoever has lines or rules is asking for those."""
+        checks = self.summary.checks()
+        tables_first = replace(checks, items=sorted(checks.items, key=lambda item: isinstance(item, Row)))
+        return [self.summary.counts(), tables_first, *self.summary.functions.values()]
+
+    def trace(self, measure: str) -> Trace | None:
+        return Trace(self.columns["frame"], self.columns[measure]) if measure in self.columns else None
+
+    def firing(self, frame: int) -> list[str]:
+        """The rules that have an event in this frame."""
+        return [event.rule for event in self.summary.tables.events if event.first_frame <= frame <= event.last_frame]
+
+    def shapes(self, frame: int, config: Config) -> list[Shape]:
+        """The zones, lines and tracks of `config`, as a run from the start has them at this frame."""
+        tables = self.summary.tables
+        shapes: list[Shape] = []
+        present = Counter(visit.zone for visit in tables.visits if visit.first_frame <= frame <= visit.last_frame)
+        for zone in config.zones:
+            label = f"{zone.name}: {present[zone.name]}"
+            shapes.append(Polyline("zones", ZONE_COLOUR, np.array(zone.polygon), closed=True, label=label))
+        so_far = tables.crossings[: bisect.bisect_right(tables.crossings, frame, key=lambda crossing: crossing.frame)]
+        crossed = Counter((crossing.line, crossing.direction) for crossing in so_far)
+        for line in config.lines:
+            counts = ", ".join(f"{crossed[line.name, way]} {way}" for way in Line(line).directions.values())
+            shapes.append(Polyline("lines", LINE_COLOUR, np.array(line.points), label=f"{line.name}: {counts}"))
+        if config.track is not None:
+            shapes += self._track_shapes(frame)
+        return shapes
+
+    def _track_shapes(self, frame: int) -> list[Shape]:
+        shown = self.tracks.get(frame, np.empty((0, 5)))
+        recent = [
+            rows
+            for before in range(frame - TRAIL_FRAMES + 1, frame + 1)
+            if (rows := self.tracks.get(before)) is not None
+        ]
+        numbers, x, y, width, height = np.vstack([np.empty((0, 5)), *recent]).T
+        feet = np.column_stack([x + width / 2, y + height])
+        trails = [feet[numbers == number] for number in shown[:, 0]]
+        shapes: list[Shape] = [Polyline("tracks", TRACK_COLOUR, trail) for trail in trails if len(trail) > 1]
+        labels = tuple(f"#{number:.0f}" for number in shown[:, 0])
+        return [*shapes, Boxes("tracks", TRACK_COLOUR, shown[:, 1:], labels)]

@@ -1,0 +1,69 @@
+"""Writes the window's answers as CSV and as a report, with the code of `export` and `report`. Both load Arrow."""
+
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from framescope.base.fields import measures_of
+from framescope.config.model import Config
+from framescope.gui.engine.findings import Findings
+
+if TYPE_CHECKING:
+    from framescope.recording import Recording
+
+
+def tables_of(config: Config) -> dict[str, str]:
+    """The tables that these settings fill, with their titles. The first is the likeliest answer."""
+    asked_for = (("crossings", config.lines), ("visits", config.zones), ("events", config.rules))
+    return {name: name.capitalize() for name, entries in asked_for if entries} | {"frames": "Measures of each frame"}
+
+
+def write_csv(findings: Findings, name: str, path: Path) -> int:
+    """Write one table, and return its number of rows."""
+    import pyarrow as pa
+
+    from framescope.analysis.tables import table_of_rows
+    from framescope.export.files import replacing, write_batches_as_csv
+
+    if name == "frames":
+        frames = findings.columns["frame"]
+        columns = {"frame": pa.array(frames), "time": pa.array(findings.columns["time"])}
+        declared = measures_of(findings.config.part_types)
+        for measure, values in findings.columns.items():
+            if "." in measure:
+                dtype = declared[measure].dtype if measure in declared else np.float64
+                columns[measure] = pa.array(np.nan_to_num(values).astype(dtype), mask=~np.isfinite(values))
+        if files := findings.history.files:
+            columns["file"] = pa.array([files.get(frame) for frame in frames.tolist()], pa.string())
+        table = pa.table(columns)
+    else:
+        table = table_of_rows(name, getattr(findings.summary.tables, name))
+    with replacing(path) as file:
+        write_batches_as_csv(table.schema, table.to_batches(1 << 16), file)
+    return int(table.num_rows)
+
+
+def holds_pixel_work(recording: "Recording", config: Config) -> bool:
+    """Whether every frame of the recording was analysed as these settings would analyse it."""
+    recorded = [recording.config(change.settings_id) for change in recording.manifest.settings]
+    return all((each.functions, each.source) == (config.functions, config.source) for each in recorded)
+
+
+def write_report(folder: Path, config: Config | None, path: Path) -> Path:
+    """Write the report of a recording, with the tracking, lines, zones and rules of `config` if that is given."""
+    from framescope.export.files import replacing
+    from framescope.recording import Recording
+    from framescope.recording.reanalyse import reanalyse
+    from framescope.report import render
+
+    recording = Recording.open(folder)
+    with tempfile.TemporaryDirectory(prefix="framescope-", ignore_cleanup_errors=True) as scratch:
+        if config is not None and config.analysis != recording.config().analysis:
+            reanalyse(recording, Path(scratch, folder.name), lambda _: config)
+            recording = Recording.open(Path(scratch, folder.name))
+        page = render(recording)
+    with replacing(path) as file:
+        file.write(page)
+    return path
