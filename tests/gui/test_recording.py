@@ -3,6 +3,7 @@
 import time
 
 import cv2
+import pytest
 
 import framescope as fs
 from framescope.gui.engine.differences import LOST, NEW
@@ -154,6 +155,28 @@ def test_an_untouched_recording_shows_its_own_counts_and_follows_its_changes(sta
         user.until(
             lambda counts=counts: f"door: {counts}" in [getattr(one, "label", "") for one in user.picture.shapes]
         )
+        assert user.picture.differences == []
+
+
+@pytest.mark.parametrize("keep", ["events", "none"])
+def test_a_recording_with_holes_shows_all_its_results_and_the_pictures_that_it_has(start, tmp_path, keep):
+    tables = {"measures": {}, "rule": [{"name": "dark", "measure": "measures.mean", "below": 50}]}
+    around = {"around": 0.05} if keep == "events" else {}
+    fs.record(
+        map(frame_image, range(FRAMES)), tmp_path / "run", fs.Config.from_dict(tables), "reference", keep=keep, **around
+    )
+    user = start()
+    user.window.files.open_name(str(tmp_path / "run"))
+    user.until(lambda: [row[1] for row in user.table()[1]] == ["10–14", "25–27"])
+    assert "The results cover every frame" in user.message
+    if keep == "none":
+        assert user.window.video.notice == "This recording holds results, and no pictures"
+        return
+    user.shows(28)
+    user.until(lambda: not user.window.player.desired.playing)
+    for keys, frame in ((["Home"], 9), (["Right"] * 7, 24), (["Left"], 15)):
+        user.keys(*keys)
+        user.shows(frame)
         assert user.picture.differences == []
 
 

@@ -75,6 +75,7 @@ def bind_commands(window: "Window") -> None:
 def enable_commands(window: "Window") -> None:
     commands, desired, shown = window.commands, window.player.desired, window.video.picture is not None
     recording, findings = desired.record_to is not None, window.clip.findings
+    opened = window.clip.opened
     can_seek = shown and window.player.status.span is not None and not recording
     for name in _SEEKING:
         commands[name].setEnabled(can_seek)
@@ -83,12 +84,12 @@ def enable_commands(window: "Window") -> None:
     for name in ("previous_event", "next_event"):
         commands[name].setEnabled(can_seek and findings is not None and bool(findings.spans))
     for name in ("export", "report"):
-        commands[name].setEnabled(shown and window.clip.opened is not None)
+        commands[name].setEnabled(window.clip.opened is not None)
     commands["analyse"].setEnabled(window.clip.can_analyse and window.clip.active is None)
     window.transport.timeline.setEnabled(can_seek)
-    commands["record"].setEnabled(shown or recording)
+    commands["record"].setEnabled(recording or (shown and not (opened and opened.has_holes)))
     commands["record"].setChecked(recording)
-    commands["play"].setEnabled(desired.request is not None)
+    commands["play"].setEnabled(desired.request is not None and not (opened and opened.available == []))
     if commands["play"].property("icon_name") != (icon := "pause" if desired.playing else "play"):
         set_icon(commands["play"], icon)
     commands.devices.setEnabled(not recording)

@@ -92,11 +92,12 @@ class ClipWork(QObject):
         )
 
     def report(self) -> None:
-        if not self.can_analyse and self._last_recording is None:
+        needs_recording = not self.can_analyse and present(self.opened).recording is None
+        if needs_recording and self._last_recording is None:
             self.message.emit(
                 "warning", "a report of this source needs a recording: press Record, stop it, then press Report"
             )
-        elif not self.can_analyse and self._player.desired.record_to is not None:
+        elif needs_recording and self._player.desired.record_to is not None:
             self.message.emit("warning", "stop the recording first, so that the report covers all of it")
         else:
             names = {"Web page (*.html)": Path(f"{self._stem}-report.html")}
@@ -149,7 +150,7 @@ class ClipWork(QObject):
         findings, config = self.findings, self._document.config
         if findings is None or findings.config != config or self.active:
             return False
-        if self.can_analyse and not findings.complete:
+        if self.can_analyse and not findings.complete and not present(self.opened).has_holes:
             if not self._is_analysed(config):  # or else the findings are about to follow
                 self.analyse()
             return False
@@ -163,18 +164,22 @@ class ClipWork(QObject):
 
     def _report(self, path: Path) -> bool:
         opened, config = present(self.opened), self._document.config
-        if not self.can_analyse:
-            folder, wanted = present(self._last_recording), None
-        elif opened.recording and opened.is_as_recorded(config):
-            folder, wanted = opened.recording.folder, None
-        elif opened.recording and saving.holds_pixel_work(opened.recording, config):
-            folder, wanted = opened.recording.folder, config
+        recording = opened.recording
+        if recording and opened.is_as_recorded(config):
+            save = partial(saving.write_report, recording.folder, None, path)
+        elif recording and saving.holds_pixel_work(recording, config):
+            save = partial(saving.write_report, recording.folder, config, path)
+        elif opened.has_holes:
+            self.message.emit("error", "the recording lacks the pictures for a report with these settings; undo them")
+            return True
+        elif not self.can_analyse:
+            save = partial(saving.write_report, present(self._last_recording), None, path)
         elif self._is_analysed(config):
-            folder, wanted = present(present(self._analysis).folder), config
+            save = partial(saving.write_report, present(present(self._analysis).folder), config, path, recording)
         else:
             self.analyse()
             return False
-        self._saving.start(partial(saving.write_report, folder, wanted, path), daemon=False)
+        self._saving.start(save, daemon=False)
         return True
 
     def _saved(self, outcome: str | Path) -> None:

@@ -26,13 +26,14 @@ def describe_source(status: PlayerStatus, picture: ShownFrame | None) -> str:
     return "  ·  ".join(parts)
 
 
-def live_badge(status: PlayerStatus, playing: bool, recording: bool) -> Badge | None:
+def live_badge(status: PlayerStatus, lost: bool, playing: bool, recording: bool) -> Badge | None:
     if not status.live:
         return None
     if status.failed:
         return "LOST: press Play to try again", ALERT
-    if seconds := status.silent_for:
-        return f"LOST: no picture for {seconds:.0f} s", ALERT
+    if lost:
+        seconds = status.silent_for
+        return f"LOST: no picture for {seconds:.0f} s" if seconds else "LOST: reconnecting", ALERT
     if playing:
         return "LIVE", PASS
     return "PAUSED: the recording goes on" if recording else "PAUSED: frames are not checked", CAUTION
@@ -41,4 +42,8 @@ def live_badge(status: PlayerStatus, playing: bool, recording: bool) -> Badge | 
 def recording_badge(recording: WindowRecording) -> Badge:
     size = recording.size()
     written = f"{size / 1e9:.2f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
-    return f"● REC {clock(recording.seconds)[:-3]}  ·  {written}", ALERT
+    options = recording.options
+    kept = {"events": f"pictures {options.around:g} s around events", "none": "results only"}.get(
+        options.keep or "", "every frame"
+    )
+    return f"● REC {clock(recording.seconds)[:-3]}  ·  {written}  ·  {kept}", ALERT

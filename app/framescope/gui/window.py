@@ -43,6 +43,7 @@ from framescope.gui.video.transport import Transport
 from framescope.gui.video.view import VideoView
 from framescope.gui.widgets import column, over_top
 from framescope.opencl.devices import DeviceChoice
+from framescope.recording.options import RecordOptions
 
 _REFRESH_MILLISECONDS = 200  # for the status bar, the results and the time plots, which need not follow every frame
 _BUSY_DELAY = 0.6  # seconds that the player may wait before the window says so
@@ -129,8 +130,11 @@ class Window(QMainWindow):
         self.files.ask_text("Go to frame", question, answered, str(timeline.frame))
 
     def record(self, on: bool) -> None:
-        if on:
-            recording = WindowRecording(self.files.new_recording())
+        keep, config = self.commands.keep, self.document.config
+        if on and keep == "events" and not (config.rules or config.lines):
+            self.banner.post("error", "recording round events needs a rule or a line; add one, or record every frame")
+        elif on:
+            recording = WindowRecording(self.files.new_recording(), RecordOptions(keep))
             self.player.change(record_to=recording, playing=True, seek=None)
             self.clip.note_recording(recording.folder)
             self.banner.post("note", f"Recording to {recording.folder}")
@@ -198,7 +202,8 @@ class Window(QMainWindow):
         if desired.closing:
             return
         opened = status.opened
-        if picture and opened and opened.info and opened.request is desired.request and opened is not self.clip.opened:
+        ready = opened is not None and (opened.available == [] or (picture is not None and opened.info is not None))
+        if ready and opened and opened.request is desired.request and opened is not self.clip.opened:
             self.clip.follow(opened)
             self.files.remember(opened.request)
             self.view_panel.compare.setVisible(opened.recording is not None)
@@ -208,9 +213,10 @@ class Window(QMainWindow):
         self.result_tabs.setVisible(in_use and self.commands["results"].isChecked())
         self.plots.setVisible(in_use and self.commands["plots"].isChecked())
         waiting = busy is not None and (picture is None or time.monotonic() - busy[1] > _BUSY_DELAY)
-        self.video.show_notice(f"{busy[0]}…" if busy and waiting else HINTS[self.editor.tool])
+        idle = "This recording holds results, and no pictures" if ready and not picture else HINTS[self.editor.tool]
+        self.video.show_notice(f"{busy[0]}…" if busy and waiting else idle)
         self.commands.description.setText(state_words.describe_source(status, picture))
-        self.status.refresh(status, desired, picture)
+        self.status.refresh(self.player, picture)
         self.job_panel.settings.show_camera(
             status.info.camera if status.info and status.info.kind == "camera" else None
         )
@@ -346,6 +352,7 @@ class Window(QMainWindow):
         self.results.show_progress(work)
         self.plots.refresh(findings, recorded, picture.result.frame if picture else None, span)
         self.transport.timeline.show_range(*(span or (0, 0)), findings.spans if findings else ())
+        self.transport.timeline.show_pictures(self.clip.opened.available if self.clip.opened else None)
 
     def _show_badges(self) -> None:
         findings, picture = self.clip.findings, self.video.picture

@@ -19,12 +19,15 @@ def summary_of(recording: Recording) -> Summary:
         visits=_rows(recording, "visits", Visit) if any(config.zones for config in configs) else [],
         events=_rows(recording, "events", Event) if any(config.rules for config in configs) else [],
     )
-    incomplete = None
-    if recording.incomplete:
-        cause = "was stopped before the end of its source" if recording.finished else "is unfinished or damaged"
-        incomplete = f"The recording {cause}. This covers what is there."
     with stored_values(recording.frames[-1]):
-        return log.summary(tables, incomplete)
+        return log.summary(tables, why_incomplete(recording))
+
+
+def why_incomplete(recording: Recording) -> str | None:
+    if not recording.incomplete:
+        return None
+    cause = "was stopped before the end of its source" if recording.finished else "is unfinished or damaged"
+    return f"The recording {cause}. This covers what is there."
 
 
 def _rows(recording: Recording, table: str, row_type: type) -> list[Any]:

@@ -19,7 +19,7 @@ UNCHANGED = (170, 175, 180)
 
 
 def compare(
-    old: Result, old_config: Config, new: Result, new_config: Config, others: list[Shape]
+    old: Result, old_config: Config, new: Result, new_config: Config, others: list[Shape], has_frame_before: bool = True
 ) -> tuple[list[Shape], list[str]]:
     """The frame's shapes with lost and new ones marked, and a line for each function that differs.
 
@@ -36,6 +36,8 @@ def compare(
         marked: dict[str, list[Shape]] = {}
         if recorded is None or recorded.function is not function:
             lines.append(f"{name}: not in the recording")
+        elif function.needs_frame_before and not has_frame_before:
+            pass  # the recording saw a frame before this one, of which there is no picture
         elif difference := function.compare(old.parts[name], new.parts[name], recorded.settings, instance.settings):
             lines.append(f"{name}: {difference}")
             marked = _marked(function.shapes(recorded.settings, old.parts[name], old.width, old.height), after)

@@ -25,7 +25,7 @@ class Playback:
         self, pipeline: Pipeline, opened: OpenedSource, watch: Callable[[Run], None], warn: Callable[[Notice], None]
     ) -> None:
         self.pipeline, self.opened = pipeline, opened
-        self.first = opened.frames[0]
+        self.first = opened.available[0][0] if opened.available else opened.frames[0]
         self.config = pipeline.config  # the user's; an untouched recording runs with its own for each frame
         self.position: int | None = None  # the latest frame that was analysed
         self.working_config: Config | None = None  # the latest settings that worked on this source
@@ -45,7 +45,7 @@ class Playback:
     @property
     def last(self) -> int | None:
         """Known once the end was reached."""
-        return self.opened.history.last
+        return self.opened.available[-1][-1] if self.opened.available else self.opened.history.last
 
     @property
     def recording(self) -> bool:
@@ -60,8 +60,16 @@ class Playback:
         return self.info is not None and self.info.live
 
     @property
+    def lost(self) -> bool:
+        """Whether a live source has reported a loss, and sent no picture since. Safe in any thread."""
+        run = self._run
+        return run is not None and run.source_state == "lost"
+
+    @property
     def span(self) -> tuple[int, int] | None:
         """The first and last frame, as far as is known; None for a source without a timeline."""
+        if self.opened.recording is not None:
+            return self.opened.frames[0], self.opened.history.last or 0
         if self.info is None or self.position is None or not self.info.seekable:
             return None
         guesses = [count - 1 for count in (self.info.frame_count, self.opened.frames[1]) if count]
@@ -83,8 +91,11 @@ class Playback:
         frame = max(self.first, min(frame, frame if self.last is None else self.last))
         if self.opened.frames[1] is not None:
             frame = min(frame, self.opened.frames[1] - 1)
+        frame = self.opened.nearest_picture(frame, backwards=frame < (self.position or 0))
         near = self.running and self.position is not None and 0 < frame - self.position <= _MAX_READ_AHEAD
         lead = 1 if _looks_back(self.opened.config_at(frame, self.config)) and frame > self.first else 0
+        if not self.opened.has_picture(frame - lead):
+            lead = 0
         latest = self._pull() if near or self.recording else self._seek(frame - lead)
         while latest and latest.result.frame < frame and (following := self._pull()):
             latest = following
@@ -92,7 +103,7 @@ class Playback:
 
     def reached_end(self) -> None:
         """Note that the latest frame was the last one."""
-        if not self.live and self.position is not None:
+        if not self.live and self.position is not None and self.opened.recording is None:
             self.opened.history.end_at(self.position)
 
     def apply(self, config: Config) -> AnalysedFrame | None:
@@ -171,7 +182,9 @@ class Playback:
         if run is None:
             return None
         if self.opened.recording is not None and self._run_start is not None and self.position is not None:
-            self.pipeline.update(self.opened.config_at(self.position + 1, self.config))
+            self.pipeline.update(
+                self.opened.config_at(self.opened.nearest_picture(self.position + 1, False), self.config)
+            )
         try:
             result = next(run, None)
             if result is not None and self._recording is not None:
@@ -197,7 +210,9 @@ class Playback:
         self.position, self.working_config = result.frame, self.config
         self._farthest = max(self._farthest, result.frame)
         # The first frame after a seek lacks the frame before, so it is not what a run from the start would give.
-        if self.live or result.frame == self.first or result.frame != self._run_start or not _looks_back(config):
+        follows_on = result.frame != self._run_start and self.opened.has_picture(result.frame - 1)
+        starts_source = result.frame == self.first and self.opened.recording is None
+        if self.live or follows_on or starts_source or not _looks_back(config):
             self.opened.history.add(result, config)
         self._pass_on_warnings(run)
         return AnalysedFrame(

@@ -65,6 +65,12 @@ class Player(QObject):
     def alive(self) -> bool:
         return self._thread.is_alive()
 
+    @property
+    def lost(self) -> bool:
+        """Whether a live source has reported a loss, or has been silent for too long."""
+        playback = self._playback
+        return bool(self.status.silent_for) or (playback is not None and playback.lost)
+
     def change(self, **changes: Any) -> None:
         """Change fields of the desired state. Changes that must work on a stalled source also stop its run."""
         with self._changes:
@@ -155,7 +161,7 @@ class Player(QObject):
             self._open_source(desired.request)
             return
         playback = self._playback
-        if playback is None:
+        if playback is None or playback.opened.available == []:  # a recording may hold results alone
             self._revise(playing=False)
             return
 
@@ -187,11 +193,14 @@ class Player(QObject):
         at_end = playback.last is not None and playback.position == playback.last and not playback.running
         if playback.live:
             self.status = replace(self.status, waiting_since=time.monotonic())
+        before = playback.position
         analysed = playback.go_to(playback.first) if at_end else playback.advance()
         if analysed is None:
             if not self._interrupted():
                 self._reach_end(playback, desired)
             return
+        if before is not None and analysed.result.frame != before + 1:  # a hole in a recording is not waited out
+            self._origin = None
         if desired.playing and not desired.full_speed and not playback.live:
             self._keep_time(analysed.result.time)
         if playback.live and self.status.silent_for:

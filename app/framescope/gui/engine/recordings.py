@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from framescope.engine.run import Run
 from framescope.gui.engine.sources import OpenedSource
 from framescope.recording.format.folder import check_folder
+from framescope.recording.options import RecordOptions
 from framescope.results import Result
 
 if TYPE_CHECKING:
@@ -24,16 +25,14 @@ def prepare_to_record() -> None:
 class WindowRecording:
     """The player adds to it. Any thread may finish it, since the player's may be waiting for a lost source."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, options: RecordOptions) -> None:
+        self.folder, self.options = folder, options
         self.frames = 0
         self.seconds = 0.0  # of the source's time
         self.finished = False
         self._lock = threading.Lock()
         self._recorder: Recorder | None = None
-        self._run: Run | None = None
         self._first_time = 0.0
-        self._warnings_before = 0
         self._announced = False
 
     def prepare(self) -> None:
@@ -49,20 +48,20 @@ class WindowRecording:
                 return
             if self._recorder is None:
                 fps = opened.request.read.fps
-                self._recorder = Recorder(self.folder, run.info, opened.source, device_name, fps=fps, midway=midway)
-                self._run, self._first_time = run, result.time
-                self._warnings_before = len(run.warnings) if midway else 0
+                self._recorder = Recorder(
+                    self.folder, run.info, opened.source, device_name, self.options, run=run, midway=midway, fps=fps
+                )
+                self._first_time = result.time
             self._recorder.add(result, run.config)
             self.frames, self.seconds = self.frames + 1, result.time - self._first_time
 
     def finish(self, error: str | None = None) -> None:
         """Write the rest, and raise if anything failed. With `error`, the recording says that it failed."""
         with self._lock:
-            recorder, run = self._recorder, self._run
-            self.finished, self._recorder, self._run = True, None, None
-            if recorder is not None and run is not None:
+            recorder, self._recorder, self.finished = self._recorder, None, True
+            if recorder is not None:
                 try:
-                    recorder.close(run.warnings[self._warnings_before :], error)
+                    recorder.close(error=error)
                 except BaseException:
                     self._announced = True  # by the error
                     raise

@@ -163,4 +163,5 @@ class Renderer(QObject):
         counting = self._analysis_shapes(analysed)
         if recorded is None:
             return shapes_of(analysed.result, analysed.config) + counting, None
-        return differences.compare(*recorded, analysed.result, analysed.config, counting)
+        has_before = analysed.opened.has_picture(analysed.result.frame - 1)
+        return differences.compare(*recorded, analysed.result, analysed.config, counting, has_before)

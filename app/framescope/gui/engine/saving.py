@@ -1,5 +1,6 @@
 """Writes the window's answers as CSV and as a report, with the code of `export` and `report`. Both load Arrow."""
 
+import contextlib
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ import numpy as np
 
 from framescope.base.fields import measures_of
 from framescope.config.model import Config
+from framescope.errors import RecordingError
 from framescope.gui.engine.findings import Findings
 
 if TYPE_CHECKING:
@@ -51,14 +53,23 @@ def holds_pixel_work(recording: "Recording", config: Config) -> bool:
     return all((each.functions, each.source) == (config.functions, config.source) for each in recorded)
 
 
-def write_report(folder: Path, config: Config | None, path: Path) -> Path:
-    """Write the report of a recording, with the tracking, lines, zones and rules of `config` if that is given."""
+def write_report(folder: Path, config: Config | None, path: Path, made_from: "Recording | None" = None) -> Path:
+    """Write the report of a recording, with the tracking, lines, zones and rules of `config` if that is given.
+
+    `made_from` is the recording whose frames were analysed again to make this one.
+    """
     from framescope.export.files import replacing
     from framescope.recording import Recording
+    from framescope.recording.origin import locate
     from framescope.recording.reanalyse import reanalyse
     from framescope.report import render
 
     recording = Recording.open(folder)
+    if made_from is not None:
+        origin = recording.manifest.source = made_from.manifest.source.model_copy()
+        with contextlib.suppress(RecordingError):  # then the pictures are among the kept frames
+            origin.path = locate(origin, made_from.folder)
+        recording.incomplete = made_from.incomplete
     with tempfile.TemporaryDirectory(prefix="framescope-", ignore_cleanup_errors=True) as scratch:
         if config is not None and config.analysis != recording.config().analysis:
             reanalyse(recording, Path(scratch, folder.name), lambda _: config)

@@ -45,6 +45,8 @@ class OpenedSource:
     history: History
     recording: "Recording | None" = None
     config: Config | None = None  # the settings that a recording brings
+    available: list[range] | None = None  # the frames of a recording that have pictures
+    why_unfinished: str | None = None  # a sentence on why even all of a recording's frames are not the whole run
     info: SourceInfo | None = None  # None until a frame has come
     recorded_findings: Findings | None = None  # a recording's own answers, once they are read
 
@@ -62,11 +64,20 @@ class OpenedSource:
         return self.recording.manifest.source.live if self.recording else self.history.live
 
     @property
-    def why_unfinished(self) -> str | None:
-        """A sentence on why even all of its frames are not the whole run."""
-        if self.recording is None or self.recording.finished:
-            return None
-        return "The recording is unfinished or damaged. This covers what is there."
+    def has_holes(self) -> bool:
+        """Whether this is a recording that has pictures for only some of its frames, or for none."""
+        return self.available is not None and self.available != [range(self.frames[0], self.frames[1] or 0)]
+
+    def has_picture(self, frame: int) -> bool:
+        return self.available is None or any(frame in stretch for stretch in self.available)
+
+    def nearest_picture(self, frame: int, backwards: bool) -> int:
+        """That frame if it has a picture, or else the next one in this direction that has."""
+        if self.available is None or self.has_picture(frame):
+            return frame
+        before = [stretch[-1] for stretch in self.available if stretch.start < frame]
+        after = [stretch[0] for stretch in self.available if stretch.start > frame]
+        return before[-1] if before and (backwards or not after) else after[0]
 
     def run_options(self, start: int | None = None) -> dict[str, Any]:
         """The keywords of `Pipeline.run`, for a run from this frame or else from the first."""
@@ -103,6 +114,8 @@ def open_request(request: SourceRequest, warn: Callable[[Notice], None]) -> Open
     if not (isinstance(request.source, str | os.PathLike) and is_recording(request.source)):
         return OpenedSource(request, request.source, request.read.frames, History(request.read.frames[0]))
     from framescope.recording import Recording  # loads Arrow
+    from framescope.recording.pictures import available_frames, what_is_kept
+    from framescope.report.recorded import why_incomplete
 
     recording = Recording.open(request.source)
     for warning in recording.warnings:
@@ -114,4 +127,14 @@ def open_request(request: SourceRequest, warn: Callable[[Notice], None]) -> Open
     config = request.adjust(recording.config()) if request.adjust else recording.config()
     history = History(start)
     history.end_at(stop - 1)
-    return OpenedSource(request, recording.source(), (start, stop), history, recording, config)
+    within = (range(max(part.start, start), min(part.stop, stop)) for part in available_frames(recording))
+    available = [part for part in within if part]
+    source = recording.source() if available else request.source
+    opened = OpenedSource(
+        request, source, (start, stop), history, recording, config, available, why_incomplete(recording)
+    )
+    if opened.has_holes:
+        path = recording.manifest.source.path
+        original = f", and its source {path} is not here" if path else ""
+        warn(Notice("incomplete", f"{what_is_kept(recording)}{original}. The results cover every frame"))
+    return opened

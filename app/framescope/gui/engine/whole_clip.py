@@ -19,6 +19,7 @@ from framescope.gui.engine.sources import OpenedSource
 from framescope.gui.messages import describe
 from framescope.gui.qt import Signal, present
 from framescope.opencl.devices import DeviceChoice
+from framescope.recording.options import RecordOptions
 from framescope.results import Result
 
 if TYPE_CHECKING:
@@ -108,23 +109,34 @@ class WholeClipAnalysis(ClipPass):
 
     def _run(self) -> None:
         from framescope.recording import run_headless  # loads Arrow
+        from framescope.recording.pictures import uses_kept_frames
 
         opened, history = self.opened, self.opened.history
-        self.folder = Path(tempfile.mkdtemp(prefix="framescope-")) / "analysis"
+        if not opened.has_holes:  # which no recording can have
+            self.folder = Path(tempfile.mkdtemp(prefix="framescope-")) / "analysis"
+        # Of pictures that are in a file, no copy is made.
+        options = RecordOptions("all" if opened.recording and uses_kept_frames(opened.recording) else "none")
         with Pipeline(self.config, self._device) as pipeline:
             outcome = run_headless(
                 pipeline,
                 opened.source,
                 self.folder,
+                options,
                 on_start=self._watch,
-                on_result=lambda result: self._take(result, self.config),
+                on_result=self._take_analysed,
                 **opened.run_options(),
             )
         self._current_run = None
         for notice in outcome.run.notices:
             history.note(notice)
-        if outcome.run.reached_end and self.frames:
+        if outcome.run.reached_end and self.frames and opened.recording is None:
             history.end_at(history.first + self.frames - 1)
+
+    def _take_analysed(self, result: Result) -> None:
+        """The first frame after a hole lacks its frame before, so its values would mislead."""
+        opened = self.opened
+        if opened.has_picture(result.frame - 1) or result.frame == opened.frames[0]:
+            self._take(result, self.config)
 
     def _watch(self, run: Run) -> None:
         self._current_run = run

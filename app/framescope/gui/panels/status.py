@@ -4,7 +4,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QStatusBar
 
 from framescope.gui.engine.frames import ShownFrame
-from framescope.gui.engine.state import DesiredState, PlayerStatus
+from framescope.gui.engine.player import Player
 from framescope.gui.state_words import Badge, live_badge, recording_badge
 from framescope.gui.theme import CAUTION
 from framescope.gui.widgets import ShrinkingLabel, label, row, tip
@@ -39,22 +39,23 @@ class StatusBar(QStatusBar):
     def show_zoom(self, scale: float) -> None:
         self.zoom.setText(f"{scale:.0%}")
 
-    def refresh(self, status: PlayerStatus, desired: DesiredState, picture: ShownFrame | None) -> None:
+    def refresh(self, player: Player, picture: ShownFrame | None) -> None:
+        status, desired, lost = player.status, player.desired, player.lost
         self.device.setText(status.device)
         self.device.setToolTip(tip(status.device))
-        live = live_badge(status, desired.playing, desired.record_to is not None)
+        live = live_badge(status, lost, desired.playing, desired.record_to is not None)
         recording = recording_badge(desired.record_to) if desired.record_to else None
         self.badges = [badge for badge in (live, recording) if badge]
         for part, badge in ((self.live, live), (self.recording, recording)):
             part.setVisible(badge is not None)
             if badge is not None:
-                part.setText(badge[0].partition(":")[0] if part is self.live else badge[0])
+                part.setText(badge[0].partition(":" if part is self.live else "  ·")[0])
                 palette = part.palette()
                 palette.setColor(part.foregroundRole(), badge[1])
                 part.setPalette(palette)
         self.zoom.setVisible(picture is not None)
         rate = "paused" if status.fps is None else f"{status.fps:.1f} fps"
-        if status.silent_for or (status.fps is None and desired.playing):
+        if lost or (status.fps is None and desired.playing):
             rate = "0.0 fps"
         self.rate.setText(f"{rate}  ·  {status.dropped} dropped" if picture else "")
 

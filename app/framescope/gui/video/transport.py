@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QWidget
 
 from framescope.gui.engine.findings import EventSpan
 from framescope.gui.qt import Signal, present
-from framescope.gui.theme import ACCENT, CAUTION
+from framescope.gui.theme import ACCENT, CAUTION, PASS
 from framescope.gui.widgets import button_for, fill, label, row
 
 _KNOB = 6
@@ -29,6 +29,7 @@ class Timeline(QWidget):
         super().__init__()
         self.first = self.last = self.frame = 0
         self._events: Sequence[EventSpan] = ()
+        self._pictures: Sequence[range] | None = None
         self._held = False
         self.setAccessibleName("Timeline")
         self.setMinimumSize(QSize(80, 28))
@@ -36,6 +37,12 @@ class Timeline(QWidget):
     def show_range(self, first: int, last: int, events: Sequence[EventSpan]) -> None:
         if (first, last, events) != (self.first, self.last, self._events):
             self.first, self.last, self._events = first, last, events
+            self.update()
+
+    def show_pictures(self, stretches: Sequence[range] | None) -> None:
+        """Underline the frames of a recording that have pictures, if not all have."""
+        if stretches != self._pictures:
+            self._pictures = stretches
             self.update()
 
     def show_frame(self, frame: int) -> None:
@@ -65,6 +72,9 @@ class Timeline(QWidget):
                 return
             for left, right in {(int(self.x_of(e.first)), int(self.x_of(e.last))) for e in self._events}:
                 painter.fillRect(QRectF(left, middle - 11, max(right - left, 2), 4), CAUTION)
+            if self._pictures is not None and self._pictures != [range(self.first, self.last + 1)]:
+                for left, right in {(int(self.x_of(part[0])), int(self.x_of(part[-1]))) for part in self._pictures}:
+                    painter.fillRect(QRectF(left, middle + 7, max(right - left, 2), 4), PASS)
             colour = ACCENT if self.isEnabled() else self.palette().placeholderText().color()
             painter.fillRect(QRectF(start, middle - 2, here - start, 4), colour)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
