@@ -1,4 +1,4 @@
-// Vector operations for the CPU style. This is the only file that uses compiler extensions.
+// Vector operations for the CPU style. Only this file and products.h use compiler extensions.
 //
 // Some PoCL builds make a real call of every built-in (vload, convert, sqrt), which doubles a kernel's time.
 // With Clang on a real CPU these macros give the instruction itself; elsewhere they fall back to standard OpenCL C.
@@ -19,7 +19,7 @@ typedef uint __attribute__((aligned(1), may_alias)) unaligned_uint;
 #define PREFETCH(pointer) __builtin_prefetch((const void *)(size_t)(pointer))
 
 // Two neighbouring values, the first in the low half.
-INLINE uint load_pair(const ushort *pointer)
+INLINE int load_pair(const short *pointer)
 {
     return *(const unaligned_uint *)pointer;
 }
@@ -72,9 +72,9 @@ INLINE bool any_byte(bytes_t value)
 #define LOWEST_SET_BIT(word) (63 - (int)clz((word) & -(word)))
 #define PREFETCH(pointer)
 
-INLINE uint load_pair(const ushort *pointer)
+INLINE int load_pair(const short *pointer)
 {
-    return pointer[0] | (uint)pointer[1] << 16;
+    return as_int((short2)(pointer[0], pointer[1]));
 }
 
 #define SQUARE_ROOT_IS_EXACT 0

@@ -70,8 +70,9 @@ class Hog(Function[HogSettings, HogResult]):
         workspace = launches.Workspace.for_parts(plan, [part for part, _ in work]) if len(work) > 1 else None
         for part, classes in work:
             if workspace:
-                launches.launch_blocks(plan, view, part, workspace)
-            features = workspace.features if workspace else plan.shared(launches.features_of, view, part)
+                features = launches.launch_blocks(plan, view, part, workspace)
+            else:
+                features = plan.shared(launches.features_of, view, part)
             for index in classes:
                 model = settings.models[index]
                 launches.launch_score(plan, part, features, model, settings.threshold, index, self._hits)

@@ -1,12 +1,13 @@
 """Declares HOG's kernel launches on a plan."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from framescope.functions.hog.layout import Extent, PyramidPart, is_tuned
 from framescope.functions.hog.model import HogModel
+from framescope.functions.hog.screen import COARSE_STEPS, screen_for
 from framescope.opencl.memory import Memory, Output
 from framescope.opencl.plan import Argument, Groups, Plan, View
 from framescope.opencl.programs import Program
@@ -17,20 +18,28 @@ Floats = NDArray[np.float32]
 _MOST_MERGED = 1024  # hits; they fill 27 of the 32 KiB of local memory that every device has
 
 
+class Features(NamedTuple):
+    exact: Memory
+    coarse: Memory | None = None  # the same in bytes, which the CPU style's tuned kernel also writes
+
+
 class Workspace(NamedTuple):
     """The memory that the parts of a pyramid use in turn."""
 
     atlas: Memory
     polar: Memory
     features: Memory
+    coarse: Memory | None
 
     @classmethod
     def for_parts(cls, plan: Plan, parts: list[PyramidPart]) -> "Workspace":
+        floats = max(part.feature_floats for part in parts)
         return cls(
             atlas=plan.scratch(max(part.atlas_pixels for part in parts)),
             polar=plan.scratch(max(0 if is_tuned(part.geometry) else 8 * part.atlas_pixels for part in parts)),
             # The detector multiplies padding by zero weights, so it must never hold a NaN left by someone else.
-            features=plan.zeros(4 * max(part.feature_floats for part in parts)),
+            features=plan.zeros(4 * floats),
+            coarse=plan.scratch(floats) if plan.style == "cpu" else None,
         )
 
 
@@ -52,16 +61,14 @@ def read_merged(output: Output, place: int) -> tuple[Floats, Floats] | None:
     return rows[:count], rows[count:]
 
 
-def features_of(plan: Plan, view: View, part: PyramidPart) -> Memory:
+def features_of(plan: Plan, view: View, part: PyramidPart) -> Features:
     """Frame to features, in memory of their own, so that several detectors can share them through `plan.shared`."""
-    workspace = Workspace.for_parts(plan, [part])
-    launch_blocks(plan, view, part, workspace)
-    return workspace.features
+    return launch_blocks(plan, view, part, Workspace.for_parts(plan, [part]))
 
 
-def launch_blocks(plan: Plan, view: View, part: PyramidPart, workspace: Workspace) -> None:
+def launch_blocks(plan: Plan, view: View, part: PyramidPart, workspace: Workspace) -> Features:
     """Frame to atlas to features."""
-    geometry, (atlas, polar, features) = part.geometry, workspace
+    geometry, (atlas, polar, features, coarse) = part.geometry, workspace
     indices, shares = map(plan.constant, part.taps(view.width, view.height))
     program = plan.program("hog_resize")
     _launch(plan, program, "resize", part, "atlas", view=view, indices=indices, shares=shares, atlas=atlas)
@@ -71,9 +78,11 @@ def launch_blocks(plan: Plan, view: View, part: PyramidPart, workspace: Workspac
     weights_x = plan.constant(geometry.cell_weights("x"))
     common: dict[str, Argument] = {"weights_x": weights_x, "clip": geometry.clip, "features": features}
     if is_tuned(geometry):
-        program = plan.program("hog_blocks", LANES=part.lanes, GAMMA=int(geometry.gamma))
+        program = plan.program("hog_blocks", LANES=part.lanes, GAMMA=int(geometry.gamma), COARSE_STEPS=COARSE_STEPS)
+        if coarse is not None:
+            common["coarse"] = coarse
         _launch(plan, program, "blocks", part, "blocks", atlas=atlas, tones=tones, **common)
-        return
+        return Features(features, coarse)
     program = plan.program("hog_general", LANES=part.lanes, BINS=geometry.bins)
     _launch(
         plan,
@@ -103,13 +112,14 @@ def launch_blocks(plan: Plan, view: View, part: PyramidPart, workspace: Workspac
         weights_y=plan.constant(geometry.cell_weights("y")),
         **common,
     )
+    return Features(features)
 
 
 def launch_score(
-    plan: Plan, part: PyramidPart, features: Memory, model: HogModel, threshold: float, class_index: int, hits: Output
+    plan: Plan, part: PyramidPart, features: Features, model: HogModel, threshold: float, class_index: int, hits: Output
 ) -> None:
     """Features to hits."""
-    weights, chunks, chunk = _arranged_weights(model, plan.style)
+    weights, chunks, chunk = _arranged_weights(model.weights, plan.style)
     columns, rows = model.geometry.window_blocks
     _launch(
         plan,
@@ -119,7 +129,7 @@ def launch_score(
         "score",
         part,
         "windows",
-        features=features,
+        features=features.exact,
         weights=plan.constant(weights),
         bias=model.bias,
         window_rows=rows,
@@ -128,7 +138,18 @@ def launch_score(
         threshold=_float32_at_least(threshold),
         class_index=class_index,
         hits=hits,
+        **(_screening(plan, features, model, threshold) if plan.style == "cpu" else {}),
     )
+
+
+def _screening(plan: Plan, features: Features, model: HogModel, threshold: float) -> dict[str, Argument]:
+    """The arguments with which cpu/hog_score.cl screens windows, or does without."""
+    screen = screen_for(model, threshold) if features.coarse else None
+    if screen is None:
+        return {"coarse": None, "coarse_weights": None, "coarse_threshold": 0}
+    in_fours = np.ascontiguousarray(screen.weights).view(np.int32)
+    weights = plan.constant(_arranged_weights(in_fours, plan.style)[0])
+    return {"coarse": features.coarse, "coarse_weights": weights, "coarse_threshold": screen.threshold}
 
 
 def launch_merge(plan: Plan, share: tuple[float, float], max_overlap: float, hits: Output) -> None:
@@ -157,9 +178,9 @@ def _launch(
     )
 
 
-def _arranged_weights(model: HogModel, style: str) -> tuple[NDArray[np.float32], int, int]:
+def _arranged_weights(weights: NDArray[Any], style: str) -> tuple[NDArray[Any], int, int]:
     """The weights as hog_score.cl wants them, how many chunks they form, and a chunk's length."""
-    weights, longest = (model.weights, 8) if style == "cpu" else (model.weights.swapaxes(0, 1), 16)
+    weights, longest = (weights, 8) if style == "cpu" else (weights.swapaxes(0, 1), 16)
     chunks = divide_up(len(weights), longest)
     chunk = divide_up(len(weights), chunks)
     padded = np.pad(weights, ((0, chunks * chunk - len(weights)), (0, 0), (0, 0)))

@@ -122,7 +122,7 @@ class PyramidPart:
 
     def add(self, layer: Layer) -> None:
         block, stride = self.geometry.block, self.geometry.block_stride
-        # Rounded up to what the resize kernels write at once.
+        # Rounded up to what the kernels take at once.
         pitch = round_up((layer.columns - 1) * stride[0] + block[0] + 2, 8 * self.lanes if self.style == "cpu" else 128)
         lines = round_up((layer.rows - 1) * stride[1] + block[1] + 2, 1 if self.style == "cpu" else 16)
         taps = (self._taps, self._taps + pitch)
@@ -152,8 +152,6 @@ class PyramidPart:
         for layer, placed in zip(self.layers, self.placed, strict=True):
             level = layer.level
             across = _taps_with_margin(width, level.width, level.padding, layer.offset[0], placed.pitch)
-            if self.style == "cpu" and is_tuned(self.geometry):
-                across = across.reshape(2, -1, self.lanes, 8).swapaxes(2, 3).reshape(2, -1)  # see cpu/hog_blocks.cl
             tables += [across, _taps_with_margin(height, level.height, level.padding, layer.offset[1], placed.lines)]
         return self._tables.setdefault((width, height), np.concatenate(tables, axis=1))
 

@@ -30,7 +30,7 @@ def blocks_of(image: NDArray[np.uint8], geometry: HogGeometry, device: Device | 
         loaded = LoadedPlan(plan)
         loaded.run_once(image)
         floats = np.empty(part.feature_floats, np.float32)
-        loaded.read(features, floats)
+        loaded.read(features.exact, floats)
     return part.unpack(floats)
 
 
@@ -48,6 +48,7 @@ def hits_in(
     with device_errors(device.name):
         plan = Plan(device, FrameFormat(1, 1, np.dtype(np.uint8), 8))  # no pixels are read
         hits = launches.hits_output(plan, layer.windows)
-        launches.launch_score(plan, part, plan.constant(part.pack(blocks)), model, threshold, class_index, hits)
+        features = launches.Features(plan.constant(part.pack(blocks)))
+        launches.launch_score(plan, part, features, model, threshold, class_index, hits)
         LoadedPlan(plan).run_once()
         return launches.read_hits(hits, 0)
