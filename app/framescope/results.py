@@ -44,15 +44,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The result in plain Python values, as it is written to JSON."""
-        plain = {key: getattr(self, key) for key in _HEADER} | {"time": float(self.time)}
-        if self.captured is not None:
-            plain["captured"] = self.captured
-        if self.file is not None:
-            plain["file"] = self.file
-        for name, part in self.parts.items():
-            stored = fields_of(part.__class__).items()
-            plain[name] = {key: _to_plain(getattr(part, key), info) for key, info in stored if info.in_json}
-        return plain
+        return plain_values(self, to_plain)
 
 
 _HEADER = ("frame", "time", "width", "height", "bits", "dropped", "settings_id")
@@ -63,7 +55,21 @@ def _finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _to_plain(value: Any, info: FieldInfo) -> Any:
+def plain_values(result: Result, convert: Callable[[Any, FieldInfo], Any]) -> dict[str, Any]:
+    """The keys of a result's JSON, with each field of its parts passed through `convert`."""
+    values = {key: getattr(result, key) for key in _HEADER} | {"time": float(result.time)}
+    if result.captured is not None:
+        values["captured"] = float(result.captured)
+    if result.file is not None:
+        values["file"] = result.file
+    for name, part in result.parts.items():
+        stored = fields_of(part.__class__).items()
+        values[name] = {key: convert(getattr(part, key), info) for key, info in stored if info.in_json}
+    return values
+
+
+def to_plain(value: Any, info: FieldInfo) -> Any:
+    """A field as Python numbers and lists, with None for what is missing or not finite."""
     if info.kind == "scalar":
         # A recording holds the declared type, whichever kind of number the function gave.
         return None if _finite(value) is None else _finite(info.dtype.type(value).item())

@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from queue import Empty, SimpleQueue
 from types import SimpleNamespace
 
@@ -340,18 +339,12 @@ def test_only_an_alert_wait_for_a_quick_source_is_cut_into_naps(monkeypatch, sou
     assert [queue.sleeps_in(seconds) for seconds in (0.033, 10.05, 0.033, 0.033)] == pytest.approx(expected, abs=2)
 
 
-@pytest.mark.parametrize("busy", [False, True], ids=["with helpers", "while they are busy"])
-@pytest.mark.parametrize("shape", [(1, 9), (2, 9), (100, 31)])
-def test_a_shared_copy_is_whole(monkeypatch, shape, busy):
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("shape", [(1, 9), (2, 9), (700, 310)])
+def test_a_shared_copy_is_whole(monkeypatch, shape, dtype):
     monkeypatch.setattr(grey, "SHARED_COPY_BYTES", 0)
-    pixels = np.random.default_rng(0).integers(1, 256, shape[::-1], np.uint8).T
-    out, done = np.zeros(shape, np.uint8), threading.Event()
-    with ThreadPoolExecutor(2) as helpers:
-        waits = [helpers.submit(done.wait, 30) for _ in range(2 * busy)]
-        grey.copy_grey_with_help(pixels, out, helpers, 2)
-        assert (out == pixels).all()
-        done.set()
-    assert all(wait.result() for wait in waits)
+    pixels = np.resize(np.arange(np.iinfo(dtype).max + 1, dtype=dtype), shape)
+    np.testing.assert_array_equal(read([pixels], on_gpu=True).images[0], pixels)
 
 
 def test_one_4k_array_may_be_reused():

@@ -237,7 +237,7 @@ def test_the_device_stretches_every_value_as_the_host_does(device, bits):
     luma = np.arange(2**bits + 3).clip(0, 2**bits - 1).astype(np.uint8 if bits == 8 else np.uint16).reshape(-1, 1)
     luma = np.resize(luma, (len(luma) // 101 + 1, 101))
     with fs.Pipeline(fs.Config.from_dict({"histogram": {"bins": 2**bits}}), device) as pipeline:
-        (result,) = pipeline.run(Limited(luma, bits), ("image", "device_digest"))
+        (result,) = pipeline.run(Limited(luma, bits), ("image", "digest"))
     assert not np.array_equal(result.image, luma)
     assert result.digest == digest(result.image)
     np.testing.assert_array_equal(result.histogram.counts, np.bincount(result.image.ravel(), minlength=2**bits))

@@ -15,6 +15,7 @@ NoticeKind = Literal[
     "ambiguity",  # the source can be read in several ways, and one was chosen
     "ignored",  # a setting or option had no effect
     "incomplete",  # the results do not cover the whole source
+    "unchecked",  # a check that users rely on could not be made in full
     "other",
 ]
 

@@ -47,8 +47,10 @@ class GreyImage:
 class Frame(GreyImage):
     """One frame of a source. Its pixels are valid until `release`; everything else stays valid."""
 
-    def __init__(self, picture: Picture, grey: NDArray[Any], give_back: Callable[[], None], keep_colour: bool) -> None:
-        """`grey` holds the picture's pixels, on loan until `give_back`. The frame is ready after the first `apply`."""
+    def __init__(
+        self, picture: Picture, grey: NDArray[Any], give_back: list[Callable[[], None]], keep_colour: bool
+    ) -> None:
+        """`grey` holds the picture's pixels, on loan until `give_back` is called. Call `apply` before using it."""
         super().__init__(grey, picture.bits or 8 * grey.itemsize, False, picture.number, picture.time)
         self.file, self.dropped, self.captured = picture.file, picture.dropped, picture.captured
         self.colour = _colour_of(picture) if keep_colour else None
@@ -75,7 +77,8 @@ class Frame(GreyImage):
             give_back = self._give_back.pop()  # atomic, so only one caller gets it
         except IndexError:
             return
-        give_back()
+        for to_lender in give_back:
+            to_lender()
 
 
 def _colour_of(picture: Picture) -> Colour | None:

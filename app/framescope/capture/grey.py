@@ -1,7 +1,6 @@
 """From stored pixel values to the grey that is analysed."""
 
 import functools
-from concurrent.futures import Executor
 from typing import Any
 
 import cv2
@@ -11,31 +10,19 @@ from numpy.typing import NDArray
 from framescope.capture.protocol import ReaderContext
 from framescope.errors import SourceError
 
-# One core copies a 4K frame more slowly than a GPU analyses it. For 1080p, waking helpers costs more than they save.
-SHARED_COPY_BYTES = 4_000_000
+# One core copies a frame of this size more slowly than a GPU analyses it.
+SHARED_COPY_BYTES = 1_500_000
 
 
-def copy_grey(pixels: NDArray[Any], out: NDArray[Any]) -> None:
+def copy_grey(pixels: NDArray[Any], out: NDArray[Any], cores_are_free: bool = False) -> None:
     """Grey pixels as they are, BGR pixels exactly as cv2.cvtColor makes them grey."""
-    if pixels.ndim == 2:
-        np.copyto(out, pixels, casting="unsafe")
-    else:
+    if pixels.ndim == 3:
         cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY, dst=out)
-
-
-def copy_grey_with_help(pixels: NDArray[Any], out: NDArray[Any], helpers: Executor, count: int) -> None:
-    """The same, sharing a very large copy with `count` threads. OpenCV shares out BGR by itself."""
-    if pixels.ndim == 3 or out.nbytes < SHARED_COPY_BYTES:
-        copy_grey(pixels, out)
-        return
-    own, *others = zip(np.array_split(pixels, count + 1), np.array_split(out, count + 1), strict=True)
-    copies = [helpers.submit(copy_grey, *band) for band in others]
-    copy_grey(*own)
-    for band, copy in zip(others, copies, strict=True):
-        if copy.cancel():  # no helper was free
-            copy_grey(*band)
-        else:
-            copy.result()
+    elif cores_are_free and out.nbytes >= SHARED_COPY_BYTES and pixels.flags.c_contiguous:
+        # This changes no unsigned value. Unlike a copy, it is shared out among OpenCV's threads.
+        cv2.threshold(pixels, 0, 0, cv2.THRESH_TOZERO, dst=out)
+    else:
+        np.copyto(out, pixels)
 
 
 def stretch(luma: NDArray[Any], bits: int, out: NDArray[Any]) -> None:

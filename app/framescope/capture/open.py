@@ -57,6 +57,8 @@ def describe(source: AnySource, options: ReadOptions) -> SourceInfo:
 
 
 def open_reader(source: AnySource, options: ReadOptions, context: ReaderContext) -> Reader:
+    if options.decoder == "hardware" and (classify(source) not in ("file", "recording") or options.reader == "opencv"):
+        raise SourceError("--decoder hardware is only for video files, with the native reader")
     reader = _open(source, options, context)
     if options.retime is None:
         return reader

@@ -43,13 +43,13 @@ class Pool:
                 return buffer
             del buffer
             self._count -= 1
-        if self._is_new and nbytes <= HUGE_BYTES:
+        if self._is_new and 0 < nbytes <= HUGE_BYTES:
             # Pinning takes a millisecond, and even a consumer that keeps up holds one frame while the next is filled.
             self._count += 1
             self._free.put(self._allocate(nbytes)[:nbytes])
         self._is_new = False
         self._count += 1
-        return self._allocate(nbytes)[:nbytes]
+        return self._allocate(nbytes)[:nbytes] if nbytes else np.empty(0, np.uint8)
 
     def give_back(self, buffer: Buffer) -> None:
         self._free.put(buffer)

@@ -30,6 +30,7 @@ from numpy.typing import NDArray
 from framescope.base.notices import Notice, NoticeKind
 from framescope.base.settings import nearest
 from framescope.capture.cameras.abilities import CameraAbilities
+from framescope.capture.pool import Allocate
 from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
 from framescope.errors import SettingsError, SourceError
 
@@ -38,6 +39,7 @@ SourceState = Literal["opening", "running", "lost", "ended"]
 Colour = Callable[[], NDArray[np.uint8]]
 
 READERS = ("auto", "opencv", "native")
+DECODERS = ("auto", "software", "hardware")
 DEFAULT_FPS = 25.0  # for a source without times
 
 
@@ -54,10 +56,13 @@ class ReadRequest:
     duration: float | None = None  # seconds after the first delivered frame
     decoder_threads: int | None = None  # damaged input decodes differently with another number
     retime: float | None = None  # frames a second, in place of the source's own times
+    decoder: str = "auto"  # for video files; "hardware" is used or refused
 
     def __post_init__(self) -> None:
         if self.reader not in READERS:
             raise SettingsError(f"unknown reader {self.reader!r}; {nearest(str(self.reader), READERS)}")
+        if self.decoder not in DECODERS:
+            raise SettingsError(f"unknown decoder {self.decoder!r}; {nearest(str(self.decoder), DECODERS)}")
         if not _is_range(self.frames):
             raise SettingsError(f"frames must be (A, B) with 0 <= A < B, or (A, None), not {self.frames!r}")
         for name in ("fps", "retime", "duration", "decoder_threads"):
@@ -77,6 +82,7 @@ class ReadOptions(ReadRequest):
     source: SourceSettings = field(default_factory=SourceSettings)
     camera: CameraSettings = field(default_factory=CameraSettings)
     colour: bool = False  # fill in Frame.colour
+    on_gpu: bool = False  # a GPU analyses the frames, so reading is likely to be the limit
     stream: StreamSettings = field(default_factory=StreamSettings)
 
 
@@ -106,6 +112,7 @@ class SourceInfo:
     camera: Mapping[str, Any] = field(default_factory=dict)  # what the camera says it is set to
     abilities: CameraAbilities | None = None  # a camera's modes and controls
     retime: float | None = None  # the rate that has replaced the source's own times
+    decoder: str | None = None  # what has decoded a video file, such as "hardware, 14 in parallel"
 
 
 @dataclass(slots=True)
@@ -123,6 +130,9 @@ class Picture:
     captured: float | None = None
     colour: Colour | None = None  # gives upright 8-bit BGR, in any thread, at any later time; BGR pixels need none
     file: str | None = None  # the image's name, in a sequence
+    # Set if `pixels` are not copied but lent, until this is called. They are then grey, C-contiguous, and in memory
+    # from the context's `allocate`.
+    give_back: Callable[[], None] | None = None
 
 
 class ReaderContext:
@@ -133,6 +143,7 @@ class ReaderContext:
         self.camera = camera or CameraSettings()  # replaced when the user changes it
         self.lost = False  # set by a live reader from when it reports a loss until the next picture
         self.interrupt: Callable[[], None] | None = None  # set by a reader to end a blocked read; must not block
+        self.allocate: Allocate = lambda nbytes: np.empty(nbytes, np.uint8)  # memory that is quick to upload
         self._notices: deque[Notice] = deque()
         self._topics: set[str] = set()
         self._wake: SimpleQueue[None] = SimpleQueue()

@@ -5,13 +5,13 @@ import dataclasses
 import functools
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from queue import Empty, SimpleQueue
 
 from framescope.base.limits import check_frame_size
 from framescope.base.notices import Notice
 from framescope.capture.frame import Frame
-from framescope.capture.grey import UnusedBits, copy_grey_with_help
+from framescope.capture.grey import UnusedBits, copy_grey
 from framescope.capture.open import AnySource, describe, open_reader
 from framescope.capture.pool import Allocate, Pool, frames_in_batch
 from framescope.capture.protocol import (
@@ -30,8 +30,6 @@ from framescope.errors import SourceError
 SLICE_SECONDS = 0.1
 JOIN_SECONDS = 1.5
 
-COPY_HELPERS = 2  # threads that share the copying of a very large frame
-
 # A core that sleeps from one camera frame to the next slows down and loses its caches, and then needs half as long
 # again for its work. Waking this often prevents that, for about 3% of a core. Slower sources are not worth it.
 NAP_SECONDS = 0.0001
@@ -49,6 +47,7 @@ class Capture:
         self._options, self._allocate, self._batch_pixels = options, allocate, batch_pixels
         self._settings = options.source
         self._context = ReaderContext(options.camera)
+        self._context.allocate = allocate
         self._info = describe(source, options)  # a stand-in until the source is open
         self._opened = threading.Event()
         self._open_error: BaseException | None = None
@@ -56,7 +55,6 @@ class Capture:
         self._limited = False
         self._pool: Pool | None = None
         self._ready: SimpleQueue[Frame | None] = SimpleQueue()  # None marks the end
-        self._copiers = ThreadPoolExecutor(COPY_HELPERS, "framescope-copy")  # starts no thread until it is used
         # The rest belongs to the consumer.
         self._ended = False
         self._last_wait = 0.0
@@ -177,7 +175,6 @@ class Capture:
             if not (self._opened.is_set() or self._context.stopped):
                 self._open_error = error
         finally:
-            self._copiers.shutdown()
             unused_bits.settle()
             if self._pool is not None:
                 self._pool.clear()
@@ -219,13 +216,20 @@ class Capture:
     def _make_frame(self, picture: Picture, pool: Pool, seconds: float) -> Frame | None:
         height, width = picture.pixels.shape[:2]
         check_frame_size(width, height, f"frame {picture.number} of {self._info.name}")
-        buffer = pool.take(width * height * picture.pixels.itemsize, self.batch_size(width * height))
+        # Lent pixels need no memory, but they take a place in the pool, since that is what makes the reader wait.
+        nbytes = 0 if picture.give_back else width * height * picture.pixels.itemsize
+        buffer = pool.take(nbytes, self.batch_size(width * height))
         if buffer is None:
             return None
         started = time.perf_counter()
-        grey = buffer.view(picture.pixels.dtype).reshape(height, width)
-        copy_grey_with_help(picture.pixels, grey, self._copiers, COPY_HELPERS)
-        frame = Frame(picture, grey, functools.partial(pool.give_back, buffer), self._options.colour)
+        give_back: list[Callable[[], None]] = [functools.partial(pool.give_back, buffer)]
+        if picture.give_back:
+            grey = picture.pixels
+            give_back.append(picture.give_back)
+        else:
+            grey = buffer.view(picture.pixels.dtype).reshape(height, width)
+            copy_grey(picture.pixels, grey, self._options.on_gpu)
+        frame = Frame(picture, grey, give_back, self._options.colour)
         with contextlib.suppress(SourceError):  # `get` tries again, and raises in the frame's own turn
             frame.apply(self._settings)
         frame.read_seconds = seconds + time.perf_counter() - started

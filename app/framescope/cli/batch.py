@@ -36,6 +36,7 @@ def batch(
     reader: options.Reader = "auto",
     fps: options.Fps = None,
     retime: options.Retime = None,
+    decoder: options.Decoder = "auto",
 ) -> None:
     """Record many files with the same settings, in parallel. A second run does only what is left."""
     if importlib.util.find_spec("distributed") is None:
@@ -46,7 +47,7 @@ def batch(
         raise SettingsError("--workers is for a local cluster; with --scheduler, you start the workers yourself")
     if scheduler is not None and not scheduler.strip():
         raise SettingsError("--scheduler takes an address, such as tcp://127.0.0.1:8786")
-    read = options.read_request(frames, reader=reader, fps=fps, retime=retime, duration=duration)
+    read = options.read_request(frames, reader=reader, fps=fps, retime=retime, decoder=decoder, duration=duration)
     settings = options.build_config(config, preset, only, assignments)
 
     from framescope.batch.job import BatchJob

@@ -24,6 +24,7 @@ Device = Annotated[
 ]
 Frames = Annotated[str | None, typer.Option(metavar="A:B", help="From frame A up to, not including, frame B.")]
 Reader = Annotated[str, typer.Option(metavar="NAME", help="auto, opencv or native.")]
+Decoder = Annotated[str, typer.Option(metavar="NAME", help="For video files: auto, software or hardware.")]
 Fps = Annotated[float | None, typer.Option(metavar="N", help="Frames a second, for sources without times.")]
 Retime = Annotated[float | None, typer.Option(metavar="N", help="Frames a second, in place of a file's own times.")]
 

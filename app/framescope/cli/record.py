@@ -57,9 +57,10 @@ def record(
     reader: options.Reader = "auto",
     fps: options.Fps = None,
     retime: options.Retime = None,
+    decoder: options.Decoder = "auto",
 ) -> None:
     """Analyse a source without a window. Ctrl-C ends the run cleanly."""
-    read = options.read_request(frames, reader=reader, fps=fps, retime=retime, duration=duration)
+    read = options.read_request(frames, reader=reader, fps=fps, retime=retime, decoder=decoder, duration=duration)
     given = {"--video": video, "--keep": keep, "--keep-frames": keep_frames, "--max-size": max_size}
     if output is None and (flags := [flag for flag, value in given.items() if value]):
         raise SettingsError(f"{flags[0]} needs -o DIR, the folder of the recording")
@@ -138,7 +139,7 @@ class _Watcher:
         from framescope.export.jsonl import json_line
 
         try:
-            sys.stdout.buffer.write(json_line(result).encode())
+            sys.stdout.buffer.write(json_line(result))
             sys.stdout.buffer.flush()
         except BrokenPipeError:
             if not self._recording:
@@ -162,6 +163,7 @@ def _summary(
     lines = [
         f"{counted(outcome.frames, 'frame')}{rate}, {outcome.dropped} dropped",
         f"device: {device_name}",
+        *([f"decoder: {outcome.run.info.decoder}"] if outcome.run.info.decoder else []),
         "ms a frame: " + ", ".join(f"{step} {seconds * 1000:.2f}" for step, seconds in steps.items()),
         f"limited by: {_limit(steps, outcome)}",
         *answers,

@@ -18,13 +18,14 @@ def view(
     reader: options.Reader = "auto",
     fps: options.Fps = None,
     retime: options.Retime = None,
+    decoder: options.Decoder = "auto",
 ) -> None:
     """Open the window, and play the source if one is given."""
     from functools import partial
 
     from framescope.gui import preflight
 
-    read = options.read_request(frames, reader=reader, fps=fps, retime=retime)
+    read = options.read_request(frames, reader=reader, fps=fps, retime=retime, decoder=decoder)
     settings = partial(options.build_config, config, preset, only, assignments)
     preflight.check()
 

@@ -91,8 +91,7 @@ def _function_difference(case: Case, device: Device) -> str | None:
 def _prepare_difference(case: Case, device: Device) -> str | None:
     frames = [GreyImage(image, case.bits, limited=True) for image in case.images()]
     expected, found = (
-        list(_analyse(stage, frames, {}, frozenset(["device_digest"])))
-        for stage in (ReferenceStage(), OpenCLStage(device))
+        list(_analyse(stage, frames, {}, frozenset(["digest"]))) for stage in (ReferenceStage(), OpenCLStage(device))
     )
     return None if expected == found else "the digest of the stretched frame differs"
 

@@ -129,7 +129,7 @@ class ReferenceJob:
         return parts
 
     def digest(self, index: int) -> int | None:
-        return digest(self._frame.image) if "device_digest" in self._keep else None
+        return digest(self._frame.image) if "digest" in self._keep else None
 
     def abandon(self) -> None:
         pass

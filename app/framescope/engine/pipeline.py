@@ -51,6 +51,7 @@ class Pipeline:
         duration: float | None = None,
         decoder_threads: int | None = None,
         retime: float | None = None,
+        decoder: str = "auto",
     ) -> Run:
         """Start reading a SOURCE string, a path, or an iterable of grey or BGR arrays. Iterate for the results.
 
@@ -60,7 +61,7 @@ class Pipeline:
         if not isinstance(keep, Iterable):
             raise TypeError(f"keep must be names such as ('image', 'sobel'), not {keep!r}")
         kept = frozenset([keep] if isinstance(keep, str) else keep)
-        choices = ["image", "colour", "digest", "device_digest", *registry(), *self._config.functions]
+        choices = ["image", "colour", "digest", *registry(), *self._config.functions]
         for name in kept.difference(choices):
             raise ValueError(f"keep has an unknown name '{name}'; {nearest(str(name), choices)}")
         with self._changing_runs:
@@ -78,6 +79,8 @@ class Pipeline:
                     duration=duration,
                     decoder_threads=decoder_threads,
                     retime=retime,
+                    decoder=decoder,
+                    on_gpu=self._stage.worker.is_gpu,
                     source=self._config.source,
                     camera=self._config.camera,
                     stream=self._config.stream,
@@ -85,7 +88,7 @@ class Pipeline:
                 )
                 stage = self._stage.worker
                 # Whole pictures and planes cost more to hand over than a batch saves, so such frames go alone.
-                batch_pixels = stage.batch_pixels if kept <= {"digest", "device_digest"} else 0
+                batch_pixels = stage.batch_pixels if kept <= {"digest"} else 0
                 run = Run(Capture(source, options, stage.allocate, batch_pixels), self._stage, self._config, kept)
                 self._run = weakref.ref(run)
         return run

@@ -6,8 +6,6 @@ import time
 import warnings
 from typing import TYPE_CHECKING, Self
 
-from xxhash import xxh3_64_intdigest
-
 from framescope.analysis.analyser import Analyser
 from framescope.base.notices import Notice
 from framescope.capture import Capture, SourceInfo
@@ -185,7 +183,7 @@ class Run:
             frame.captured,
             parts=dict(parts),
             image=frame.copy_image() if "image" in self._keep else None,
-            digest=xxh3_64_intdigest(frame.image.data) if "digest" in self._keep else digest,
+            digest=digest,
             colour=frame.colour,
             file=frame.file,
         )

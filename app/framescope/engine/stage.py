@@ -198,7 +198,7 @@ class OpenCLStage:
         plan.begin("prepare")
         if format.limited:
             prepare.declare_stretch(plan)
-        digest = prepare.declare_digest(plan) if "device_digest" in keep else None
+        digest = prepare.declare_digest(plan) if "digest" in keep else None
         on_device = _declare_functions(plan, instances, keep)
         on_host = [instance for instance in instances if instance.name not in on_device]
         self._on_host = {instance.name: HostWork.reused(instance, self._on_host) for instance in on_host}

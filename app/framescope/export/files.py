@@ -25,7 +25,7 @@ _ROW_GROUP_BYTES = 16 << 20
 
 def write_jsonl(recording: Recording, frames: range, out: BinaryIO) -> None:
     for result in recording.results(frames.start, frames.stop):
-        out.write(json_line(result).encode())
+        out.write(json_line(result))
 
 
 def write_csv(recording: Recording, table: str, frames: range, out: BinaryIO) -> None:

@@ -29,7 +29,7 @@ def to_bgr(image: NDArray[Any], bits: int) -> BgrImage:
 
 
 def draw(picture: BgrImage, shapes: Iterable[Shape]) -> None:
-    """Draw on a BGR picture in place. Marks grow with the picture, so that they show when it is scaled down."""
+    """Draw on a C-contiguous BGR picture in place. Marks grow with it, so that they show when it is scaled down."""
     pen = max(1, round(min(picture.shape[:2]) / 600))
     labels: list[_Label] = []
     for shape in shapes:
@@ -58,11 +58,22 @@ def _points(picture: BgrImage, shape: Points, pen: int) -> list[_Label]:
         reach = pen if shape.marker == "dot" else 5 * pen
         dx, dy = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1)
         stamp = abs(dx) + abs(dy) <= reach if shape.marker == "dot" else np.minimum(abs(dx), abs(dy)) <= pen // 2
-        for step in np.column_stack([dx, dy])[stamp]:
-            x, y = (xy + step).T
-            inside = (x >= 0) & (x < picture.shape[1]) & (y >= 0) & (y < picture.shape[0])
-            picture[y[inside], x[inside]] = colour
+        _stamp(picture, xy, dx[stamp], dy[stamp], colour)
     return [_Label(shape.label, x + 10 * pen, y, colour) for x, y in xy[:1].tolist()]
+
+
+def _stamp(
+    picture: BgrImage, xy: NDArray[np.int32], dx: NDArray[Any], dy: NDArray[Any], colour: tuple[int, ...]
+) -> None:
+    """Colour the pixels at these offsets from each point. Only points near an edge need a check of each pixel."""
+    height, width = picture.shape[:2]
+    reach, x, y = int(dx.max()), xy[:, 0], xy[:, 1]
+    is_clear = (x >= reach) & (x < width - reach) & (y >= reach) & (y < height - reach)
+    pixels = np.ndarray(height * width, "V3", picture.data)
+    pixels[(y[is_clear] * width + x[is_clear])[:, None] + (dy * width + dx)] = np.void(bytes(colour))
+    xs, ys = x[~is_clear, None] + dx, y[~is_clear, None] + dy
+    inside = (xs >= 0) & (xs < width) & (ys >= 0) & (ys < height)
+    picture[ys[inside], xs[inside]] = colour
 
 
 def _boxes(picture: BgrImage, shape: Boxes, pen: int) -> list[_Label]:

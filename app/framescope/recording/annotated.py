@@ -1,6 +1,9 @@
-"""Writes the annotated H.264 video."""
+"""Writes the annotated H.264 video. Several threads draw its pictures, and one more encodes them in order."""
 
+import os
+from collections import deque
 from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from fractions import Fraction
 from pathlib import Path
 
@@ -17,6 +20,21 @@ _TICKS = 90_000  # a second, in the file's unit of time
 _CONTAINER = {"movflags": "hybrid_fragmented+frag_keyframe", "frag_duration": "200000", "flush_packets": "1"}
 # zerolatency holds no frames back. The colour tags state what OpenCV's conversion below does.
 _ENCODER = {"tune": "zerolatency", "crf": "21", "colorspace": "smpte170m", "color_range": "tv"}
+_MOST_PAINTERS = 8
+
+
+def add_encoder(
+    container: av.container.OutputContainer, size: tuple[int, int], fps: float, live: bool
+) -> av.VideoStream:
+    """The annotated video's stream, for pictures of this even size."""
+    preset = "ultrafast" if live else "superfast"  # a larger file is better than dropped frames
+    rate = Fraction(min(max(fps, 0.01), 1000)).limit_denominator(1001)
+    stream = container.add_stream("libx264", rate, options=_ENCODER | {"preset": preset})
+    codec = stream.codec_context
+    codec.width, codec.height = size
+    codec.pix_fmt = "yuv420p"
+    stream.time_base = codec.time_base = Fraction(1, _TICKS)
+    return stream
 
 
 class VideoWriter:
@@ -28,16 +46,32 @@ class VideoWriter:
         self._last_tick = -1
         self._frame_ticks = max(1, round(_TICKS / fps))
         self._container = av.open(f"file:{path.absolute()}", "w", format="mp4", container_options=_CONTAINER)
-        preset = "ultrafast" if live else "superfast"  # a larger file is better than dropped frames
-        rate = Fraction(min(max(fps, 0.01), 1000)).limit_denominator(1001)
-        stream = self._stream = self._container.add_stream("libx264", rate, options=_ENCODER | {"preset": preset})
-        codec = stream.codec_context
-        codec.width, codec.height = first.width + first.width % 2, first.height + first.height % 2
-        codec.pix_fmt = "yuv420p"
-        stream.time_base = codec.time_base = Fraction(1, _TICKS)
-        codec.sample_aspect_ratio = Fraction(aspect).limit_denominator(1000)
+        self._even_size = (first.width + first.width % 2, first.height + first.height % 2)
+        self._stream = add_encoder(self._container, self._even_size, fps, live)
+        self._stream.codec_context.sample_aspect_ratio = Fraction(aspect).limit_denominator(1000)
+        painters = min(max((os.cpu_count() or 1) // 2, 1), _MOST_PAINTERS)
+        self._painters = ThreadPoolExecutor(painters, "framescope-paint")
+        self._encoder = ThreadPoolExecutor(1, "framescope-encode")
+        self._most_in_flight = painters + 1
+        self._in_flight: deque[Future[None]] = deque()
 
     def write(self, result: Result, shapes: Iterable[Shape]) -> None:
+        """Returns once there is room for the next picture. An error in an earlier one is raised here, or by `close`."""
+        tick = self._last_tick = max(round((result.time - self._start) * _TICKS), self._last_tick + 1)
+        painted = self._painters.submit(self._paint, result, shapes, tick)
+        self._in_flight.append(self._encoder.submit(lambda: self._mux(painted.result())))
+        while self._in_flight and (len(self._in_flight) > self._most_in_flight or self._in_flight[0].done()):
+            self._in_flight.popleft().result()
+
+    def close(self) -> None:
+        with self._container:
+            self._painters.shutdown()
+            self._encoder.shutdown()
+            while self._in_flight:
+                self._in_flight.popleft().result()
+            self._mux(None)
+
+    def _paint(self, result: Result, shapes: Iterable[Shape], tick: int) -> av.VideoFrame:
         if result.colour is not None:
             picture = result.colour().copy()
         else:
@@ -45,16 +79,9 @@ class VideoWriter:
             picture = to_bgr(result.image, result.bits)
         draw(picture, shapes)
         planes = np.asarray(cv2.cvtColor(self._fitted(picture), cv2.COLOR_BGR2YUV_I420), np.uint8)
-        frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
-        tick = max(round((result.time - self._start) * _TICKS), self._last_tick + 1)
-        frame.pts, frame.time_base, self._last_tick = tick, Fraction(1, _TICKS), tick
-        self._mux(frame)
-
-    def close(self) -> None:
-        try:
-            self._mux(None)
-        finally:
-            self._container.close()
+        frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
+        frame.pts, frame.time_base = tick, Fraction(1, _TICKS)
+        return frame
 
     def _mux(self, frame: av.VideoFrame | None) -> None:
         for packet in self._stream.encode(frame):
@@ -67,8 +94,7 @@ class VideoWriter:
             scale = min(width / picture.shape[1], height / picture.shape[0])
             size = (max(1, round(picture.shape[1] * scale)), max(1, round(picture.shape[0] * scale)))
             picture = np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
-        codec = self._stream.codec_context
-        spare_x, spare_y = codec.width - picture.shape[1], codec.height - picture.shape[0]
+        spare_x, spare_y = self._even_size[0] - picture.shape[1], self._even_size[1] - picture.shape[0]
         if not (spare_x or spare_y):
             return picture
         return np.pad(picture, ((spare_y // 2, spare_y - spare_y // 2), (spare_x // 2, spare_x - spare_x // 2), (0, 0)))

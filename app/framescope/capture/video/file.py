@@ -2,10 +2,11 @@
 
 import contextlib
 import dataclasses
+import functools
 import itertools
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 
 import av
@@ -16,13 +17,13 @@ from framescope.capture.protocol import Picture, ReaderContext, ReadOptions, Sou
 from framescope.capture.video.clock import Clock, Stamp
 from framescope.capture.video.container import moving_streams
 from framescope.capture.video.decoder import Coded, Decoder, StampedFrame, configure, default_threads
+from framescope.capture.video.decoding import BROKEN, Decoded, Decoding, FirstFrame
 from framescope.capture.video.demuxer import Demuxer
 from framescope.capture.video.pixels import Converter
 from framescope.capture.video.seek import SeekPoint, packets_from, plan_seek
 from framescope.capture.video.structure import find_fault
+from framescope.capture.video.workers import prime
 from framescope.errors import SourceError
-
-BROKEN = "some pictures are broken or cannot be decoded"
 
 
 class FileReader:
@@ -31,6 +32,7 @@ class FileReader:
         self._threads = options.decoder_threads or default_threads()
         self._converter = Converter(name, context, options.colour)
         self._framing_checked = self._skipped = self._damaged = False
+        self._decoding: Decoding | None = None
         self._demuxer = demuxer = Demuxer(name, options.source.track)
         # Each thread that decodes a whole frame holds back one picture, which the reader of a pipe would wait for.
         self._thread_type = "SLICE" if demuxer.piped and not options.decoder_threads else "AUTO"
@@ -48,10 +50,18 @@ class FileReader:
                     kind="ambiguity",
                 )
             # The first picture shows whether this is a video at all, and which way up.
-            self._decoded = self._decode_from_start()
+            configure(demuxer.codec, self._threads, self._thread_type)
+            packets = demuxer.packets(context, self._on_damage)
+            opening = list(itertools.islice(packets, 1))
+            self._decoded = self._decode_in_software(itertools.chain(opening, packets))
             self._first = next(self._decoded, None)
             if self._first is not None:
                 self._describe(self._first[0])
+                first = FirstFrame(
+                    self._first[0], bytes(opening[0].packet), demuxer.codec, self._frames_to_read(options)
+                )
+                self._decoding = Decoding(name, options, context, self._converter, first, self.info.seekable)
+                self.info = dataclasses.replace(self.info, decoder=self._decoding.description)
             elif not context.stopped:
                 context.take_notices()
                 raise SourceError(
@@ -63,21 +73,21 @@ class FileReader:
             raise
 
     def pictures(self) -> Iterator[Picture]:
-        if self._first is None:
+        decoding = self._decoding
+        if self._first is None or decoding is None:
             return
         origin, number = self._first[1], 0
         fps, time_base = self.info.fps or 1, self._demuxer.time_base
         clock = Clock(time_base, fps, lambda time: self._context.warn_of_restart(self._name, time))
-        decoded: Iterator[StampedFrame] = itertools.chain([self._first], self._decoded)
+        rest = self._decoded if decoding.is_plain else self._decode_again(decoding, skipped=1)
+        decoded: Iterator[Decoded] = itertools.chain([self._first], rest)
         self._first = None
         if plan := plan_seek(self._name, self._demuxer, origin, self._start, self._context):
-            if sought := self._seek(plan):
+            if sought := self._seek(plan, decoding):
                 decoded, number = sought, self._start
                 clock.time(origin)
             else:
-                self._demuxer.close()
-                self._demuxer = Demuxer(self._name, self._demuxer.track)
-                decoded = self._decode_from_start()
+                decoded = self._decode_again(decoding, skipped=0)
         last_time = None
         timed = _with_following(decoded) if self._demuxer.has_times else ((frame, None, None) for frame, _ in decoded)
         for frame, stamp, following in timed:
@@ -86,19 +96,25 @@ class FileReader:
             time = clock.time(stamp, following) if self._demuxer.has_times else number / fps
             if last_time is not None and time - last_time > 1.5 / fps:
                 self._skipped = True  # a pause, or a hole? The framing will tell
+            if decoding.description != self.info.decoder:
+                self.info = dataclasses.replace(self.info, decoder=decoding.description)
             if number >= self._start:
-                yield self._converter.picture(frame, number, time)
+                yield decoding.picture(frame, number, time)
+            else:
+                _discard(frame)
             number, last_time = number + 1, time
         if 0 < number <= self._start and not self._context.stopped:
             raise past_the_end(self._start, self._name, number)
         self._check_framing(math.inf)
 
     def close(self) -> None:
+        if self._decoding is not None:
+            self._decoding.close()
         if self._skipped:  # a range of frames ended before the file did
             self._check_framing(self._demuxer.position)
         self._demuxer.close()
         # The decoder's threads end only when it is freed, and these refer back to this reader.
-        self._decoded, self._first = iter(()), None
+        self._decoded, self._first, self._decoding = iter(()), None, None
         del self._demuxer
 
     def _describe(self, first: av.VideoFrame) -> None:
@@ -117,11 +133,24 @@ class FileReader:
             stretched=limited,
         )
 
-    def _decode_from_start(self) -> Iterator[StampedFrame]:
-        configure(self._demuxer.codec, self._threads, self._thread_type)
-        return self._decode(self._demuxer.packets(self._context, self._on_damage))
+    def _frames_to_read(self, options: ReadOptions) -> int | None:
+        """About how many, if that is known."""
+        by_time = options.duration and self._start + math.ceil(options.duration * (self.info.fps or 1))
+        ends = [end for end in (self.info.frame_count, options.frames[1], by_time) if end]
+        return max(int(min(ends)) - self._start, 1) if ends else None
 
-    def _decode(self, packets: Iterator[Coded]) -> Iterator[StampedFrame]:
+    def _decode_again(self, decoding: Decoding, skipped: int) -> Iterator[Decoded]:
+        """From the start of the file. Nothing happens until the first of these frames is asked for."""
+        self._decoded = iter(())
+        self._demuxer.close()
+        self._demuxer = Demuxer(self._name, self._demuxer.track)
+        configure(self._demuxer.codec, self._threads, self._thread_type)
+        read = functools.partial(self._demuxer.packets, self._context)
+        yield from itertools.islice(decoding.decode(read, self._decode_in_software, self._on_damage), skipped, None)
+
+    def _decode_in_software(self, packets: Iterator[Coded], primer: bytes | None = None) -> Iterator[StampedFrame]:
+        if primer is not None:
+            prime(self._demuxer.codec, primer)
         spare = self._spare_codec if os.path.isfile(self._name) else None
         decoder = Decoder(self._demuxer.codec, lambda: self._on_damage(BROKEN), spare)
         return decoder.decode(packets, piped=self._demuxer.piped)
@@ -130,20 +159,22 @@ class FileReader:
         with contextlib.closing(Demuxer(self._name, self._demuxer.track)) as demuxer:
             return demuxer.codec
 
-    def _seek(self, plan: SeekPoint) -> Iterator[StampedFrame] | None:
+    def _seek(self, plan: SeekPoint, decoding: Decoding) -> Iterator[Decoded] | None:
         """The pictures from the planned one on, or None if decoding does not bear the plan out."""
-        packets = packets_from(self._demuxer, plan, self._context, self._on_damage)
-        if packets is None:
-            return None
+
+        def read(on_fault: Callable[[str], None]) -> Iterator[Coded]:
+            return packets_from(self._demuxer, plan, self._context, on_fault) or iter(())
+
         # The same decoder goes on, since it has seen the parameters that some streams give only at their start.
         self._demuxer.codec.flush_buffers()
         self._damaged = False
-        decoded = self._decode(packets)
+        decoded = decoding.decode(read, self._decode_in_software, self._on_damage)
         for frame, stamp in decoded:
             if stamp is None or stamp > plan.target or self._damaged:
                 break
             if stamp == plan.target:
                 return itertools.chain([(frame, stamp)], decoded)
+            _discard(frame)
         return None
 
     def _check_framing(self, until: float) -> None:
@@ -158,7 +189,12 @@ class FileReader:
             self._context.warn_of_damage(self._name, f"{fault}; what can be decoded is used")
 
 
-def _with_following(decoded: Iterator[StampedFrame]) -> Iterator[tuple[av.VideoFrame, Stamp | None, Stamp | None]]:
+def _discard(frame: av.VideoFrame | Picture) -> None:
+    if isinstance(frame, Picture) and frame.give_back:
+        frame.give_back()
+
+
+def _with_following(decoded: Iterator[Decoded]) -> Iterator[tuple[av.VideoFrame | Picture, Stamp | None, Stamp | None]]:
     """Adds the next picture's stamp to a picture whose own is missing or does not rise; the others do not wait."""
     last = None
     current = next(decoded, None)

@@ -60,6 +60,7 @@ class OpenCvReader:
             frame_count=int(count) if 0 < count < 1e10 else None,
             pixel_aspect=wide / tall if wide > 0 and tall > 0 else 1.0,
             decoder_threads=max(int(video.get(cv2.CAP_PROP_N_THREADS)), 0) or None,
+            decoder="software, in OpenCV",
         )
 
     def pictures(self) -> Iterator[Picture]:

@@ -1,5 +1,6 @@
 """From a decoded picture in any pixel format to upright luma, grey or BGR, without a copy where possible."""
 
+import copy
 import functools
 import math
 import re
@@ -52,15 +53,27 @@ class Converter:
         self.orientation = Orientation()
         self.crop = Crop()
 
-    def picture(self, frame: av.VideoFrame, number: int, time: float) -> Picture:
+    def for_another_thread(self) -> "Converter":
+        """One that converts as this does now."""
+        other = copy.copy(self)
+        other._reformatter = VideoReformatter()
+        return other
+
+    def picture(self, frame: av.VideoFrame, number: int, time: float, luma: NDArray[np.uint8] | None = None) -> Picture:
+        """`luma` is for a frame that is on the GPU: its 8-bit luma, downloaded."""
         # Reading side data ties the frame into a reference cycle, so it is done only when something changed.
         if (seen := (frame.rotation, frame.width, frame.height)) != self._seen:
             self._seen, self.orientation = seen, self._orientation_of(frame)
-        name = frame.format.name
+        name = frame.format.name if luma is None else "nv12"
         bits, rgb, grey = _kind_of(name)
         if bits is None:
             raise SourceError(f"{self._name} has pixel format {name}; only integers of up to 16 bits can be read")
-        pixels = self._bgr(frame, bits) if rgb else self._luma(frame, name, bits, grey)
+        if luma is not None:
+            pixels = luma
+        elif rgb:
+            pixels = self._bgr(frame, bits)
+        else:
+            pixels = self._luma(frame, name, bits, grey)
         limited = not (rgb or grey or name.startswith("yuvj") or frame.color_range == ColorRange.JPEG)
         colour = None
         if self._colour is not None and not (rgb or grey):
@@ -112,22 +125,20 @@ class Converter:
         return Orientation(True, c < 0, b < 0) if abs(b) > abs(a) else Orientation(False, a < 0, d < 0)
 
 
-class _ColourConverter:
-    """Shared by a video's frames, since setting up a conversion costs more than running it."""
+class _ColourConverter(threading.local):
+    """Shared by a video's frames, since setting up a conversion costs more than running it. Each thread has its own."""
 
     def __init__(self) -> None:
         self._reformatter = VideoReformatter()
-        self._lock = threading.Lock()
 
     def bgr(self, frame: av.VideoFrame, crop: Crop, orientation: Orientation) -> NDArray[np.uint8]:
-        with self._lock:
-            try:
-                converted = self._reformatter.reformat(frame, format="bgr24", threads=1)
-            except av.FFmpegError:  # a matrix that FFmpeg cannot convert from; this picture is only for show
-                matrix = Colorspace.ITU709
-                converted = self._reformatter.reformat(
-                    frame, format="bgr24", src_colorspace=matrix, dst_colorspace=matrix, threads=1
-                )
+        try:
+            converted = self._reformatter.reformat(frame, format="bgr24", threads=1)
+        except av.FFmpegError:  # a matrix that FFmpeg cannot convert from; this picture is only for show
+            matrix = Colorspace.ITU709
+            converted = self._reformatter.reformat(
+                frame, format="bgr24", src_colorspace=matrix, dst_colorspace=matrix, threads=1
+            )
         return np.ascontiguousarray(orientation.apply(crop.apply(converted.to_ndarray())))
 
 

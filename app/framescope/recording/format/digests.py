@@ -8,12 +8,15 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from framescope.errors import RecordingError
+from framescope.reference.digest import digest
 
 XXH3 = "xxh3-64"  # that of format 1, whose manifest names none
-PIPELINE_DIGEST = XXH3  # the one behind `Result.digest`, and so the one that new recordings name
+SPLITMIX = "splitmix64-sum"
+PIPELINE_DIGEST = SPLITMIX  # the one behind `Result.digest`, and so the one that new recordings name
 
 _ALGORITHMS: dict[str, Callable[[NDArray[Any]], int]] = {
     XXH3: lambda image: xxh3_64_intdigest(image.data),
+    SPLITMIX: digest,
 }
 
 
