@@ -13,6 +13,7 @@ from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QFileDialog, QLabel, QLineEdit, QTableView, QToolButton
 
 from framescope.capture import Picture, SourceInfo
+from framescope.capture.cameras.abilities import CameraAbilities, CameraControl, CameraMode
 from framescope.config.model import Config
 from framescope.gui.engine.sources import SourceRequest
 from framescope.gui.window import Window
@@ -59,7 +60,12 @@ class FakeCamera:
     @property
     def info(self):
         exposure = min(self.link.camera.exposure or 10.0, 100.0)
-        return SourceInfo("fake", "camera", "opencv", live=True, fps=100, camera={"exposure": exposure})
+        abilities = CameraAbilities(
+            (CameraMode("GREY", (WIDTH, HEIGHT), (100, 50)),), {"exposure": CameraControl(3, 303, 4)}
+        )
+        return SourceInfo(
+            "fake", "camera", "opencv", live=True, fps=100, camera={"exposure": exposure}, abilities=abilities
+        )
 
     def pictures(self):
         link = self.link

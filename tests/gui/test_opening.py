@@ -5,7 +5,7 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-from PyQt6.QtCore import QMimeData, QPointF, QSize, Qt, QUrl
+from PyQt6.QtCore import QMimeData, QPoint, QPointF, QSize, Qt, QUrl
 from PyQt6.QtGui import QDropEvent
 from PyQt6.QtWidgets import QLabel
 
@@ -114,11 +114,14 @@ def test_cameras_are_listed_by_name(start, monkeypatch):
     assert [(request.source, request.title) for request in opened] == [("camera:2", "Lab & door")]
 
 
-def test_camera_controls_show_what_was_accepted(start):
+def test_a_camera_has_its_modes_and_sliders_over_their_real_ranges(start):
     camera = FakeCamera()
-    user = start(camera, paused=False)
-    user.type(user.field("camera", "exposure").box, "250")
-    user.until(
-        lambda: user.window.job_panel.settings.sections["camera"].note.text() == "The camera reports exposure 100"
-    )
+    user = start(camera, paused=False, advanced=False)
+    panel = user.window.job_panel.camera
+    user.until(panel.isVisible)
+    [exposure] = [slider.field for slider in panel.sliders.shown.values()]
+    user.drag(QPoint(9, 8), QPoint(exposure.slider.width(), 8), exposure.slider)
+    assert user.config.camera.exposure == 303
+    user.until(lambda: panel.note.text() == "The camera reports exposure 100. It has no control for gain or focus.")
     assert camera.opened == 1
+    assert panel.mode.box.itemText(2) == "96×64, 50 fps, GREY"

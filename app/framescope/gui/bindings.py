@@ -34,6 +34,7 @@ def bind_commands(window: "Window") -> None:
             "save_as": files.save_settings_as,
             "analyse": window.clip.analyse,
             "export": window.clip.export_csv,
+            "train": lambda: window.job_panel.training.train(files.new_model(), player.desired.device),
             "report": window.clip.report,
             "record": lambda: window.record(commands["record"].isChecked()),
             "snapshot": window.snapshot,
@@ -85,6 +86,7 @@ def enable_commands(window: "Window") -> None:
         commands[name].setEnabled(can_seek and findings is not None and bool(findings.spans))
     for name in ("export", "report"):
         commands[name].setEnabled(window.clip.opened is not None)
+    commands["train"].setEnabled(window.job_panel.training.can_train)
     commands["analyse"].setEnabled(window.clip.can_analyse and window.clip.active is None)
     window.transport.timeline.setEnabled(can_seek)
     commands["record"].setEnabled(recording or (shown and not (opened and opened.has_holes)))

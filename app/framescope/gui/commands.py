@@ -124,6 +124,7 @@ class Commands(QObject):
             ("line", "Draw a line", "L"),
             ("zone", "Draw a zone", "Z"),
             ("height", "Drag over a person", "H"),
+            ("example", "Draw boxes round it", "B"),
             ("profile", "Draw the profile's line", "P"),
         ):
             tools.addAction(self._add(menu, tool, text, keys, icon=tool, switch=True))
@@ -169,6 +170,7 @@ class Commands(QObject):
         }
         menu.addSeparator()
         self._add(menu, "analyse", "Analyse whole clip", "Ctrl+Return")
+        self._add(menu, "train", "Train")
 
     def _help_menu(self, menu: QMenu) -> None:
         self._add(menu, "help", "The &jobs", "F1")

@@ -9,7 +9,7 @@ from typing import Any
 from PyQt6.QtCore import QObject
 
 from framescope.config import save as settings_file
-from framescope.config.files import Tables
+from framescope.config.files import Tables, merge
 from framescope.config.model import Config
 from framescope.errors import FramescopeError
 from framescope.functions import registry
@@ -95,10 +95,14 @@ class Document(QObject):
         self._stored_places |= _places(config)
         self._push(_state_of(config), None)
 
-    def forget_source(self) -> list[str]:
-        """Drop what was set for one source's picture and not saved, such as a region. Return the names of it."""
+    def forget_source(self, usual: Config) -> list[str]:
+        """Drop what was set for one source's picture and not saved, such as a region. Return the names of it.
+
+        Where the saved settings have no value, that of `usual` takes its place.
+        """
+        saved = merge(usual.to_dict(), self._saved.to_dict())
         changed: list[str] = []
-        self.edit(lambda tables: changed.extend(edits.forget_source(tables, self._saved.to_dict())))
+        self.edit(lambda tables: changed.extend(edits.forget_source(tables, saved)))
         return changed
 
     def withdraw(self, failed: Config, good: Config) -> None:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Collection
+from pathlib import Path
 
 from framescope.config.files import Tables
 from framescope.config.model import Config
@@ -101,6 +102,31 @@ def detectors_with_height(tables: Tables) -> list[str]:
     return [name for name in running_detectors(tables) if "height" in functions_in(tables)[name].Settings.model_fields]
 
 
+def use_model(tables: Tables, kind: type, path: Path, heights: list[int]) -> None:
+    """Give a model file of this kind to a detector that takes such files, one that runs if there is one."""
+    takers = [
+        (name, key)
+        for name, function in functions_in(tables).items()
+        for key in function.files
+        if function.files[key] is kind
+    ]
+    name, key = max(takers, key=lambda taker: tables[taker[0]]["enabled"])
+    if tables["track"]["enabled"]:
+        tables["track"].setdefault("source", running_detectors(tables)[0])
+    tables[name] |= {"enabled": True, key: [str(path)], "height": heights}
+
+
+def rules_named_by(rule: Tables) -> list[str]:
+    """The other rules that a rule names, such as in `unless`."""
+    return [name for key in _naming_keys(rule) for name in rule[key]]
+
+
+def _naming_keys(rule: Tables) -> list[str]:
+    return [
+        key for key, value in rule.items() if isinstance(value, list) and all(isinstance(one, str) for one in value)
+    ]
+
+
 def remove_instance(tables: Tables, name: str) -> None:
     """Delete a further instance, unless a rule still measures it."""
     for rule in tables.get("rule", []):
@@ -132,11 +158,12 @@ def rename_instance(tables: Tables, old: str, new: str) -> None:
 
 
 def rename_rule(tables: Tables, index: int, new: str) -> None:
-    """Rename a rule, also where others name it in `unless`."""
+    """Rename a rule, also where others name it."""
     old = tables["rule"][index]["name"]
     tables["rule"][index]["name"] = new
     for rule in tables["rule"]:
-        rule["unless"] = [new if name == old else name for name in rule.get("unless", [])]
+        for key in _naming_keys(rule):
+            rule[key] = [new if name == old else name for name in rule[key]]
 
 
 def remove_entry(tables: Tables, kind: str, index: int) -> None:
@@ -144,4 +171,5 @@ def remove_entry(tables: Tables, kind: str, index: int) -> None:
     removed = tables[kind].pop(index)
     if kind == "rule":
         for rule in tables["rule"]:
-            rule["unless"] = [name for name in rule.get("unless", []) if name != removed["name"]]
+            for key in _naming_keys(rule):
+                rule[key] = [name for name in rule[key] if name != removed["name"]]

@@ -139,6 +139,9 @@ class Files(QObject):
     def new_recording(self) -> Path:
         return self._unused(time.strftime("recording-%Y%m%d-%H%M%S"), "")
 
+    def new_model(self) -> Path:
+        return self._unused(time.strftime("model-%Y%m%d-%H%M%S"), ".yml")
+
     def save_snapshot(self, image: QImage, frame: int) -> None:
         path = self._unused(time.strftime(f"snapshot-%Y%m%d-%H%M%S-frame{frame}"), ".png")
 

@@ -9,6 +9,7 @@ from framescope.config.files import Tables, read_preset
 from framescope.config.model import Config
 from framescope.config.save import functions_in
 from framescope.functions import registry
+from framescope.gui import edits
 
 
 @dataclass(frozen=True)
@@ -122,10 +123,10 @@ def _preset_values(job: WindowJob) -> list[tuple[str, str, object]]:
 
 
 def _own_rules(tables: Tables) -> list[Tables]:
-    """The rules that the user added or changed, and those that they name in `unless`."""
+    """The rules that the user added or changed, and those that they name."""
     brought = [rule for job in jobs() for rule in job.config.to_dict().get("rule", [])]
     rules = tables.get("rule", [])
     names = {rule["name"] for rule in rules if rule not in brought}
-    while more := {name for rule in rules if rule["name"] in names for name in rule.get("unless", [])} - names:
+    while more := {name for rule in rules if rule["name"] in names for name in edits.rules_named_by(rule)} - names:
         names |= more
     return [rule for rule in rules if rule["name"] in names]

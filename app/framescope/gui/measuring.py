@@ -1,4 +1,4 @@
-"""The tools that measure on the picture: how tall the people are, and the line of the profile."""
+"""The tools that measure on the picture: how tall the people are, the boxes to train from, and the profile's line."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +8,7 @@ from framescope.base.shapes import Polyline
 from framescope.config.files import Tables
 from framescope.errors import SettingsError
 from framescope.gui import edits
+from framescope.gui.video.drawing import box_of
 
 if TYPE_CHECKING:
     from framescope.gui.window import Window
@@ -30,6 +31,8 @@ class Measuring:
         self._window.video.show_shapes(
             "profile", [Polyline("", _PROFILE_COLOUR, ends, label="profile") for ends in lines]
         )
+        examples = self._window.job_panel.training.shapes(picture.result.frame) if picture else []
+        self._window.video.show_shapes("examples", examples)
 
     def _pick_up(self, tool: str) -> None:
         self._heights = []
@@ -39,6 +42,8 @@ class Measuring:
     def _take(self, tool: str, points: NDArray[Any]) -> None:
         if tool == "height":
             self._take_height(abs(float(points[1, 1] - points[0, 1])))
+        elif tool == "example" and (picture := self._window.video.picture):
+            self._window.job_panel.training.take_box(picture.result, box_of(points))
         elif tool == "profile":
             self._take_profile(points)
 

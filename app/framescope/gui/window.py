@@ -93,7 +93,8 @@ class Window(QMainWindow):
             self.view_panel.reset_levels()
             self.scopes.profile.line = None
             self.video.fit()
-            if dropped := self.document.forget_source():
+            self.job_panel.training.clear()
+            if dropped := self.document.forget_source(self.job.config):
                 self.banner.post("note", f"Reset for the next source: {', '.join(dropped)}. Undo brings it back")
         self.player.open(request)
         self.editor.choose("select")
@@ -217,9 +218,7 @@ class Window(QMainWindow):
         self.video.show_notice(f"{busy[0]}…" if busy and waiting else idle)
         self.commands.description.setText(state_words.describe_source(status, picture))
         self.status.refresh(self.player, picture)
-        self.job_panel.settings.show_camera(
-            status.info.camera if status.info and status.info.kind == "camera" else None
-        )
+        self.job_panel.camera.show_camera(status.info)
         self._show_results()
         self._show_badges()
         self._show_title()
@@ -263,9 +262,14 @@ class Window(QMainWindow):
         failures = (document.refused, self.renderer.failed, self.evaluator.failed, self.view_panel.refused)
         for failure in (*failures, self.commands.failed, self.commands.devices.failed):
             failure.connect(partial(post, "error"))
-        for message in (player.message, self.files.message, self.clip.message):
+        for message in (player.message, self.files.message, self.clip.message, self.job_panel.training.message):
             message.connect(post)
-        for change in (player.changed, self.clip.changed, self.result_tabs.currentChanged):
+        for change in (
+            player.changed,
+            self.clip.changed,
+            self.job_panel.training.changed,
+            self.result_tabs.currentChanged,
+        ):
             change.connect(self.refresh)
         player.rejected.connect(document.withdraw)
         player.adopted.connect(document.replace)
@@ -383,5 +387,6 @@ class Window(QMainWindow):
             panel.show_picture(picture)
         self.legend.show_picture(picture, self.view_panel.hidden_layers)
         self._show_badges()
+        self._measuring.show_marks()
         if opened is not self.clip.opened or not self.player.desired.playing:
             self.refresh()

@@ -3,12 +3,14 @@
 import csv
 import threading
 
+import cv2
+import numpy as np
 import pytest
 from PyQt6.QtWidgets import QApplication
 
 import framescope as fs
 from framescope.functions.minmax import MinMax
-from tests.gui.driver import FRAMES, FakeCamera, frame_image
+from tests.gui.driver import FRAMES, FakeCamera
 
 RULES = {
     "minmax": {},
@@ -83,26 +85,31 @@ def test_a_count_outlasts_seeks_and_a_new_name_and_is_saved(start, clip, tmp_pat
     assert "=door" in (tmp_path / "count.html").read_text(encoding="utf-8")
 
 
-def test_each_named_region_has_a_meter_and_an_export_covers_the_whole_clip(start, clip, tmp_path):
-    user = start(clip, {"measures": {}}, advanced=False)
+def test_each_named_region_has_a_meter_and_an_export_covers_the_whole_clip(start, tmp_path):
+    board = np.kron(np.indices((8, 12)).sum(0) % 2 * 120 + 60, np.ones((8, 8))).astype(np.uint8)
+    images = [cv2.GaussianBlur(board, (0, 0), 0.5 + abs(frame - 17) / 4) for frame in range(FRAMES)]
+    (tmp_path / "sweep").mkdir()
+    for frame, image in enumerate(images):
+        cv2.imwrite(str(tmp_path / "sweep" / f"{frame}.png"), image)
+    user = start(tmp_path / "sweep", {"measures": {}}, advanced=False)
     for corner in (0, 40):
         user.click(user.window.job_panel.tools["region"])
         user.drag(user.at(corner - 0.5, -0.5), user.at(corner + 39.5, 39.5))
     user.type(user.window.job_panel.drawn[1].name.box, "Right")
     user.keys("Shift+Right")  # the frame before it lacks its own frame before, and must not be kept so
-    user.shows(10)
+    user.until(lambda: user.frame == 10)
     user.click(user.window.results.export)
     user.answer_dialog("focus")
     user.until(lambda: f"Saved {FRAMES} rows" in user.message)
     rows = rows_of(tmp_path / "focus.csv")
-    assert float(rows[7]["right.mean"]) == pytest.approx(frame_image(7)[:40, 40:80].mean())
+    assert float(rows[7]["right.mean"]) == pytest.approx(images[7][:40, 40:80].mean())
     assert [row["frame"] for row in rows if not row["right.change"]] == ["0"]
     meters = user.window.results.meters
     assert [meter.title.text() for meter in meters] == ["region1", "right"]
-    sharpest = int(max(rows, key=lambda row: float(row[meters[1].measure]))["frame"])
-    user.until(lambda: meters[1].peak[1] == sharpest)
+    assert rows[17]["file"] == "17.png"
+    user.until(lambda: meters[1].peak[1] == 17)
     user.click(meters[1].go)
-    user.shows(sharpest)
+    user.until(lambda: user.frame == 17)
     assert meters[1].percent.text() == "100%"
     for _ in range(2):
         user.click(user.window.job_panel.drawn[0].delete)

@@ -91,12 +91,8 @@ class Section(QWidget):
             self.button = icon_button("reset", f"Reset {table} to its defaults", self._reset)
         else:
             self.button = icon_button("close", f"Delete this {table}", self._delete)
-        self.note = label(muted=True, wrap=True)
-        self.note.hide()
         self._body = form(rows)
-        fill(
-            self, column(row(heading, None, self.add_button, self.button, spacing=0), self._body, self.note, spacing=2)
-        )
+        fill(self, column(row(heading, None, self.add_button, self.button, spacing=0), self._body, spacing=2))
         self.add_button.setVisible(can_repeat)
 
     def refresh(self) -> None:
@@ -159,15 +155,6 @@ class SettingsPanel(QWidget):
         self._list.setContentsMargins(0, 0, 0, 0)
         document.changed.connect(self._refresh)
         self._refresh()
-        self.show_camera(None)
-
-    def show_camera(self, accepted: Mapping[str, Any] | None) -> None:
-        """What the camera reports for each of its settings; None hides the section, when the source is no camera."""
-        section = self.sections["camera"]
-        section.setVisible(accepted is not None)
-        section.note.setVisible(bool(accepted))
-        values = ", ".join(f"{key} {_camera_value(value)}" for key, value in (accepted or {}).items())
-        section.note.setText(f"The camera reports {values}")
 
     def _refresh(self) -> None:
         tables, before = self._document.tables, [*self.sections.values(), *self.entries.values()]
@@ -197,9 +184,3 @@ class SettingsPanel(QWidget):
         section = Section(self._document, table, index, kind)
         section.draw_region.connect(self.draw_region)
         return section
-
-
-def _camera_value(value: Any) -> str:
-    if isinstance(value, tuple | list):
-        return "×".join(map(str, value))
-    return "unknown" if value is None else f"{value:g}"

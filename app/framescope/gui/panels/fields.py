@@ -125,13 +125,13 @@ class Number(Field):
 
     def __init__(self, step: float, slide: tuple[float, float] | None) -> None:
         super().__init__()
-        self._step = step
+        self._step, self._offset = step, 0.0
         self._text = Text("integer" if step == 1 else "number")
         self._text.edited.connect(self.edited)
         self._text.refused.connect(self.refused)
         self.box = self._text.box
         self.slider = QSlider(Qt.Orientation.Horizontal, self)
-        self.slider.valueChanged.connect(lambda position: self.edited.emit(round(position * step, 8)))
+        self.slider.valueChanged.connect(lambda position: self.edited.emit(self._value_at(position)))
         self.slider.sliderPressed.connect(lambda: setattr(self, "gesture", object()))
         self.slider.sliderReleased.connect(lambda: setattr(self, "gesture", None))
         self._adopt(self.slider)
@@ -145,14 +145,22 @@ class Number(Field):
             fill(self, row(self.slider, self._text, stretch=self.slider))
 
     def set_range(self, low: float, high: float) -> None:
+        """The slider's steps count from `low`."""
+        first = round(low / self._step)
+        self._offset = low - first * self._step
         with QSignalBlocker(self.slider):
-            self.slider.setRange(math.ceil(low / self._step - 1e-9), math.floor(high / self._step + 1e-9))
+            self.slider.setRange(first, min(first + math.floor((high - low) / self._step + 1e-9), _LARGEST))
+            self.slider.setPageStep(max((self.slider.maximum() - first) // 20, 1))
+
+    def _value_at(self, position: int) -> float:
+        value = round(self._offset + position * self._step, 8)
+        return int(value) if self._step == 1 and value == int(value) else value
 
     def show_value(self, value: Any) -> None:
         self._text.show_value(value)
         if isinstance(value, int | float):
             with QSignalBlocker(self.slider):
-                self.slider.setValue(round(min(max(value / self._step, -_LARGEST), _LARGEST)))
+                self.slider.setValue(round(min(max((value - self._offset) / self._step, -_LARGEST), _LARGEST)))
 
 
 def _written(value: Any) -> str:
@@ -215,4 +223,4 @@ def _number(schema: Schema, whole: bool) -> Number:
     if default is None or not math.isfinite(default):
         return Number(0.01, None)
     reach = max(_FRACTION_REACH, 2 * abs(default))
-    return Number(0.01, (max(low, default - reach), min(high, default + reach)))
+    return Number(0.01, (math.ceil(max(low, default - reach) * 100) / 100, min(high, default + reach)))

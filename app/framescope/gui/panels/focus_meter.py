@@ -70,7 +70,7 @@ class FocusMeter(QWidget):
             self.peak = value, frame
         self._bar.share = value / self.peak[0] if value and self.peak and self.peak[0] > 0 else 0
         self._bar.update()
-        self.go.setEnabled(self.peak is not None)
+        self.go.setEnabled(self.peak is not None and self.peak[0] > 0)
         self.percent.setText("–" if value is None else f"{self._bar.share:.0%}")
         now = "No value in this frame" if value is None else f"{short_number(value)} now"
         self.reading.setText(f"{now}; peak {short_number(self.peak[0])} in frame {self.peak[1]}" if self.peak else now)

@@ -15,9 +15,11 @@ from framescope.gui import edits
 from framescope.gui.document import Document
 from framescope.gui.jobs import MainSetting, WindowJob, jobs
 from framescope.gui.measures import by_interest
+from framescope.gui.panels.camera import CameraPanel
 from framescope.gui.panels.controls import SettingsPanel
 from framescope.gui.panels.fields import Choice, Field, Text, field_for, schema_of
 from framescope.gui.panels.rules import RuleEditor
+from framescope.gui.panels.training import TrainingPanel
 from framescope.gui.qt import Signal, present
 from framescope.gui.widgets import (
     KeyedColumn,
@@ -117,6 +119,7 @@ class JobPanel(Panel):
         self._rules: KeyedColumn[RuleEditor] = KeyedColumn(spacing=8)
         self.add_rule = push_button("Add a rule", self._add_rule)
         self.add_rule.setToolTip(tip("A rule marks the frames where a measure passes a limit."))
+        self.camera, self.training = CameraPanel(document), TrainingPanel(document, actions)
         self.settings = SettingsPanel(document)
         self.advanced = QToolButton()
         self.advanced.setText("Advanced")
@@ -127,7 +130,17 @@ class JobPanel(Panel):
         tools = column(
             row(self.tools["line"], self.tools["zone"]), self.tools["region"], self.tools["height"], spacing=4
         )
-        parts = (self.choice, self.steps, tools, self._drawn, self._main, self._rules, self.add_rule)
+        parts = (
+            self.choice,
+            self.steps,
+            tools,
+            self._drawn,
+            self._main,
+            self.camera,
+            self._rules,
+            self.add_rule,
+            self.training,
+        )
         content = column(*parts, row(self.advanced, None), self.settings, None, margin=10, spacing=10)
         super().__init__(content)
         self.choice.edited.connect(self.job_chosen)
@@ -154,11 +167,13 @@ class JobPanel(Panel):
         for name, button in self.tools.items():
             button.setVisible(name in job.tools)
         present(self.tools["line"].parentWidget()).setVisible("line" in job.tools)
+        self.training.setVisible("example" in job.tools)
         for _, main in self._main.show_only({job: partial(MainSettings, document, job.settings)}):
             main.refresh()
         rules = {index: partial(RuleEditor, document, index) for index in range(len(document.config.rules))}
         for _, editor in self._rules.show_only(rules):
             editor.refresh()
+        self.add_rule.setVisible(bool(rules) or self.advanced.isChecked())
         self.add_rule.setEnabled(bool(by_interest(document.config)))
         self._show_drawn()
 
@@ -191,3 +206,4 @@ class JobPanel(Panel):
     def _unfold(self, on: bool) -> None:
         self.advanced.setArrowType(Qt.ArrowType.DownArrow if on else Qt.ArrowType.RightArrow)
         self.settings.setVisible(on)
+        self.add_rule.setVisible(on or bool(self.rules))

@@ -23,9 +23,11 @@ HINTS = {
     "line": "Drag from one end of the line to the other. Esc cancels.",
     "zone": "Click each corner, then double-click or press Enter. Esc cancels.",
     "height": "Drag over a small person from head to foot, then over a tall one. Esc ends.",
+    "example": "Drag a box round the object, here and on other frames. A click deletes a box. Esc ends.",
     "profile": "Drag along the line whose greys you want to see. Esc cancels.",
 }
-_MEASURING = {"height": "line", "profile": "line"}  # tools that edit no outline, and the shape that each draws
+# The tools that edit no outline, and the shape that each draws.
+_MEASURING = {"height": "line", "profile": "line", "example": "region"}
 _REACH = 8  # how near the pointer must be to take hold, on the screen
 _POINTS_KEY = {"line": "points", "zone": "polygon"}
 
