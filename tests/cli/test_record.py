@@ -190,3 +190,22 @@ def test_the_summary_says_when_no_hog_window_fits(framescope):
     assert "not searched: the window of 'people' does not fit into 60×100 pixels" in framescope(*command).stdout
     assert "lower the least hog.height" in framescope(*command, "--set", "hog.height=[200, 300]").stdout
     assert "not searched" not in framescope(*command, "--set", "hog.height=[60, 70]").stdout
+
+
+@posix
+def test_a_signal_ends_a_run_whose_reader_has_stalled(tmp_path):
+    with recording_process(write_clip(tmp_path / "clip.mkv", noise(3, (400, 600))), tmp_path / "run") as process:
+        process.stdout.read(1)  # the rest of the line is more than the pipe holds
+        process.terminate()
+        assert process.wait(60) == 0
+        assert b"the reader of the output had stalled" in process.stderr.read()
+    assert Recording.open(tmp_path / "run").manifest.ended == "stopped"
+
+
+@posix
+def test_a_closed_standard_output_is_an_error_only_where_results_would_be_lost(framescope, tmp_path):
+    closed = {"preexec_fn": lambda: os.close(1)}
+    done = framescope("record", "demo", "--frames", ":2", "--jsonl", "-o", "run", *QUICK, **closed)
+    assert "the recording goes on" in done.stderr
+    assert len(list(Recording.open(tmp_path / "run"))) == 2
+    assert "standard output is closed" in framescope("export", "run", status=2, **closed).stderr

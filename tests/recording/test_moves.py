@@ -6,7 +6,7 @@ import pytest
 
 from framescope import Recording
 from framescope.errors import FramescopeWarning, RecordingError
-from framescope.export.files import replacing
+from framescope.export.output import replacing
 from tests.recording.making import hold, noise, record, tree
 
 

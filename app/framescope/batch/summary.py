@@ -16,7 +16,7 @@ from framescope.base.messages import printable
 from framescope.base.text import csv_text
 from framescope.batch.job import Findings
 from framescope.batch.sources import BatchSource
-from framescope.export.files import replacing
+from framescope.export.output import replacing
 
 MOST_ROWS_SHOWN = 50
 _COLUMNS = "source recording status frames events warnings failures failed_rules error warning_text seconds device"

@@ -9,7 +9,7 @@ import warnings
 import typer
 
 from framescope import __version__
-from framescope.cli.terminal import discard, tell, uniform
+from framescope.cli.terminal import discard, fill_closed_streams, tell, uniform
 from framescope.errors import FramescopeError, FramescopeWarning
 
 COMMANDS = (
@@ -95,6 +95,7 @@ class _Notes(logging.Handler):
 
 
 def _route_messages() -> None:
+    fill_closed_streams()
     sys.stdout, sys.stderr = uniform(sys.stdout), uniform(sys.stderr)
     # OpenCV and its FFmpeg would print their own version of every problem, and a URL's password with it.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")

@@ -39,7 +39,7 @@ def bench(
     from framescope.capture import classify
     from framescope.config.model import Config
     from framescope.engine.pipeline import Pipeline
-    from framescope.export.files import replacing
+    from framescope.export.output import replacing
 
     def show(line: str) -> None:
         if not as_json:

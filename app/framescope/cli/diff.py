@@ -24,4 +24,4 @@ def diff(
 
         return diff_recordings(Recording.open(old), Recording.open(new))
 
-    report_comparison(f"diff {old} {new}", compare, junit)
+    report_comparison(f"diff {old} {new}", compare, junit, [old, new])

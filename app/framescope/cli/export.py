@@ -1,17 +1,21 @@
 """`framescope export`."""
 
 import contextlib
+import itertools
 import re
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
+from framescope.base.notices import Notice
 from framescope.cli import options
 from framescope.cli.replay import Folder, open_recording
-from framescope.errors import SettingsError
+from framescope.cli.terminal import output_bytes
+from framescope.errors import FramescopeWarning, SettingsError
 
 if TYPE_CHECKING:
     from framescope.recording.reader import Recording
@@ -58,6 +62,7 @@ def export(
     start, stop = options.parse_frames(frames)
 
     from framescope.export import files as formats
+    from framescope.export.output import sources_of
     from framescope.recording.pictures import describe
 
     recording = open_recording(folder)
@@ -65,19 +70,38 @@ def export(
     wanted = range(max(start, whole.start), whole.stop if stop is None else min(stop, whole.stop))
     if frames is not None and not wanted:
         raise SettingsError(f"--frames {frames} is outside the recording, which holds {describe(whole)}")
+    sources = sources_of(folder)
     if format == "png":
-        _write_pngs(recording, formats.best_frames(recording, best, interval, wanted) if best else wanted, output)
+        parts = _with_pixels(recording, wanted)
+        numbers = formats.best_frames(recording, best, interval, parts) if best else [*itertools.chain(*parts)]
+        _write_pngs(recording, numbers, output, sources)
         return
-    with _opened(output, binary=format == "parquet") as out:
+    with _opened(output, sources, binary=format == "parquet") as out:
         if format == "jsonl":
             formats.write_jsonl(recording, wanted, out)
         elif format == "mot":
             formats.write_mot(recording, table, wanted, out)
+        elif format == "csv":
+            formats.write_csv(recording, table or "frames", wanted, out)
         else:
-            (formats.write_csv if format == "csv" else formats.write_parquet)(recording, table or "frames", wanted, out)
+            formats.write_parquet(recording, table or "frames", wanted, out)
 
 
-def _write_pngs(recording: "Recording", frames: Sequence[int], output: Path | None) -> None:
+def _with_pixels(recording: "Recording", wanted: range) -> list[range]:
+    """Those of the wanted frames whose pixels can be had. Warns if they are not all."""
+    from framescope.recording.format.kept import overlap
+    from framescope.recording.pictures import available_frames, what_is_kept
+
+    parts = [part for frames in available_frames(recording) if (part := overlap(frames, wanted))]
+    if not parts:
+        return [wanted]  # reading the first will say why it cannot be had
+    if parts != [wanted]:
+        notice = Notice("missing", f"frames without pixels are left out: {what_is_kept(recording)}")
+        warnings.warn(FramescopeWarning(notice), stacklevel=1)
+    return parts
+
+
+def _write_pngs(recording: "Recording", frames: Sequence[int], output: Path | None, sources: list[str]) -> None:
     from framescope.export.files import pngs
 
     if not frames:
@@ -86,18 +110,19 @@ def _write_pngs(recording: "Recording", frames: Sequence[int], output: Path | No
     if one_file and len(frames) > 1:
         raise SettingsError(f"{len(frames)} frames need a folder: give -o DIR")
     for frame, data in pngs(recording, frames):
-        with _opened(output if one_file or output is None else output / f"frame-{frame:06d}.png", binary=True) as out:
+        path = output if one_file or output is None else output / f"frame-{frame:06d}.png"
+        with _opened(path, sources, binary=True) as out:
             out.write(data)
 
 
-def _opened(output: Path | None, binary: bool) -> contextlib.AbstractContextManager[BinaryIO]:
-    from framescope.export.files import replacing
+def _opened(output: Path | None, sources: list[str], binary: bool) -> contextlib.AbstractContextManager[BinaryIO]:
+    from framescope.export.output import replacing
 
     if output is not None and str(output) not in ("-", "/dev/stdout"):
-        return replacing(output)
+        return replacing(output, sources)
     if binary and sys.stdout.isatty():
         raise SettingsError("this format is not text; give -o PATH, or redirect standard output")
-    return contextlib.nullcontext(sys.stdout.buffer)
+    return contextlib.nullcontext(output_bytes())
 
 
 def _format(name: str | None, output: Path | None, usual: str) -> str:

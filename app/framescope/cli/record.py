@@ -5,7 +5,7 @@ import gc
 import sys
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,7 +14,7 @@ import typer
 from framescope.base.notices import Notice
 from framescope.cli import options
 from framescope.cli.progress import progress_bar
-from framescope.cli.terminal import discard, say, stopping_on_signals
+from framescope.cli.terminal import ClosedOutputError, discard, impatience, output_bytes, say, stopping_on_signals
 from framescope.errors import FramescopeError, FramescopeWarning, SettingsError
 
 if TYPE_CHECKING:
@@ -64,7 +64,6 @@ def record(
     given = {"--video": video, "--keep": keep, "--keep-frames": keep_frames, "--max-size": max_size}
     if output is None and (flags := [flag for flag, value in given.items() if value]):
         raise SettingsError(f"{flags[0]} needs -o DIR, the folder of the recording")
-    watcher = _Watcher(jsonl, output is not None, read)
     settings = options.build_config(config, preset, only, assignments)
 
     from framescope.engine.pipeline import Pipeline
@@ -74,21 +73,23 @@ def record(
     record_options = RecordOptions.parse(
         keep=keep, keep_frames=keep_frames, around=around, max_size=max_size, video=video, force=force
     )
-    with Pipeline(settings, device) as pipeline, watcher.watching():
-        outcome = run_headless(
-            pipeline,
-            source,
-            output,
-            record_options,
-            on_start=watcher.start,
-            on_result=watcher.see,
-            **read.keywords(),
-        )
-    if not outcome.frames:
-        raise FramescopeError("the run ended before its first frame, so there are no results")
-    stream = sys.stderr if jsonl else sys.stdout
-    answers = watcher.log.summary(outcome.run.analysis).text()
-    say(*_summary(outcome, pipeline.device_name, output, watcher.printing_seconds, answers), stream=stream)
+    with Pipeline(settings, device) as pipeline, impatience() as lose_patience:
+        watcher = _Watcher(jsonl, output is not None, read, lose_patience)
+        with watcher.watching():
+            outcome = run_headless(
+                pipeline,
+                source,
+                output,
+                record_options,
+                on_start=watcher.start,
+                on_result=watcher.see,
+                **read.keywords(),
+            )
+        if not outcome.frames:
+            raise FramescopeError("the run ended before its first frame, so there are no results")
+        answers = watcher.log.summary(outcome.run.analysis).text()
+        lines = _summary(outcome, pipeline.device_name, output, watcher.printing_seconds, answers)
+        say(*lines, stream=sys.stderr if jsonl else sys.stdout)
     if not outcome.run.reached_end and not outcome.run.info.live:
         stopped = f"the run was stopped before the end of the source, after {outcome.frames} frames"
         if any(rule.fail for rule in settings.rules):
@@ -101,9 +102,10 @@ def record(
 class _Watcher:
     """What the terminal sees of a run: JSON, the progress bar, the answers, and the signals that end it."""
 
-    def __init__(self, jsonl: bool, recording: bool, read: "ReadRequest") -> None:
+    def __init__(self, jsonl: bool, recording: bool, read: "ReadRequest", on_signal: Callable[[], None]) -> None:
         self.printing_seconds = 0.0
         self._jsonl, self._recording, self._read = jsonl, recording, read
+        self._on_signal = on_signal
         self._count = 0
         self._expected: int | None = None
         self._restore = contextlib.ExitStack()
@@ -117,7 +119,11 @@ class _Watcher:
     def start(self, run: "Run") -> None:
         from framescope.summary import RunLog
 
-        self._restore.enter_context(stopping_on_signals(run.stop))
+        def stop() -> None:
+            run.stop()
+            self._on_signal()
+
+        self._restore.enter_context(stopping_on_signals(stop))
         gc.freeze()  # a full collection over all that was imported takes longer than a camera's frame
         info, (first, last) = run.info, self._read.frames
         self._run, self.log = run, RunLog(info.live)
@@ -139,9 +145,9 @@ class _Watcher:
         from framescope.export.jsonl import json_line
 
         try:
-            sys.stdout.buffer.write(json_line(result))
+            output_bytes().write(json_line(result))
             sys.stdout.buffer.flush()
-        except BrokenPipeError:
+        except (BrokenPipeError, ClosedOutputError):
             if not self._recording:
                 raise
             discard(sys.stdout)

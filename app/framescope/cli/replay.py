@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -73,26 +73,36 @@ def replay(
         except SourceMovedError as error:
             raise SourceMovedError(f"{error}, or give its new place with --source") from None
 
-    report_comparison(f"replay {folder}", compare, junit)
+    report_comparison(f"replay {folder}", compare, junit, [folder], [path for path in (source, config) if path])
 
 
-def report_comparison(name: str, compare: Callable[[], "ComparisonReport"], junit: Path | None) -> None:
+def report_comparison(
+    name: str,
+    compare: Callable[[], "ComparisonReport"],
+    junit: Path | None,
+    folders: Sequence[Path],
+    inputs: Sequence[Path] = (),
+) -> None:
+    """Print a comparison of these recordings, and write it as JUnit XML, but not over a source or another input."""
+    from framescope.export.output import refuse_sources, replacing, sources_of
+
+    if junit is not None:
+        refuse_sources(junit, [*inputs, *(path for folder in folders for path in sources_of(folder))])
     started = time.monotonic()
 
     def write_junit(outcome: "ComparisonReport | Exception") -> None:
         if junit is not None:
-            from framescope.export.files import replacing
             from framescope.replay.junit import junit_xml
 
             with replacing(junit) as file:
                 file.write(junit_xml(name, outcome, time.monotonic() - started))
 
     try:
-        verdict = compare()
+        report = compare()
     except FramescopeError as error:
         write_junit(error)  # or CI would show the last run's file
         raise
-    say(*verdict.lines())
-    write_junit(verdict)
-    if not verdict.equal:
+    say(*report.lines())
+    write_junit(report)
+    if not report.equal:
         raise typer.Exit(1)

@@ -4,16 +4,25 @@ import contextlib
 import errno
 import io
 import os
+import select
 import signal
 import stat
 import sys
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, BinaryIO, TextIO
+
+from framescope.errors import FramescopeError
 
 from framescope.base.messages import printable_lines
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
+
+_PATIENCE_SECONDS = 3.0
+
+
+class ClosedOutputError(FramescopeError):
+    """The command was started without standard output."""
 
 
 @contextlib.contextmanager
@@ -29,6 +38,51 @@ def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
             if number == signal.SIGINT or (number and signal.getsignal(number) != signal.SIG_IGN):
                 restore.callback(signal.signal, number, signal.signal(number, handle))
         yield
+
+
+@contextlib.contextmanager
+def impatience() -> Iterator[Callable[[], None]]:
+    """Gives a function for a signal handler. After it, output that nobody reads for a few seconds is discarded.
+
+    Otherwise a run that was asked to stop would wait for ever in a write to a full pipe. Windows has no such alarm.
+    """
+    if sys.platform == "win32":
+        yield lambda: None
+        return
+
+    def give_up(number: int, _: object) -> None:
+        for stream in (sys.stdout, sys.stderr):
+            if not select.select([], [stream.fileno()], [], 0)[1]:
+                discard(stream)  # Python then tries the interrupted write again, and it succeeds
+                stalled.append(stream)
+
+    def start() -> None:
+        if not signal.getitimer(signal.ITIMER_REAL)[1]:
+            signal.setitimer(signal.ITIMER_REAL, _PATIENCE_SECONDS, _PATIENCE_SECONDS)
+
+    stalled: list[TextIO] = []
+    earlier = signal.signal(signal.SIGALRM, give_up)
+    try:
+        yield start
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, earlier)
+        if stalled:
+            tell("warning: the reader of the output had stalled, so its end is lost and its last line may be cut")
+
+
+def fill_closed_streams() -> None:
+    """Stand in for a standard stream that was closed, as by `>&-`. The next file opened would get its number."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
+
+
+def output_bytes() -> BinaryIO:
+    """Standard output, for a command whose work would be lost without it."""
+    if sys.__stdout__ is None:
+        raise ClosedOutputError("standard output is closed, so the results would be lost")
+    return sys.stdout.buffer
 
 
 def uniform(stream: TextIO) -> TextIO:

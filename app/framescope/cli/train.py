@@ -25,7 +25,7 @@ def train(
     reader: options.Reader = "auto",
 ) -> None:
     """Train a HOG model for a rigid object from a few boxes."""
-    from framescope.export.files import replacing
+    from framescope.export.output import replacing
     from framescope.functions.mot import MotFile
     from framescope.training.fit import train_on
 

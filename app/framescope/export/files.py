@@ -1,21 +1,16 @@
 """Writes a recording in other programs' formats. Nothing here holds more than a few batches in memory."""
 
-import contextlib
 import itertools
 import math
-import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import BinaryIO
 
 import pyarrow as pa
 
-from framescope.base.files import atomic_write
 from framescope.base.settings import nearest
 from framescope.base.text import csv_text
 from framescope.errors import RecordingError, SettingsError
 from framescope.export.jsonl import json_line
-from framescope.recording.format import folder as layout
 from framescope.recording.pictures import images
 from framescope.recording.reader import Recording
 from framescope.recording.tables import Batches, find_list, measures, parts_that_ran, read_table
@@ -88,12 +83,12 @@ def write_mot(recording: Recording, table: str | None, frames: range, out: Binar
             out.write(f"{row['frame'] + 1},{row.get('track', -1)},{box},{row.get('score', 1):.6g},-1,-1,-1\n".encode())
 
 
-def best_frames(recording: Recording, measure: str, every: float | None, frames: range) -> list[int]:
+def best_frames(recording: Recording, measure: str, every: float | None, frames: Iterable[range]) -> list[int]:
     """The frame with the highest measure in each interval of `every` seconds; the earliest, of equals."""
     if measure not in (known := measures(recording)):
         hint = nearest(measure, known) if known else "it holds no measures"
         raise SettingsError(f"{recording.folder} has no measure '{measure}'; {hint}")
-    batches = read_table(recording, "frames", frames.start, frames.stop)[1]
+    batches = (batch for part in frames for batch in read_table(recording, "frames", part.start, part.stop)[1])
     rows = (row for batch in batches for row in batch.select(["frame", "time", measure]).to_pylist())
     measured = (row for row in rows if row[measure] is not None)
     # A time such as 0.3 is a hair under three intervals of 0.1.
@@ -110,23 +105,3 @@ def pngs(recording: Recording, frames: Iterable[int]) -> Iterator[tuple[int, byt
         if not encoded:
             raise RecordingError(f"OpenCV cannot write frame {result.frame} as PNG")
         yield result.frame, data.tobytes()
-
-
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is complete."""
-    if path.is_dir():
-        raise SettingsError(f"cannot write {path}: it is a folder")
-    if path.exists() and not path.is_file():  # a pipe or a device
-        with path.open("wb") as file:
-            yield file
-        return
-    target = Path(os.path.realpath(path))
-    if layout.is_recording(target.parent) and layout.is_our_name(target.name):
-        raise SettingsError(f"cannot write {path}: that name belongs to the recording")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(target) as file:
-            yield file
-    except OSError as error:
-        raise RecordingError(f"cannot write {path}: {error.strerror or error}") from None

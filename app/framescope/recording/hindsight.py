@@ -34,8 +34,8 @@ def keep_missed_frames(folder: Path, store: FrameStore, spans: Sequence[Span], w
             store.write(dataclasses.replace(result, image=image))
     except FramescopeError:
         text = (
-            f"up to {len(missed)} frames around events are not kept, from frame {missed[0]}: those events were known "
-            "too late, and the source cannot be read again"
+            f"up to {len(missed)} frames around events are not kept, from frame {missed[0]}: they had left the "
+            "lead-in when their events became known, and the source cannot be read again"
         )
         warn(Notice("missing", text, missed[0]))
 

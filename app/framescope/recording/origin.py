@@ -64,10 +64,7 @@ def locate(origin: Origin, folder: Path, why_needed: str = "") -> str:
     """
     if origin.kind not in ("file", "images") or origin.live or origin.path is None:
         raise RecordingError(f"{why_needed}, and its source cannot be read again")
-    candidates = [origin.path]
-    if origin.relative_path:
-        candidates.insert(0, os.path.normpath(os.path.join(os.path.realpath(folder), origin.relative_path)))
-    for path in candidates:
+    for path in possible_paths(origin, folder):
         if _is_local_footage(path):
             return path
     raise SourceMovedError(
@@ -76,10 +73,16 @@ def locate(origin: Origin, folder: Path, why_needed: str = "") -> str:
     )
 
 
-def _is_local_footage(path: str) -> bool:
+def possible_paths(origin: Origin, folder: Path) -> list[str]:
+    """The places on this machine where the original may be: beside the recording as it was then, or where it was."""
+    paths = [] if origin.path is None else [origin.path]
+    if origin.relative_path:
+        paths.insert(0, os.path.normpath(os.path.join(os.path.realpath(folder), origin.relative_path)))
     # On Windows, even looking at \\host\share contacts the host.
-    if not os.path.isabs(path) or re.match(r"[\\/][\\/?]", path) or "\0" in path:
-        return False
+    return [path for path in paths if os.path.isabs(path) and not re.match(r"[\\/][\\/?]", path) and "\0" not in path]
+
+
+def _is_local_footage(path: str) -> bool:
     if os.path.isfile(path):
         return True
     # A pattern may vary in its last part only, or it could walk the whole disk.

@@ -10,10 +10,12 @@ from framescope.summary import RunLog, Summary, Tables
 
 def summary_of(recording: Recording) -> Summary:
     log = RunLog()
-    for result in recording:
-        with stored_values(result.frame):
-            log.add(result, recording.config(result.settings_id))
-    configs = [recording.config(change.settings_id) for change in recording.manifest.settings]
+    configs = recording.configs()
+    # By column, since a day has millions of frames.
+    for batch, _ in recording.batches(wanted={name for config in configs for name in log.columns_needed(config)}):
+        with stored_values(int(batch.frames[0])):
+            log.add_columns(batch, recording.config(batch.settings_id))
+    log.load_examples(lambda frame: next(recording.results(frame)))
     tables = Tables(
         crossings=_rows(recording, "crossings", Crossing) if any(config.lines for config in configs) else [],
         visits=_rows(recording, "visits", Visit) if any(config.zones for config in configs) else [],

@@ -2,8 +2,8 @@
 
 import math
 from array import array
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,24 @@ from framescope.summary import checks, counts
 from framescope.summary.model import HasTables, Summary, Tables
 
 # A live run may never end. At this many frames its functions' answers forget the older half, and say so.
-MOST_LIVE_FRAMES = 1 << 20
+MOST_LIVE_FRAMES = 1 << 17
+
+_TRACKS = "track.tracks"
+
+
+class StoredColumns(Protocol):
+    """The results of consecutive frames under one Config, by column."""
+
+    frames: NDArray[np.int64]
+    times: NDArray[np.float64]
+    sizes: set[tuple[int, int]]
+    files: list[Any] | None
+
+    def floats(self, name: str) -> NDArray[np.float64]:
+        """A scalar of each frame, with NaN where it is missing."""
+
+    def lists(self, name: str) -> tuple[NDArray[np.int64], NDArray[Any]]:
+        """Where each frame's entries of an array start, and the entries of all frames."""
 
 
 class RunLog:
@@ -52,6 +69,32 @@ class RunLog:
             self._awaited -= self._known
         if (track := result.parts.get("track")) and len(track.tracks):
             self._tracks = max(self._tracks, int(track.tracks[:, 0].max()))  # they are numbered from 1
+
+    def add_columns(self, stored: StoredColumns, config: Config) -> None:
+        """Like `add`, for many frames at once. They need only `columns_needed`. Call `load_examples` after the last."""
+        if config is not self._config:
+            self._follow(config, int(stored.frames[0]))
+        self._sizes |= stored.sizes
+        if stored.files is not None:
+            self._files.update(zip(stored.frames.tolist(), stored.files, strict=True))
+        for name, log in self._instances.items():
+            if name in config.instances:
+                log.add_columns(stored)
+        self._known.update(measure for measure in self._awaited if not np.isnan(stored.floats(measure)).all())
+        self._awaited -= self._known
+        if config.track is not None:
+            self._tracks = max(self._tracks, int(stored.lists(_TRACKS)[1][:, 0].max(initial=0)))
+
+    @staticmethod
+    def columns_needed(config: Config) -> set[str]:
+        fields = {f"{name}.{key}" for name, instance in config.instances.items() for key in _fields_needed(instance)}
+        return fields | {rule.measure for rule in config.rules} | {_TRACKS}
+
+    def load_examples(self, result_of: Callable[[int], Result]) -> None:
+        """Fetch the whole result of the frame that each answer shows."""
+        for name, log in self._instances.items():
+            if (frame := log.example[1]) is not None:
+                log.example = (result_of(frame).parts[name], frame)
 
     def summary(self, tables: HasTables, incomplete: str | None = None) -> Summary:
         """The answers so far. `incomplete` is a sentence on why they do not cover the whole source."""
@@ -149,6 +192,10 @@ def _summary(
     )
 
 
+def _fields_needed(instance: Instance) -> list[str]:
+    return [*(headline.field for headline in instance.function.headlines), *instance.function.answer_fields]
+
+
 class _InstanceLog:
     """The fields that one instance's answer needs."""
 
@@ -159,12 +206,12 @@ class _InstanceLog:
         function = instance.function
         result_type: Any = function.Result
         declared = fields_of(result_type)
-        wanted = [*(headline.field for headline in function.headlines), *function.answer_fields]
+        wanted = _fields_needed(instance)
         self._columns = {key: array("d") for key in wanted if declared[key].kind == "scalar"}
         self._means = {key: RunningMean() for key in wanted if declared[key].kind == "array"}
         self._key = next((headline for headline in function.headlines if headline.key_frame), None)
         self._best = -math.inf
-        self._example: tuple[Any, int | None] = (None, None)
+        self.example: tuple[Any, int | None] = (None, None)
 
     def add(self, part: Any, frame: int, time: float) -> None:
         self.frames.append(frame)
@@ -178,9 +225,25 @@ class _InstanceLog:
             value = self._columns[self._key.field][-1]
             merit = -value if self._key.lowest else value
             if merit > self._best:
-                self._best, self._example = merit, (part, frame)
+                self._best, self.example = merit, (part, frame)
         if self._best == -math.inf:
-            self._example = (part, frame)
+            self.example = (part, frame)
+
+    def add_columns(self, stored: StoredColumns) -> None:
+        name = self.instance.name
+        self.frames.frombytes(stored.frames.tobytes())
+        self._times.frombytes(stored.times.tobytes())
+        for key, column in self._columns.items():
+            column.frombytes(stored.floats(f"{name}.{key}").tobytes())
+        for key, mean in self._means.items():
+            mean.add_lists(*stored.lists(f"{name}.{key}"))
+        if self._key is not None:
+            values = stored.floats(f"{name}.{self._key.field}")
+            merits = np.nan_to_num(-values if self._key.lowest else values, nan=-math.inf)
+            if merits.max() > self._best:
+                self._best, self.example = float(merits.max()), (None, int(stored.frames[merits.argmax()]))
+        if self._best == -math.inf:
+            self.example = (None, int(stored.frames[-1]))
 
     def forget_older_half(self) -> None:
         half = len(self.frames) // 2
@@ -196,8 +259,8 @@ class _InstanceLog:
             "times": np.array(self._times),
             "columns": {key: np.array(column) for key, column in self._columns.items()},
             "means": {key: mean.value() for key, mean in self._means.items() if mean.counts.size},
-            "example": self._example[0],
-            "example_frame": self._example[1],
+            "example": self.example[0],
+            "example_frame": self.example[1],
         }
 
 
@@ -216,6 +279,21 @@ class RunningMean:
         known = np.isfinite(values)
         self.totals += np.where(known, values, 0)
         self.counts += known
+
+    def add_lists(self, starts: NDArray[np.int64], entries: NDArray[Any]) -> None:
+        """Add the arrays of many frames, which lie end to end in `entries`."""
+        lengths = np.diff(starts)
+        lengths = lengths[lengths > 0]
+        if not len(lengths):
+            return
+        others = np.flatnonzero(lengths != lengths[-1])
+        count = len(lengths) - (int(others[-1]) + 1 if len(others) else 0)  # of the last arrays, which have one shape
+        arrays = entries[len(entries) - count * int(lengths[-1]) :].reshape(count, -1, *entries.shape[1:])
+        if len(others) or arrays.shape[1:] != self.totals.shape:
+            self.totals, self.counts = np.zeros(arrays.shape[1:]), np.zeros(arrays.shape[1:])
+        known = np.isfinite(arrays)
+        self.totals += np.where(known, arrays, 0).sum(axis=0, dtype=np.float64)
+        self.counts += known.sum(axis=0)
 
     def value(self) -> NDArray[np.float64]:
         return self.totals / np.where(self.counts > 0, self.counts, np.nan)

@@ -48,6 +48,7 @@ class ResultColumns:
     ) -> None:
         self._columns = dict(zip(batch.schema.names, batch.columns, strict=True))
         self._stored = stored
+        self.sizes: set[tuple[int, int]] = set()  # each width and height that a frame has
         self._check_header()
         self.frames: NDArray[np.int64] = self._columns["frame"].to_numpy()
         self.times: NDArray[np.float64] = self._columns["time"].to_numpy()
@@ -60,7 +61,8 @@ class ResultColumns:
         # None unless the source was a sequence of images.
         self.files = _to_list(self._column(FILE, pa.string())) if FILE in stored else None
         self._entries: dict[str, Entries] = {}
-        for name, info in declared_columns(self.part_types).items():
+        self._declared = declared_columns(self.part_types)
+        for name, info in self._declared.items():
             if name not in stored or (wanted is not None and name not in wanted):
                 continue
             if info.kind == "scalar":
@@ -91,6 +93,16 @@ class ResultColumns:
             return self._entries[name]
         shape = (0, len(info.columns)) if info.columns else (0,)
         return np.zeros(len(self.frames) + 1, np.int64), np.empty(shape, info.dtype)
+
+    def floats(self, name: str) -> NDArray[np.float64]:
+        """A scalar that its settings declare, with NaN where it is missing or not finite."""
+        column = self.scalars(name, pa.from_numpy_dtype(self._declared[name].dtype))
+        values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def lists(self, name: str) -> Entries:
+        """An array that its settings declare."""
+        return self.entries(name, self._declared[name])
 
     @functools.cached_property
     def _header_rows(self) -> list[tuple[Any, ...]]:
@@ -152,6 +164,7 @@ class ResultColumns:
         changes = np.flatnonzero((sizes[1:] != sizes[:-1]).any(axis=1)) + 1
         for width, height, bits in sizes[[0, *changes]].tolist():
             check_frame_size(width, height, "a frame")
+            self.sizes.add((width, height))
             if not 8 <= bits <= 16:
                 raise ValueError(f"a frame has {bits} bits")
 
