@@ -11,9 +11,8 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, BinaryIO, TextIO
 
-from framescope.errors import FramescopeError
-
 from framescope.base.messages import printable_lines
+from framescope.errors import FramescopeError
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
