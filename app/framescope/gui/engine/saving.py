@@ -27,7 +27,8 @@ def write_csv(findings: Findings, name: str, path: Path) -> int:
     import pyarrow as pa
 
     from framescope.analysis.tables import table_of_rows
-    from framescope.export.files import replacing, write_batches_as_csv
+    from framescope.export.files import write_batches_as_csv
+    from framescope.export.output import replacing
 
     if name == "frames":
         frames = findings.columns["frame"]
@@ -58,7 +59,7 @@ def write_report(folder: Path, config: Config | None, path: Path, made_from: "Re
 
     `made_from` is the recording whose frames were analysed again to make this one.
     """
-    from framescope.export.files import replacing
+    from framescope.export.output import replacing, sources_of
     from framescope.recording import Recording
     from framescope.recording.origin import locate
     from framescope.recording.reanalyse import reanalyse
@@ -75,6 +76,6 @@ def write_report(folder: Path, config: Config | None, path: Path, made_from: "Re
             reanalyse(recording, Path(scratch, folder.name), lambda _: config)
             recording = Recording.open(Path(scratch, folder.name))
         page = render(recording)
-    with replacing(path) as file:
+    with replacing(path, sources_of(folder)) as file:
         file.write(page)
     return path

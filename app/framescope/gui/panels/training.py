@@ -91,7 +91,7 @@ class TrainingPanel(QWidget):
         images, boxes = [one.image for one in labelled], [list(one.boxes) for one in labelled]
 
         def work() -> tuple["HogModel", Path, list[int]]:
-            from framescope.export.files import replacing
+            from framescope.export.output import replacing
             from framescope.training import train
 
             model = train(images, boxes, device=device)
