@@ -1,7 +1,7 @@
 """A small MJPEG server and a small RTSP server, on loopback.
 
-Each connection follows the next entry of `script`: (frames, then), where `then` is "drop" or "stall". The last entry
-repeats. Frames show `clips.picture` of a number that runs on across connections.
+Each connection follows the next entry of `script`: (frames, then), where `then` is "drop", "stall" or, for MJPEG,
+"junk". The last entry repeats. Frames show `clips.picture` of a number that runs on across connections.
 """
 
 import base64
@@ -59,6 +59,8 @@ class Server(socketserver.ThreadingTCPServer):
             self.sent += 1
             if self.ending.wait(1 / FPS):
                 return
+        while then == "junk" and not self.ending.wait(1 / FPS):
+            send(frames, None)
         if then == "stall":
             self.stalled.set()
             self.ending.wait()
@@ -99,7 +101,9 @@ class MjpegServer(Server):
         connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace; boundary=frame\r\n\r\n")
 
         def send(_, image):
-            jpeg = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))[1].tobytes()
+            jpeg = b"x" * 800
+            if image is not None:
+                jpeg = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))[1].tobytes()
             part = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
             connection.sendall(part + jpeg + b"\r\n")
 

@@ -1,10 +1,20 @@
 """The `[source]`, `[camera]` and `[stream]` tables."""
 
-from typing import Literal
+import math
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, PlainSerializer, WithJsonSchema
 
 from framescope.base.settings import Length, Settings
+
+# Seconds, or inf. JSON has no such number, so a recording holds it as the word "inf".
+Patience = Annotated[
+    float,
+    Field(allow_inf_nan=True),
+    BeforeValidator(lambda value: math.inf if isinstance(value, str) and value.lower() == "inf" else value),
+    PlainSerializer(lambda value: "inf" if value == math.inf else value, when_used="json"),
+    WithJsonSchema({"anyOf": [{"type": "number"}, {"const": "inf"}]}),
+]
 
 
 class SourceSettings(Settings):
@@ -34,8 +44,12 @@ class CameraSettings(Settings):
 
 
 class StreamSettings(Settings):
-    """How to connect to a network stream. A change applies when the stream is next opened."""
+    """How to connect to a stream, and how long to wait for it or for a camera. A change applies to the next run."""
 
+    timeout: Patience = Field(default=5.0, gt=0, description="Seconds without a picture until it is lost, or inf.")
+    give_up_after: Patience = Field(
+        default=120.0, ge=0, description="Seconds of trying to reconnect until the run fails, or inf."
+    )
     ca_file: str | None = Field(
         default=None, description="A PEM file of certificates to trust, in place of the system's roots."
     )

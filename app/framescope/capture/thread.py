@@ -56,6 +56,7 @@ class Capture:
         self._pool: Pool | None = None
         self._ready: SimpleQueue[Frame | None] = SimpleQueue()  # None marks the end
         # The rest belongs to the consumer.
+        self.while_waiting: Callable[[], None] = lambda: None  # called now and then in a long `get`
         self._ended = False
         self._last_wait = 0.0
         self._put_back: Frame | None = None
@@ -153,6 +154,7 @@ class Capture:
                 frame = self._ready.get(block, NAP_SECONDS if alert else SLICE_SECONDS)
             except Empty:
                 if block:
+                    self.while_waiting()
                     continue
                 break
             self._ended, self._last_wait = frame is None, time.perf_counter() - started

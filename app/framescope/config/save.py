@@ -74,6 +74,7 @@ def save(config: Config, path: Path, template: Path | None = None, switched_off:
                 del table[key]  # a path relative to the old folder must be written afresh
 
     wanted = config.to_dict()
+    wanted["stream"] = config.stream.model_dump(exclude_none=True)  # unlike JSON, TOML has inf
     map_files(wanted, _absolute)
     for name in functions_in(before).keys() - registry().keys() - wanted.keys():
         if before[name].get("enabled", True) and name not in switched_off:

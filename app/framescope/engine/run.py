@@ -4,6 +4,7 @@ import contextlib
 import threading
 import time
 import warnings
+import weakref
 from typing import TYPE_CHECKING, Self
 
 from framescope.analysis.analyser import Analyser
@@ -46,6 +47,9 @@ class Run:
         self._owner = forks.Owner("this run")
         self._thread = threading.get_ident()  # that made the run, or last asked for a result
         self._cut_short: Warning | UsageError | None = None  # what to tell whoever asks for more results
+        # A lost source is reported at once, not with its next frame. Weak, so that dropping the run still ends it.
+        this = weakref.proxy(self)
+        capture.while_waiting = lambda: this._pass_on_warnings()
 
     @property
     def info(self) -> SourceInfo:

@@ -150,7 +150,9 @@ def _settings(recording: Recording, configs: Sequence[Config]) -> list[tuple[int
     before: dict[str, Any] = {}
     for change, config in itertools.islice(zip(recording.manifest.settings, configs, strict=True), MOST_CHANGES + 1):
         tables = portable_tables(config)
-        tables = {name: table for name, table in tables.items() if table or name not in ("camera", "stream")}
+        for name, settings in (("camera", config.camera), ("stream", config.stream)):
+            if settings == type(settings)():
+                del tables[name]
         changed = {name: table for name, table in tables.items() if before.get(name) != table}
         removed = "".join(f"# {name} was removed\n" for name in before if name not in tables)
         shown.append((change.first_frame, removed + tomlkit.dumps(changed)))

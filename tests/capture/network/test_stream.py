@@ -3,13 +3,16 @@
 import socket
 import threading
 import time
+import warnings
 
 import av
 import numpy as np
 import psutil
 import pytest
 
-from framescope.capture.network import connection, stream
+import framescope as fs
+from framescope.capture import outages
+from framescope.capture.settings import StreamSettings
 from framescope.errors import SourceError
 from tests.capture import clips
 from tests.capture.reading import read, start
@@ -49,31 +52,44 @@ def test_rtsp_frames_are_timed_by_the_camera():
 
 @pytest.mark.parametrize("then", ["drop", "stall"])
 @SERVERS
-def test_a_lost_stream_is_joined_again_and_the_gap_is_noted(server_type, then, monkeypatch):
-    monkeypatch.setattr(connection, "STALL_SECONDS", 0.7)
+def test_a_lost_stream_is_joined_again_and_the_gap_is_noted(server_type, then):
     with server_type([(35, then), (FOREVER, "drop")]) as server:
-        got = read(server.url, frames=(0, 40))
+        got = read(server.url, frames=(0, 40), stream=StreamSettings(timeout=0.7))
     assert got.numbers == list(range(40))
     assert np.diff(got.times).min() > 0
-    assert np.diff(got.times).max() > stream.FIRST_PAUSE_SECONDS
+    assert np.diff(got.times).max() > outages.FIRST_PAUSE_SECONDS
     assert "reconnecting" in got.warnings[0]
     assert "after a gap of" in got.warnings[1]
     assert not got.damaged
 
 
-def test_reconnecting_backs_off_and_gives_up(monkeypatch):
-    pauses = []
-
-    def sleep(_, seconds):
-        if seconds >= stream.FIRST_PAUSE_SECONDS:
-            pauses.append(seconds)
-        if len(pauses) == 3:
-            monkeypatch.setattr(stream, "GIVE_UP_SECONDS", 0)
-
-    monkeypatch.setattr(stream.Link, "sleep", sleep)
+def test_a_stream_that_stays_away_is_given_up():
     with MjpegServer([(10, "drop"), (0, "drop")]) as server, pytest.raises(SourceError, match="could not reconnect"):
-        read(server.url)
-    assert pauses == [0.25, 0.5, 1.0]
+        read(server.url, stream=StreamSettings(give_up_after=0.3))
+
+
+def test_a_stream_that_turns_to_junk_is_lost_and_joined_again():
+    with MjpegServer([(20, "junk"), (FOREVER, "drop")]) as server:
+        got = read(server.url, frames=(0, 25), stream=StreamSettings(timeout=0.7))
+    assert "nothing that arrived for 0.7 s could be decoded; reconnecting" in got.warnings[0]
+    assert "after a gap of" in got.warnings[1]
+
+
+def test_a_loss_is_told_while_the_run_waits_for_a_frame():
+    config = fs.Config.from_dict({"minmax": {}, "stream": {"give_up_after": float("inf")}})
+    told = []
+
+    def stop_on_warning(message, *_):
+        told.append((str(message), run.source_state))
+        run.stop()
+
+    with MjpegServer([(10, "drop"), (0, "drop")]) as server, fs.Pipeline(config, "reference") as pipeline:
+        with warnings.catch_warnings(action="always", category=fs.FramescopeWarning):
+            warnings.showwarning = stop_on_warning
+            run = pipeline.run(server.url)
+            assert {run.source_state for _ in run} <= {"running", "lost"}
+        assert run.source_state == "ended"
+    assert [(text.split()[0], state) for text, state in told] == [("lost", "lost")]
 
 
 @pytest.mark.parametrize(
@@ -96,9 +112,9 @@ def test_duration_ends_a_stalled_stream():
 
 
 def test_a_server_that_never_answers_times_out(monkeypatch):
-    monkeypatch.setattr(connection, "OPEN_SECONDS", 1)
+    monkeypatch.setattr(outages, "OPEN_SECONDS", 1)
     with SilentServer() as server, pytest.raises(SourceError, match="timed out"):
-        read(server.url)
+        read(server.url, stream=StreamSettings(timeout=1))
 
 
 @SERVERS

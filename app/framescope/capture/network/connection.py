@@ -11,14 +11,14 @@ from typing import Any
 
 from framescope.capture.protocol import ReaderContext
 
-OPEN_SECONDS = 10.0
-STALL_SECONDS = 5.0
-
 
 class Connection:
     """One connection to a stream. `header` is None if it failed; `error` says why it failed or ended, if known."""
 
-    def __init__(self, url: str, reader: str, tls: dict[str, str], context: ReaderContext) -> None:
+    def __init__(
+        self, url: str, reader: str, tls: dict[str, str], context: ReaderContext, open_seconds: float, timeout: float
+    ) -> None:
+        """It may be silent for `open_seconds` until its first packet, and then for `timeout`."""
         self.header: dict[str, Any] | None = None
         self.error: str | None = None
         self.reach: tuple[float, float] | None = None  # at a file's end: the seconds that came, and that it states
@@ -37,7 +37,7 @@ class Connection:
         self._requests, self._answers = self._process.stdin, self._process.stdout
         context.interrupt = self._process.kill
         with contextlib.suppress(OSError):  # it was ended already
-            pickle.dump((url, reader, tls, OPEN_SECONDS, STALL_SECONDS), self._requests)
+            pickle.dump((url, reader, tls, open_seconds, timeout), self._requests)
             self._requests.flush()
         for (header,) in self.messages():
             self.header = header

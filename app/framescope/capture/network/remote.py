@@ -9,6 +9,7 @@ from av.video.codeccontext import VideoCodecContext
 
 from framescope.base.limits import check_frame_size
 from framescope.capture.network.connection import Connection
+from framescope.capture.network.relay import SEGMENT_PATIENCE
 from framescope.capture.protocol import DEFAULT_FPS, Picture, ReaderContext, ReadOptions
 from framescope.capture.video.clock import Clock, Stamper, falls_short
 from framescope.capture.video.decoder import Coded, Decoder, configure
@@ -27,6 +28,8 @@ class RemoteVideo:
         self._fps = self._header["fps"] or options.fps or DEFAULT_FPS
         self._time_base = Fraction(*self._header["time_base"])
         self._delivered = self._suspect = False
+        self._timeout = options.stream.timeout
+        self._undecoded_since: float | None = None  # the arrival of the first packet after the latest picture
         self.converter = Converter(name, context, options.colour, self._header["matrix"])
 
     def pictures(self) -> Iterator[Picture]:
@@ -47,7 +50,7 @@ class RemoteVideo:
         for number, (frame, stamp) in enumerate(decoder.decode(self._packets(), live)):
             if self._suspect and live:  # it was not just the last picture, cut off by the end of the connection
                 self._warn()
-            self._delivered = True
+            self._delivered, self._undecoded_since = True, None
             time = self._connection.arrived if live and not self._header["has_times"] else clock.time(stamp)
             yield self.converter.picture(frame, number, time)
         if not (live or self._context.stopped) and self._ends_early(time):
@@ -67,7 +70,12 @@ class RemoteVideo:
 
     def _packets(self) -> Iterator[Coded]:
         stamper = Stamper(self._time_base, may_jump=self._header["live"] or self._header["may_jump"])
+        decodable = False  # no picture can be expected before the first keyframe
         for data, ticks, keyframe, hidden, corrupt in self._connection.messages():
+            if keyframe and not decodable:
+                decodable, self._undecoded_since = True, None
+            if self._header["live"] and self._has_turned_to_junk(decodable):
+                return
             if corrupt:
                 self._on_damage()
             # A packet of FFmpeg's own has the padding that decoders read past its end.
@@ -75,6 +83,16 @@ class RemoteVideo:
             packet.update(data)
             packet.is_keyframe = keyframe
             yield Coded(packet, stamper.stamp(ticks, keyframe), hidden)
+
+    def _has_turned_to_junk(self, decodable: bool) -> bool:
+        """Whether packets have kept coming for too long without a picture. If so, the connection has that error."""
+        if self._undecoded_since is None:
+            self._undecoded_since = self._connection.arrived
+        patience = self._timeout if decodable and not self._header["bursts"] else self._timeout * SEGMENT_PATIENCE
+        if self._connection.arrived - self._undecoded_since <= patience:
+            return False
+        self._connection.error = f"nothing that arrived for {patience:g} s could be decoded"
+        return True
 
     def _on_damage(self) -> None:
         if not self._header["live"]:

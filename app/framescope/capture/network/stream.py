@@ -9,14 +9,11 @@ from framescope.base.messages import redact_url
 from framescope.capture.network.connection import Connection
 from framescope.capture.network.schemes import check_scheme
 from framescope.capture.network.tls import tls_options
+from framescope.capture.outages import Outages
 from framescope.capture.protocol import DEFAULT_FPS, Picture, ReaderContext, ReadOptions, SourceInfo, ignore_fps
 from framescope.capture.video import require_pyav
 from framescope.capture.video.clock import falls_short, rising_times
 from framescope.errors import SourceError
-
-FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.25, 8.0
-GIVE_UP_SECONDS = 120.0  # long enough for a camera to restart
-GAPS_REPORTED = 10  # then only every hundredth
 
 
 class StreamReader:
@@ -33,7 +30,8 @@ class StreamReader:
             threads = options.decoder_threads or default_threads()
         check_scheme(self._url, name, reader)
         self._tls = tls_options(options.stream.ca_file)
-        self._connection = Connection(self._url, reader, self._tls, context)
+        self._outages = Outages(name, options.stream, context)
+        self._connection = self._connect(reader)
         header = self._connection.header
         if header is None:
             self.close()
@@ -57,6 +55,10 @@ class StreamReader:
     def close(self) -> None:
         self._connection.close()
 
+    def _connect(self, reader: str) -> Connection:
+        open_seconds, timeout = self._outages.seconds_to_open(), self._options.stream.timeout
+        return Connection(self._url, reader, self._tls, self._context, open_seconds, timeout)
+
     def _pictures_of_a_file(self) -> Iterator[Picture]:
         """A video of known length behind a URL: every frame, and an end."""
         last = None
@@ -77,23 +79,18 @@ class StreamReader:
 
     def _live_pictures(self) -> Iterator[Picture]:
         context, name = self._context, self.info.name
-        number = gaps = 0
+        number = 0
         last_time = last_arrival = 0.0
-        pause = FIRST_PAUSE_SECONDS
         while True:
             connection = self._connection
             offset, began = None, time.perf_counter()
             for picture in self._of_this_connection():
                 if offset is None:
                     # Each connection has a clock of its own; this machine's measures the gap between them.
-                    began, context.lost = connection.arrived, False
+                    began = connection.arrived
                     start = last_time + began - last_arrival if number else 0.0
                     offset = start - picture.time
-                    if number and _worth_reporting(gaps):
-                        context.warn(
-                            f"reconnected to {name} after a gap of {start - last_time:.1f} s, at {start:.1f} s",
-                            kind="connection",
-                        )
+                    self._outages.end(start - last_time, start)
                 last_time = max(picture.time + offset, last_time + 1e-6) if number else 0.0
                 last_arrival = connection.arrived
                 if connection.header and connection.header["bursts"]:
@@ -112,25 +109,10 @@ class StreamReader:
                 return
             if number == 0:
                 raise self._no_picture()
-            reason = connection.error or "the server closed the connection"
-            if offset is not None:
-                gaps += 1
-                context.lost = True
-                if _worth_reporting(gaps):
-                    again = f" (gap number {gaps}; from here only every hundredth is reported)"
-                    context.warn(
-                        f"lost {name}: {reason}; reconnecting{again if gaps >= GAPS_REPORTED else ''}",
-                        kind="connection",
-                    )
-                if last_arrival - began > pause:  # a server that drops each connection at once is not back yet
-                    pause = FIRST_PAUSE_SECONDS
-            elif time.perf_counter() - last_arrival > GIVE_UP_SECONDS:
-                raise SourceError(f"lost {name}, and could not reconnect within {GIVE_UP_SECONDS:g} s: {reason}")
-            context.sleep(pause)
-            pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+            self._outages.wait(connection.error or "the server closed the connection")
             if context.stopped:
                 return
-            self._connection = Connection(self._url, self.info.reader, self._tls, context)
+            self._connection = self._connect(self.info.reader)
             if self._connection.header and not self._connection.header["live"]:
                 context.warn(f"{name} is no longer live, so the run ends", kind="connection")
                 return
@@ -157,7 +139,3 @@ class StreamReader:
 
     def _no_picture(self) -> SourceError:
         return SourceError(f"no picture came from {self.info.name}: {self._connection.error or 'it is not a video'}")
-
-
-def _worth_reporting(gaps: int) -> bool:
-    return gaps <= GAPS_REPORTED or gaps % 100 == 0
