@@ -122,35 +122,36 @@ GROUP_KERNEL void search_tiles(BATCH_VIEW(PIXEL), PER_FRAME(int4, tiles), PER_FR
     tiles[tile] = key < 0 ? (int4)(-1, 0, sum, mean) : (int4)(key / TILE, best_y * width + best_x, sum, mean);
 }
 
+// How far a plane with this slope lies above its middle.
+INLINE int tilt_at(const Region *region, long2 slope, int x, int y)
+{
+    const long rise = slope.x * (2 * x - (region->width - 1)) + slope.y * (2 * y - (region->height - 1));
+    return rise / (TILT_UNIT * TILE);
+}
+
+INLINE int levelled_at(const Region *region, long2 slope, int x, int y)
+{
+    return median_at(region, x, y) - tilt_at(region, slope, x, y);
+}
+
 // Moves (x, y) to the middle of the run of medians above `level` that passes through it. Returns the run's length.
-static int centre_on_run(const Region *region, int *x, int *y, int along_x, int level)
+static int centre_on_run(const Region *region, long2 slope, int *x, int *y, int along_x, int level)
 {
     int *moving = along_x ? x : y;
     const int length = along_x ? region->width : region->height;
     int first = *moving, last = *moving;
-    while (first > 0 && median_at(region, along_x ? first - 1 : *x, along_x ? *y : first - 1) > level)
+    while (first > 0 && levelled_at(region, slope, along_x ? first - 1 : *x, along_x ? *y : first - 1) > level)
         first--;
-    while (last + 1 < length && median_at(region, along_x ? last + 1 : *x, along_x ? *y : last + 1) > level)
+    while (last + 1 < length && levelled_at(region, slope, along_x ? last + 1 : *x, along_x ? *y : last + 1) > level)
         last++;
     *moving = (first + last) / 2;
     return last - first + 1;
-}
-
-// A tile's distance from the middle of the region, in half tiles.
-INLINE int2 from_middle(int column, int row, int across, int down)
-{
-    return (int2)(2 * column - (across - 1), 2 * row - (down - 1));
 }
 
 // The least-squares slope along an axis of `count` tiles, in counts for TILT_UNIT half tiles.
 INLINE long slope_of(long moment, int count, int others)
 {
     return count > 1 ? moment * 3 * TILT_UNIT / ((long)others * count * (count * count - 1)) : 0;
-}
-
-INLINE int tilt_at(long2 slope, int2 offset)
-{
-    return (slope.x * offset.x + slope.y * offset.y) / TILT_UNIT;
 }
 
 // The greatest key has the greatest value, and of equal values the lowest index.
@@ -172,17 +173,18 @@ INLINE int grid_start(int centre, int cell, int length)
 }
 
 // Measures the spot around its highest median at (x, y), and writes the numbers at the start of `found`.
-static void describe_place(const Region *region, int x, int y, int background, int bits, __global int *found)
+static void describe_place(const Region *region, int x, int y, int mean, long2 slope, int bits, __global int *found)
 {
     // Left-aligned data leaves its low bits clear, and so does its highest value.
     int nine[9], used_bits = 1 << (bits - 8);
     neighbourhood(region, x, y, nine);
     for (int i = 0; i < 9; i++)
         used_bits |= nine[i];
-    const int top = median_at(region, x, y), level = (top + background) / 2;
-    centre_on_run(region, &x, &y, false, level);
-    const int across = centre_on_run(region, &x, &y, true, level);
-    const int down = centre_on_run(region, &x, &y, false, level);
+    const int top = median_at(region, x, y), level = MAX(levelled_at(region, slope, x, y) + mean, 0) / 2;
+    // The first maximum of a saturated spot is on its rim, so move to the middle of each run through it in turn.
+    centre_on_run(region, slope, &x, &y, false, level);
+    const int across = centre_on_run(region, slope, &x, &y, true, level);
+    const int down = centre_on_run(region, slope, &x, &y, false, level);
     const int radius = MAX(across, down) / 2 + 1;
     found[PLACE_X] = x;
     found[PLACE_Y] = y;
@@ -217,10 +219,9 @@ GROUP_KERNEL void locate(BATCH_VIEW(PIXEL), int bits, PER_FRAME(const int4, tile
 
     long total = 0, moment_x = 0, moment_y = 0;
     for (int tile = item; tile < across * down; tile += GROUP_SIZE) {
-        const int2 offset = from_middle(tile % across, tile / across, across, down);
         total += tiles[tile].z;
-        moment_x += tiles[tile].w * offset.x;
-        moment_y += tiles[tile].w * offset.y;
+        moment_x += tiles[tile].w * (2 * (tile % across) - (across - 1));
+        moment_y += tiles[tile].w * (2 * (tile / across) - (down - 1));
     }
     totals[item] = total;
     moments_x[item] = moment_x;
@@ -237,11 +238,12 @@ GROUP_KERNEL void locate(BATCH_VIEW(PIXEL), int bits, PER_FRAME(const int4, tile
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
+    const Region region = {image + origin, pitch, width, height};
     const long2 slope = (long2)(shared_slope[0], shared_slope[1]);
     long brightest = LONG_MIN, tallest = LONG_MIN;  // the highest median, and the one highest above the plane
     for (int tile = item; tile < across * down; tile += GROUP_SIZE) {
         const int4 entry = tiles[tile];
-        const int tilt = tilt_at(slope, from_middle(tile % across, tile / across, across, down));
+        const int tilt = tilt_at(&region, slope, entry.y % width, entry.y / width);
         if (entry.x >= 0) {
             brightest = MAX(brightest, key_of(entry.x, entry.y));
             tallest = MAX(tallest, key_of(entry.x - tilt, entry.y));
@@ -258,18 +260,15 @@ GROUP_KERNEL void locate(BATCH_VIEW(PIXEL), int bits, PER_FRAME(const int4, tile
     }
 
     // The brightest is the spot, unless it is only the top of a slope.
-    const int mean = total / (width * height), indices[2] = {index_of(brightest), index_of(tallest)};
-    int tilts[2], heights[2];
-    for (int i = 0; i < 2; i++) {
-        const int column = indices[i] % width / TILE, row = indices[i] / width / TILE;
-        tilts[i] = tilt_at(slope, from_middle(column, row, across, down));
-        heights[i] = tiles[row * across + column].x - mean - tilts[i];
-    }
-    const int chosen = heights[1] > 2 * heights[0] ? 1 : 0;
-    const int is_sloped = 3 * MAX(tilts[chosen], -tilts[chosen]) > heights[chosen];
-    const int background = is_sloped ? MAX(mean + tilts[chosen], 0) : mean;
-    const Region region = {image + origin, pitch, width, height};
-    describe_place(&region, indices[chosen] % width, indices[chosen] / width, background, bits, found);
+    const int mean = total / (width * height), first = index_of(brightest), second = index_of(tallest);
+    const int first_height = levelled_at(&region, slope, first % width, first / width) - mean;
+    const int second_height = levelled_at(&region, slope, second % width, second / width) - mean;
+    const int is_outdone = second_height > 2 * first_height;
+    const int index = is_outdone ? second : first, spot_height = is_outdone ? second_height : first_height;
+    // A gentle slope does not reach half the spot's height, and may be no more than the spot's own light.
+    const int in_corner = MAX(abs(tilt_at(&region, slope, 0, 0)), abs(tilt_at(&region, slope, width - 1, 0)));
+    const long2 steep_slope = 2 * in_corner > spot_height ? slope : (long2)0;
+    describe_place(&region, index % width, index / width, mean, steep_slope, bits, found);
 }
 
 // One item for each cell. It writes the cell's sum, its highest pixel, how many are saturated, and how many were

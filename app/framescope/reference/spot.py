@@ -100,14 +100,15 @@ def _tiles(median: NDArray[np.int32]) -> NDArray[np.int32]:
     return np.dstack([tops, np.where(tops < 0, 0, y * width + x), sums, sums // areas]).astype(np.int32)
 
 
-def _tilts(means: NDArray[np.int32]) -> NDArray[np.int64]:
-    """How far the least-squares plane through the tiles lies above its middle, at each tile."""
-    tilts = np.zeros(means.shape, np.int64)
-    for indices, count in zip(np.indices(means.shape), means.shape, strict=True):
+def _tilts(means: NDArray[np.int32], shape: tuple[int, ...]) -> NDArray[np.int64]:
+    """How far the least-squares plane through the tiles' means lies above its middle, at each pixel."""
+    rises = np.zeros(shape, np.int64)
+    for axis, count in enumerate(means.shape):
         if count > 1:
-            offsets = 2 * indices - (count - 1)
-            tilts += _towards_zero((means * offsets).sum() * TILT_UNIT, (offsets**2).sum()) * offsets
-    return np.asarray(_towards_zero(tilts, TILT_UNIT))
+            offsets = 2 * np.indices(means.shape)[axis] - (count - 1)
+            slope = _towards_zero((means * offsets).sum() * TILT_UNIT, (offsets**2).sum())
+            rises += slope * (2 * np.indices(shape, sparse=True)[axis] - (shape[axis] - 1))
+    return np.asarray(_towards_zero(rises, TILT_UNIT * TILE))
 
 
 def _towards_zero(dividend: Any, divisor: int) -> Any:
@@ -117,26 +118,26 @@ def _towards_zero(dividend: Any, divisor: int) -> Any:
 
 def _locate(image: NDArray[Any], median: NDArray[np.int32], tiles: NDArray[np.int32], bits: int) -> Place:
     """Works on the 3×3 median, which a hot pixel cannot move."""
-    usable = tiles[..., 0] >= 0
-    tops, indices, tilts = tiles[usable, 0], tiles[usable, 1], _tilts(tiles[..., 3])[usable]
-    mean = int(median.sum(dtype=np.int64)) // median.size
-    heights = tops - mean - tilts
-    brightest, tallest = (np.lexsort((indices, -values))[0] for values in (tops, heights))
+    tilts, mean = _tilts(tiles[..., 3], median.shape), int(median.sum(dtype=np.int64)) // median.size
+    levelled = median - tilts
+    indices = np.sort(tiles[tiles[..., 0] >= 0, 1])
+    brightest, tallest = (indices[values.flat[indices].argmax()] for values in (median, levelled))
     # The brightest is the spot, unless it is only the top of a slope.
-    chosen = tallest if heights[tallest] > 2 * heights[brightest] else brightest
-    is_sloped = 3 * abs(tilts[chosen]) > heights[chosen]
-    background = max(mean + int(tilts[chosen]), 0) if is_sloped else mean
-    y, x = divmod(int(indices[chosen]), median.shape[1])
+    is_outdone = levelled.flat[tallest] - mean > 2 * (levelled.flat[brightest] - mean)
+    y, x = divmod(int(tallest if is_outdone else brightest), median.shape[1])
+    # A gentle slope does not reach half the spot's height, and may be no more than the spot's own light.
+    if 2 * max(abs(tilts[0, 0]), abs(tilts[0, -1])) <= levelled[y, x] - mean:
+        levelled = median.astype(np.int64)
 
     # Left-aligned data leaves its low bits clear, and so does its highest value.
     used_bits = int(np.bitwise_or.reduce(image[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2], axis=None))
     used_bits |= 1 << (bits - 8)
     top = int(median[y, x])
-    half = (top + background) // 2
+    half = max(int(levelled[y, x]) + mean, 0) // 2
     # The first maximum of a saturated spot is on its rim, so move to the middle of each run through it in turn.
-    y, _ = _run_around(median[:, x] > half, y)
-    x, across = _run_around(median[y] > half, x)
-    y, down = _run_around(median[:, x] > half, y)
+    y, _ = _run_around(levelled[:, x] > half, y)
+    x, across = _run_around(levelled[y] > half, x)
+    y, down = _run_around(levelled[:, x] > half, y)
     radius = max(across, down) // 2 + 1
     cell = min(-(-RADII_IN_HALF_PATCH * radius // HALF_PATCH), MAX_CELL)
     return Place(x, y, radius, cell, top, (1 << bits) - (used_bits & -used_bits))

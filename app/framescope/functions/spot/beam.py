@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from framescope.functions.spot.gaussian import fit_gaussian
 from framescope.functions.spot.grid import Axis, Background, Ellipse, Floats, Grid, Mask, ellipse_of
-from framescope.reference.spot import SpotSums
+from framescope.reference.spot import Place, SpotSums
 
 # The aperture's radius in sigmas. It leaves out 0.14% of a Gaussian's diameter. The standard's rectangle of three
 # diameters would be ten times as sensitive to an error in the background, and would reach ghosts.
@@ -16,6 +16,7 @@ APERTURE = 4.0
 SIGMAS_PER_RADIUS = 1 / math.sqrt(2 * math.log(2))  # at half height
 _MOST_UNEVENNESS = 0.03  # of the beam's height; more, and the rim of a grid is no background
 _EDGE_SIGMAS, _EDGE_LIGHT = 3.0, 0.02  # an edge this near with this share of the height costs about 1% of a diameter
+_LEAST_FULLNESS = 0.25  # power, over that of a Gaussian with the same height and diameters
 _MOST_STEPS = 30
 
 
@@ -31,6 +32,12 @@ class Beam:
         """Each cell's counts above the background."""
         return (self.grid.means - self.background.at(self.grid.x, self.grid.y)) * self.grid.areas
 
+    def power_noise(self) -> float:
+        """The standard deviation of the power, over the power. That of every moment follows from it."""
+        assert self.ellipse is not None
+        pixels = math.pi * APERTURE**2 * math.prod(self.ellipse.sigmas())
+        return self.background.noise * math.sqrt(pixels) / self.ellipse.power
+
     def profiles(self, x: float, y: float) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """The light in the aperture by column and by row of pixels, as rows of offset from (x, y) and counts."""
         assert self.ellipse is not None
@@ -43,22 +50,23 @@ class Beam:
         return along_x, along_y
 
 
-def measure_beam(sums: SpotSums, min_snr: float) -> Beam:
+def measure_beam(sums: SpotSums, sensor_noise: float | None, min_snr: float) -> Beam:
     """On the finest grid that holds the beam and has plain background around it."""
     variance = (sums.place.radius * SIGMAS_PER_RADIUS) ** 2
     start = Ellipse(0, 0, variance, 0, variance)
     finest = None
     for index in [index for index, layout in enumerate(sums.layouts) if layout.cell]:
-        grid = Grid(sums, index)
+        grid = Grid(sums, index, sensor_noise)
         background = grid.background(grid.rim())
         finest = finest or Beam(grid, background)
-        if beam := _beam_on(grid, background, start, sums.place.top, min_snr):
+        if beam := _beam_on(grid, background, start, sums.place, min_snr):
             return beam
     assert finest is not None
     return finest
 
 
-def _beam_on(grid: Grid, background: Background, start: Ellipse, top: int, min_snr: float) -> Beam | None:
+def _beam_on(grid: Grid, background: Background, start: Ellipse, place: Place, min_snr: float) -> Beam | None:
+    top = place.top
     ellipse = _grow(grid, background, start)
     if ellipse is None:
         return None
@@ -72,23 +80,35 @@ def _beam_on(grid: Grid, background: Background, start: Ellipse, top: int, min_s
         return None
 
     at_edge, fitted = _is_cut(grid, background, ellipse, top), None
-    if at_edge and (fit := fit_gaussian(grid, background, ellipse)):
+    if at_edge and (fit := fit_gaussian(grid, background, ellipse, place)):
         fitted, background = fit
+        if _fills(grid, fitted):
+            return None
         ellipse = _grow(grid, background, ellipse)
     height = top - background.level
-    is_plain = at_edge or background.unevenness <= _MOST_UNEVENNESS * height
-    if ellipse is None or not is_plain or height < min_snr * background.noise:
+    if ellipse is None or height < min_snr * background.noise:
         return None
-    return Beam(grid, background, ellipse, at_edge, fitted)
+    if at_edge:
+        # The beam itself makes the rim uneven. It must be the spot, though, and not a dim glow around it.
+        is_beam = ellipse.power >= _LEAST_FULLNESS * height * 2 * math.pi * math.prod(ellipse.sigmas())
+    else:
+        is_beam = background.unevenness <= _MOST_UNEVENNESS * height
+    return Beam(grid, background, ellipse, at_edge, fitted) if is_beam else None
 
 
 def _grow(grid: Grid, background: Background, start: Ellipse) -> Ellipse | None:
     """Take the moments in the aperture, and the aperture from the moments, until it stays the same."""
     light = grid.light(background)
-    ellipse: Ellipse | None = start
-    seen = set()
+    aperture = grid.distances(start) <= APERTURE**2
+    ellipse = ellipse_of(light, aperture)
+    seen = {aperture.tobytes()}
     while ellipse is not None and len(seen) < _MOST_STEPS:
-        aperture = grid.distances(ellipse) <= APERTURE**2
+        wanted = grid.distances(ellipse) <= APERTURE**2
+        # Far cells have a long lever. If noise could add them, each step would ask for more.
+        added = wanted & ~aperture
+        pixels = float(grid.areas[added].sum())
+        doubt = 2 * background.noise * math.sqrt(pixels) + background.unevenness * pixels
+        aperture = wanted if light[0, added.ravel()].sum() > doubt else wanted & aperture
         if aperture.tobytes() in seen:
             break
         seen.add(aperture.tobytes())
@@ -112,6 +132,13 @@ def _holds(grid: Grid, ellipse: Ellipse, sigmas: float, *, to_the_edge: bool) ->
             if clearance < 0 and not (to_the_edge and is_edge):
                 return False
     return True
+
+
+def _fills(grid: Grid, gaussian: Ellipse) -> bool:
+    """Whether it hardly falls to half its height within the grid, as with a lens's vignetting."""
+    sides = sorted((float(axis.sizes.sum()) for axis in (grid.across, grid.down)), reverse=True)
+    widths = (2 * sigma / SIGMAS_PER_RADIUS for sigma in gaussian.sigmas())
+    return all(width > 0.9 * side for width, side in zip(widths, sides, strict=True))
 
 
 def _is_cut(grid: Grid, background: Background, ellipse: Ellipse, top: int) -> bool:

@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from framescope.functions.spot.grid import LEAST_NOISE, Background, Ellipse, Floats, Grid
+from framescope.reference.spot import Place
 
 _MOST_MISFIT = 0.2  # the RMS of what the fit leaves, over that of the fitted beam
+_LEAST_CELLS = 20  # for nine unknowns
 
 
 def matched_window(
@@ -38,19 +40,23 @@ def matched_window(
     return x, y, math.sqrt(max(variance - (cell**2 - 1) / 12, 0))
 
 
-def fit_gaussian(grid: Grid, background: Background, start: Ellipse) -> tuple[Ellipse, Background] | None:
+def fit_gaussian(grid: Grid, background: Background, start: Ellipse, place: Place) -> tuple[Ellipse, Background] | None:
     """An elliptical Gaussian on a plane, by Levenberg-Marquardt. None if the beam is nothing like one.
 
     A beam that the region cuts lights the rim, and has lost the light on one side. The fit minds neither.
     """
     scale = max(start.sigmas()[0], grid.cell)
-    u, v = (offsets.ravel() / scale for offsets in np.broadcast_arrays(grid.x - start.x, grid.y - start.y))
+    # Cells near a saturated top may hold clipped pixels.
+    cells = grid.means < (0.8 * place.top if place.top >= place.full_scale else math.inf)
+    if np.count_nonzero(cells) < _LEAST_CELLS:
+        return None
+    u, v = (offsets[cells] / scale for offsets in np.broadcast_arrays(grid.x - start.x, grid.y - start.y))
     # The Gaussian is the exponential of a sum of all six terms, and the plane is a sum of the first three.
     terms = np.array([np.ones(len(u)), u, v, u * u, u * v, v * v])
-    values = (grid.means - background.at(grid.x, grid.y)).ravel()
+    values = (grid.means - background.at(grid.x, grid.y))[cells]
     spread = np.array([[start.xx, start.xy], [start.xy, start.yy]]) + np.eye(2) * grid.cell**2 / 12
     (a, b), (_, c) = np.linalg.inv(spread / scale**2)
-    weights = np.array([math.log(max(values.max(), 1)), 0, 0, -a / 2, -b, -c / 2, 0, 0, 0])
+    weights = np.array([math.log(max(place.top - background.level, 1)), 0, 0, -a / 2, -b, -c / 2, 0, 0, 0])
 
     def misfit(weights: Floats) -> tuple[Floats, Floats]:
         beam = np.exp(np.minimum(weights[:6] @ terms, 30))
@@ -79,7 +85,7 @@ def fit_gaussian(grid: Grid, background: Background, start: Ellipse) -> tuple[El
     (xx, xy), (_, yy) = (covariance * scale**2).tolist()
     fitted = Ellipse(x, y, xx, xy, yy)
     dimmest = beam <= np.quantile(beam, 0.2)
-    within = grid.variances_within().ravel()[dimmest]
+    within = grid.variances_within()[cells][dimmest]
     noise = math.sqrt(max(float(np.median(within) + np.mean(errors[dimmest] ** 2)), 0))
     excess = errors @ errors - len(errors) * (noise / grid.cell) ** 2
     if excess > _MOST_MISFIT**2 * (beam @ beam) or math.hypot(x - start.x, y - start.y) > 3 * scale:

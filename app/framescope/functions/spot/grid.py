@@ -69,7 +69,8 @@ class Axis:
 class Grid:
     """Arrays of cells have rows and columns."""
 
-    def __init__(self, sums: SpotSums, index: int) -> None:
+    def __init__(self, sums: SpotSums, index: int, sensor_noise: float | None) -> None:
+        """`sensor_noise` is a pixel's standard deviation where the region is plain, if that is known."""
         layout = sums.layouts[index]
         self.cell = layout.cell
         self.across = Axis(layout.left, layout.cell, sums.width, sums.place.x)
@@ -79,6 +80,7 @@ class Grid:
         planes = sums.moments[index, :, : len(self.y), : len(self.x)].astype(float)
         self._planes = planes
         self.means = planes[0] / self.areas
+        self._sensor_noise = sensor_noise
 
     def rim(self) -> Mask:
         rim = np.ones(self.means.shape, bool)
@@ -115,13 +117,15 @@ class Grid:
 
         of_slope = slope_x**2 * self.across.variances[columns] + slope_y**2 * self.down.variances[rows]
         within = self.variances_within()[cells] - of_slope
-        # Clipped noise is lopsided, and its upper side is what can pass for a spot. So the limit comes from there.
-        upper = float(np.partition(errors, len(errors) * 84 // 100)[len(errors) * 84 // 100])
-        weights = areas * (usual | (np.abs(errors) <= 6 * upper))
+        weights = areas * usual
         within_variance = max(float(within @ weights / weights.sum()), 0)
         between_variance = float(errors**2 @ weights / weights.sum())
         noise = max(math.sqrt(within_variance + between_variance), LEAST_NOISE)
-        unevenness = math.sqrt(max(between_variance - (noise / self.cell) ** 2, 0))
+        sensor = noise if self._sensor_noise is None else max(self._sensor_noise, LEAST_NOISE)
+        if self.cell <= 2 and level < 1.5 * sensor:
+            noise = max(noise, sensor)  # noise that is clipped at zero was just taken for outliers
+        explained = 2 * (min(sensor, noise) / self.cell) ** 2  # twice, as it is an estimate
+        unevenness = math.sqrt(max(between_variance - explained, 0))
         return Background(level, slope_x, slope_y, noise, unevenness)
 
     def light(self, background: Background) -> Floats:
@@ -146,6 +150,17 @@ class Grid:
             sum_yy - flat * (y * y + y_variance) - lean_y * (2 * y),
         ]
         return np.array(light).reshape(6, -1)
+
+
+def sensor_noise(sums: SpotSums) -> float | None:
+    """The typical scatter within a cell of the coarsest grid. None if its cells are single pixels."""
+    index = max(index for index, layout in enumerate(sums.layouts) if layout.cell)
+    cell = sums.layouts[index].cell
+    whole = np.s_[: (sums.height - 2) // cell, : (sums.width - 2) // cell]
+    totals, squares = (sums.moments[index, plane][whole].ravel().astype(float) for plane in (0, 6))
+    if cell == 1 or not len(totals):
+        return None
+    return math.sqrt(max(median(squares - totals**2 / cell**2), 0) / (cell**2 - 1))
 
 
 def ellipse_of(light: Floats, aperture: Mask) -> Ellipse | None:

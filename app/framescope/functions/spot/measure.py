@@ -7,7 +7,7 @@ import numpy as np
 
 from framescope.functions.spot.beam import APERTURE, SIGMAS_PER_RADIUS, Beam, measure_beam
 from framescope.functions.spot.gaussian import matched_window
-from framescope.functions.spot.grid import Background
+from framescope.functions.spot.grid import Background, sensor_noise
 from framescope.functions.spot.patch import Patch
 from framescope.functions.spot.result import SpotResult
 from framescope.reference.spot import TILE, SpotSums
@@ -15,28 +15,37 @@ from framescope.reference.spot import TILE, SpotSums
 FWHM_PER_SIGMA = 2 / SIGMAS_PER_RADIUS
 NO_PROFILE = np.empty((0, 2), np.float32)
 
+_USUAL_SNR = 4  # a lower min_snr loosens the other tests in proportion
 _NOISES_AGREE = 1.5  # a ratio
 _CENTRES_AGREE = 0.2  # pixels, beyond their noise
 _MOST_CHANCE = 1e-3  # that a frame of noise has a cluster of pixels like the spot
-_WEAK_SNR = 20  # compression leaves blotches up to about this
-_RIVAL_RANK = 4  # the tile with this rank stands for the blotches, so that a second spot does not
-_RIVAL_SIGMAS = 2.2  # how high it is in white noise, at most
+_WEAK_SNR, _WEAK_COUNTS = 8, 40  # blotches of noise stay below one of these
+_SMOOTH, _SMOOTHED_NOISE = 0.25, 3  # counts. A picture with less noise than any sensor lost about that much to a codec
+_RIVAL_RANK = 3  # the tile with this rank stands for the blotches, so that a second spot does not
+_RIVAL_SIGMAS = 2  # how high it is in white noise, at most
+_MOST_DOUBT = 0.05  # the standard deviation of a diameter, over the diameter
 
 
 def measure(sums: SpotSums, left: int, top: int, min_snr: float) -> SpotResult:
     """`left` and `top` are the region's place in the frame."""
-    place, patch, beam = sums.place, Patch(sums), measure_beam(sums, min_snr)
+    place, patch, noise = sums.place, Patch(sums), sensor_noise(sums)
+    beam = measure_beam(sums, noise, min_snr)
     background = _background(patch, beam)
-    snr = (place.top - background.level) / background.noise
-    centre = None
-    if snr >= min_snr and not _is_chance_cluster(sums, patch):
-        centre = _centre(patch.centre(background), beam)
-    if centre is None or (snr < _WEAK_SNR and _has_rivals(sums, beam, centre, background, min_snr)):
+    height = place.top - background.level
+    snr = height / background.noise
+    is_artefact = noise is not None and noise < _SMOOTH and height < min(min_snr, _USUAL_SNR) * _SMOOTHED_NOISE
+    if snr < min_snr or is_artefact or _is_chance_cluster(sums, patch):
+        return _not_found(background.level, snr)
+    centre = _centre(patch.centre(background), beam)
+    is_weak = snr < _WEAK_SNR or height < _WEAK_COUNTS
+    if centre is None or (is_weak and _rival(sums, beam, centre) * min(min_snr, _USUAL_SNR) > _RIVAL_SIGMAS * height):
         return _not_found(background.level, snr)
 
     x, y, sigma = centre
     ellipse = beam.ellipse
-    major, minor = (4 * each for each in ellipse.sigmas()) if ellipse else (None, None)
+    # In the aperture, a pixel's lever on a diameter is 2.5 times that on the power, as an RMS.
+    sized = ellipse if ellipse and 2.5 * beam.power_noise() <= _MOST_DOUBT else None
+    major, minor = (4 * each for each in sized.sigmas()) if sized else (None, None)
     profile_x, profile_y = beam.profiles(x, y) if ellipse else (NO_PROFILE, NO_PROFILE)
     clearance = min(place.x + x, place.y + y, sums.width - 1 - place.x - x, sums.height - 1 - place.y - y)
     return SpotResult(
@@ -50,7 +59,7 @@ def measure(sums: SpotSums, left: int, top: int, min_snr: float) -> SpotResult:
         saturated=patch.saturated,
         major=major,
         minor=minor,
-        angle=ellipse.angle() if ellipse else None,
+        angle=sized.angle() if sized else None,
         power=ellipse.power if ellipse else None,
         at_edge=beam.at_edge if ellipse else clearance < 2 * sigma,
         saturated_in_colour=None,
@@ -76,8 +85,12 @@ def _not_found(background: float, snr: float) -> SpotResult:
 def _background(patch: Patch, beam: Beam) -> Background:
     """The flat level just around the spot, unless its noise shows that it holds a slope or a lobe, or is clipped."""
     flat = patch.flat_background()
-    ratio = flat.noise / beam.background.noise
-    return flat if 1 / _NOISES_AGREE <= ratio <= _NOISES_AGREE else beam.background
+    plane = beam.background
+    if flat.noise * _NOISES_AGREE < plane.noise and not plane.unevenness:
+        return plane
+    if beam.ellipse is None and plane.unevenness > plane.noise / 2:
+        return flat  # no plane describes these surroundings
+    return flat if flat.noise <= _NOISES_AGREE * plane.noise else plane
 
 
 def _centre(window: tuple[float, float, float] | None, beam: Beam) -> tuple[float, float, float] | None:
@@ -88,10 +101,9 @@ def _centre(window: tuple[float, float, float] | None, beam: Beam) -> tuple[floa
     if beam.fitted is not None:
         return beam.fitted.x, beam.fitted.y, math.sqrt(math.prod(beam.fitted.sigmas()))
     major, minor = ellipse.sigmas()
-    # The noise of the centroid along the major axis: that of the aperture's pixels, each with its lever.
-    pixels = math.pi * APERTURE**2 * major * minor
-    noise = beam.background.noise * math.sqrt(pixels) * APERTURE * major / 2 / ellipse.power
-    tolerance = _CENTRES_AGREE + 4 * noise
+    noise = beam.power_noise() * major * APERTURE / 2  # of the centroid: the pixels' noise, times their RMS lever
+    # A round window is a poor match for a long beam.
+    tolerance = _CENTRES_AGREE * (minor / major if major else 1) + 4 * noise
     apart = math.inf if window is None else math.hypot(window[0] - ellipse.x, window[1] - ellipse.y)
     if apart <= tolerance:
         return window
@@ -114,18 +126,15 @@ def _is_chance_cluster(sums: SpotSums, patch: Patch) -> bool:
     return sums.width * sums.height * math.comb(9, 5) * patch.share_reaching_top() ** 5 > _MOST_CHANCE
 
 
-def _has_rivals(
-    sums: SpotSums, beam: Beam, centre: tuple[float, float, float], background: Background, min_snr: float
-) -> bool:
-    """Compression turns noise into blotches that look like weak spots. A real one is well above the others."""
+def _rival(sums: SpotSums, beam: Beam, centre: tuple[float, float, float]) -> float:
+    """The height of other peaks. Compression turns noise into blotches like weak spots, but never into just one."""
     x, y, sigma = centre
     tops, means = sums.tiles[..., 0], sums.tiles[..., 3]
     reach = 3 * max(beam.ellipse.sigmas()[0] if beam.ellipse else 0, sigma)
     rows, columns = np.divmod(sums.tiles[..., 1], sums.width)
     elsewhere = (tops >= 0) & (np.hypot(columns - sums.place.x - x, rows - sums.place.y - y) > reach)
     if np.count_nonzero(elsewhere) < _RIVAL_RANK:
-        return False
+        return 0
     of_slope = (abs(beam.background.slope_x) + abs(beam.background.slope_y)) * TILE
     heights = (tops - cv2.medianBlur(means.astype(np.uint16), 5))[elsewhere] - of_slope
-    rival = np.partition(heights, -_RIVAL_RANK)[-_RIVAL_RANK]
-    return bool(sums.place.top - background.level < min(min_snr, 4) * rival / _RIVAL_SIGMAS)
+    return float(np.partition(heights, -_RIVAL_RANK)[-_RIVAL_RANK])
