@@ -6,6 +6,7 @@
 //     cut_patch      PATCH × PATCH small cells around that middle, for the centre of a compact spot
 //     sum_moments    GRIDS ever coarser grids of as many cells, for the size of a beam
 #include "common.h"
+#include "cpu/vectors.h"
 
 #define TILE 16  // the width of a vector
 #define HALF_PATCH 20
@@ -40,7 +41,9 @@ enum { SUM, SUM_X, SUM_Y, SUM_XX, SUM_XY, SUM_YY, SUM_SQUARES, MOMENTS };
 #define MARGIN(length) ((length) > 2 ? 1 : 0)
 
 typedef JOIN(PIXEL, 16) Pixels;
-#define TO_PIXELS JOIN(convert_, JOIN(PIXEL, 16))
+#define TO_PIXELS(value) CONVERT(JOIN(PIXEL, 16), value)
+#define LOAD_PIXELS(pointer) LOAD(__global, PIXEL, 16, pointer)
+#define LANES (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
 
 typedef struct {
     __global const PIXEL *pixels;
@@ -68,9 +71,9 @@ INLINE int median_at(const Region *region, int x, int y)
 // Sixteen pixels of a row, between their left and their right neighbours. The border is replicated.
 INLINE void load_three(__global const PIXEL *first, Pixels at_left, Pixels at_right, Pixels *three)
 {
-    three[1] = vload16(0, first);
-    three[0] = at_left != (Pixels)0 ? three[1] : vload16(0, first - 1);
-    three[2] = at_right != (Pixels)0 ? three[1] : vload16(0, first + 1);
+    three[1] = LOAD_PIXELS(first);
+    three[0] = at_left != (Pixels)0 ? three[1] : LOAD_PIXELS(first - 1);
+    three[2] = at_right != (Pixels)0 ? three[1] : LOAD_PIXELS(first + 1);
 }
 
 // One item for each tile. It writes the highest median, that pixel's index in the region, the sum of the medians
@@ -86,7 +89,7 @@ GROUP_KERNEL void search_tiles(BATCH_VIEW(PIXEL), PER_FRAME(int4, tiles), PER_FR
         return;
 
     __global const PIXEL *pixels = image + origin + left;
-    const int16 columns = left + (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    const int16 columns = left + LANES;
     const Pixels at_left = TO_PIXELS(columns == 0), at_right = TO_PIXELS(columns == width - 1);
     int16 keys = -1, sums = 0;  // a key is a median, and below it the rows that are left, so that the first one wins
     for (int y = top; y < bottom; y++) {
@@ -94,10 +97,10 @@ GROUP_KERNEL void search_tiles(BATCH_VIEW(PIXEL), PER_FRAME(int4, tiles), PER_FR
         load_three(pixels + MAX(y - 1, 0) * pitch, at_left, at_right, nine);
         load_three(pixels + y * pitch, at_left, at_right, nine + 3);
         load_three(pixels + MIN(y + 1, height - 1) * pitch, at_left, at_right, nine + 6);
-        const int16 raw = convert_int16(nine[4]);
+        const int16 raw = CONVERT(int16, nine[4]);
         SORT_SQUARE(Pixels, nine)
-        const int16 median = convert_int16(MEDIAN(nine));
-        const int16 low = convert_int16(THIRD_LOWEST(nine)), high = convert_int16(THIRD_HIGHEST(nine));
+        const int16 median = CONVERT(int16, MEDIAN(nine));
+        const int16 low = CONVERT(int16, THIRD_LOWEST(nine)), high = CONVERT(int16, THIRD_HIGHEST(nine));
         const int16 slack = 3 * (high - low) + LEAST_FAULT;
         mended[y * across + left / TILE] = TO_PIXELS((raw > high + slack) | (raw < low - slack) ? median : raw);
         sums += median;
@@ -106,8 +109,8 @@ GROUP_KERNEL void search_tiles(BATCH_VIEW(PIXEL), PER_FRAME(int4, tiles), PER_FR
     }
 
     int lane_keys[TILE], lane_sums[TILE];
-    vstore16(keys, 0, lane_keys);
-    vstore16(sums, 0, lane_sums);
+    STORE(__private, int, 16, lane_keys, keys);
+    STORE(__private, int, 16, lane_sums, sums);
     const int lanes = MIN(TILE, width - left);
     int key = -1, best_x = 0, sum = 0;
     for (int lane = 0; lane < lanes; lane++) {
@@ -311,6 +314,36 @@ GROUP_KERNEL void cut_patch(BATCH_VIEW(PIXEL), PER_FRAME(int, found))
     found[PLANES + 3 * CELLS + index] = reaching;
 }
 
+INLINE long sum_of_lanes(long16 lanes)
+{
+    const long8 eight = lanes.lo + lanes.hi;
+    const long4 four = eight.lo + eight.hi;
+    return four.x + four.y + four.z + four.w;
+}
+
+// Adds the moments of up to sixteen columns, of which the first is column `first` of its cell.
+INLINE void add_strip(__global const PIXEL *pixels, int pitch, int first, int columns, int rows, long *sums)
+{
+    // Going up from the bottom, sums of sums weigh row y by y + 1 and by (y + 1)(y + 2) / 2, without multiplying.
+    long16 once = 0, twice = 0, thrice = 0, squares = 0;
+    const uint16 inside = CONVERT(uint16, -(LANES < columns - first));
+    for (int y = rows - 1; y >= 0; y--) {
+        const uint16 values = CONVERT(uint16, LOAD_PIXELS(pixels + y * pitch + first)) * inside;
+        once += CONVERT(long16, values);
+        twice += once;
+        thrice += twice;
+        squares += CONVERT(long16, values * values);
+    }
+    const long16 x = CONVERT(long16, first + LANES), by_x = once * x, by_y = twice - once;
+    sums[SUM] += sum_of_lanes(once);
+    sums[SUM_X] += sum_of_lanes(by_x);
+    sums[SUM_Y] += sum_of_lanes(by_y);
+    sums[SUM_XX] += sum_of_lanes(by_x * x);
+    sums[SUM_XY] += sum_of_lanes(by_y * x);
+    sums[SUM_YY] += sum_of_lanes(2 * thrice - 3 * twice + once);
+    sums[SUM_SQUARES] += sum_of_lanes(squares);
+}
+
 // One item for each cell of each grid. Its moments are taken about its first pixel.
 GROUP_KERNEL void sum_moments(PER_FRAME(const PIXEL, mended), int width, int height, PER_FRAME(const int, found),
                               PER_FRAME(long, moments))
@@ -327,22 +360,8 @@ GROUP_KERNEL void sum_moments(PER_FRAME(const PIXEL, mended), int width, int hei
     const int pitch = (width + TILE - 1) / TILE * TILE;
 
     long sums[MOMENTS] = {0};
-    for (int y = 0; y < rows; y++) {
-        long row = 0, row_x = 0, row_xx = 0;
-        for (int x = 0; x < columns; x++) {
-            const uint value = mended[(top + y) * pitch + left + x];
-            row += value;
-            row_x += value * x;
-            row_xx += (long)(value * x) * x;
-            sums[SUM_SQUARES] += value * value;
-        }
-        sums[SUM] += row;
-        sums[SUM_X] += row_x;
-        sums[SUM_Y] += row * y;
-        sums[SUM_XX] += row_xx;
-        sums[SUM_XY] += row_x * y;
-        sums[SUM_YY] += row * y * y;
-    }
+    for (int first = 0; first < columns && rows > 0; first += TILE)
+        add_strip(mended + top * pitch + left, pitch, first, columns, rows, sums);
     for (int plane = 0; plane < MOMENTS; plane++)
         moments[(grid * MOMENTS + plane) * CELLS + index] = sums[plane];
 }

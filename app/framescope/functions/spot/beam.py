@@ -17,6 +17,7 @@ SIGMAS_PER_RADIUS = 1 / math.sqrt(2 * math.log(2))  # at half height
 _MOST_UNEVENNESS = 0.03  # of the beam's height; more, and the rim of a grid is no background
 _EDGE_SIGMAS, _EDGE_LIGHT = 3.0, 0.02  # an edge this near with this share of the height costs about 1% of a diameter
 _LEAST_FULLNESS = 0.25  # power, over that of a Gaussian with the same height and diameters
+_LEAST_AROUND = 100  # cells
 _MOST_STEPS = 30
 
 
@@ -70,12 +71,13 @@ def _beam_on(grid: Grid, background: Background, start: Ellipse, place: Place, m
     ellipse = _grow(grid, background, start)
     if ellipse is None:
         return None
-    distances = grid.distances(ellipse)
-    around = (distances > APERTURE**2) & (distances <= (2 * APERTURE) ** 2)
-    if _holds(grid, ellipse, APERTURE + 1, to_the_edge=False) and np.count_nonzero(around) > 100:
+    if background.unevenness and _holds(grid, ellipse, APERTURE + 1, to_the_edge=False):
         # The nearer the background is taken, the less its curvature matters.
-        background = grid.background(around)
-        ellipse = _grow(grid, background, ellipse)
+        distances = grid.distances(ellipse)
+        around = (distances > APERTURE**2) & (distances <= (2 * APERTURE) ** 2)
+        if np.count_nonzero(around) >= _LEAST_AROUND:
+            background = grid.background(around)
+            ellipse = _grow(grid, background, ellipse)
     if ellipse is None or not _holds(grid, ellipse, APERTURE, to_the_edge=True):
         return None
 

@@ -35,7 +35,8 @@ class Spot(Function[SpotSettings, SpotResult]):
         program = plan.program("spot", PIXEL=view.type_name)
         across, cells = divide_up(view.width, TILE), PATCH * PATCH
         count = across * divide_up(view.height, TILE)
-        mended = plan.scratch(across * TILE * view.height * plan.format.dtype.itemsize)
+        # One tile more, since a vector may start at the last pixel.
+        mended = plan.scratch((across * view.height + 1) * TILE * plan.format.dtype.itemsize)
         tiles = self._tiles = plan.output(np.int32, 4 * count)
         found = self._found = plan.output(np.int32, _PLANES + 4 * cells)
         moments = self._moments = plan.output(np.int64, GRIDS * MOMENTS * cells)

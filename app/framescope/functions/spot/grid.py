@@ -16,6 +16,7 @@ Mask = NDArray[np.bool_]
 
 LEAST_NOISE = 0.5  # counts; a picture without noise still has rounding
 _RIM_SHARE = 0.07  # of the grid's side, so three cells
+_FLATTENING = np.diag([0, 1e-6, 1e-6])  # makes the slope across a single row or column zero
 
 
 class Ellipse(NamedTuple):
@@ -106,12 +107,14 @@ class Grid:
         means, areas = self.means[cells], self.areas[cells]
         terms = np.array([np.ones(len(means)), self.across.middles[columns], self.down.middles[rows]])
         errors = means - median(means)
+        usual = np.zeros(len(means), bool)
         for _ in range(3):
             deviations = np.abs(errors)
-            usual = deviations <= 6 * max(median(deviations), 1 / self.cell)  # four sigma of normal noise
+            before, usual = usual, deviations <= 6 * max(median(deviations), 1 / self.cell)  # 4 sigma of normal noise
+            if np.array_equal(usual, before):
+                break
             weighted = terms * (areas * usual)
-            # The small addition makes the slope across a single row or column zero.
-            plane = np.linalg.solve(weighted @ terms.T + np.diag([0, 1e-6, 1e-6]), weighted @ means)
+            plane = np.linalg.solve(weighted @ terms.T + _FLATTENING, weighted @ means)
             errors = means - plane @ terms
         level, slope_x, slope_y = plane.tolist()
 

@@ -86,11 +86,11 @@ def _background(patch: Patch, beam: Beam) -> Background:
     """The flat level just around the spot, unless its noise shows that it holds a slope or a lobe, or is clipped."""
     flat = patch.flat_background()
     plane = beam.background
-    if flat.noise * _NOISES_AGREE < plane.noise and not plane.unevenness:
-        return plane
-    if beam.ellipse is None and plane.unevenness > plane.noise / 2:
+    is_textured = plane.unevenness > plane.noise / 2
+    if is_textured and beam.ellipse is None:
         return flat  # no plane describes these surroundings
-    return flat if flat.noise <= _NOISES_AGREE * plane.noise else plane
+    is_clipped = flat.noise * _NOISES_AGREE < plane.noise and not is_textured
+    return plane if is_clipped or flat.noise > _NOISES_AGREE * plane.noise else flat
 
 
 def _centre(window: tuple[float, float, float] | None, beam: Beam) -> tuple[float, float, float] | None:
