@@ -72,6 +72,7 @@ class Pipeline:
             if classify(source) in ("camera", "stream"):
                 _load_kernels(self._stage, self._config, kept)
             with self._lock:
+                needs_colour = any(each.function.needs_colour for each in self._config.instances.values())
                 options = ReadOptions(
                     reader=reader,
                     frames=frames or (0, None),
@@ -84,7 +85,7 @@ class Pipeline:
                     source=self._config.source,
                     camera=self._config.camera,
                     stream=self._config.stream,
-                    colour="colour" in kept,
+                    colour="colour" in kept or needs_colour,
                 )
                 stage = self._stage.worker
                 # Whole pictures and planes cost more to hand over than a batch saves, so such frames go alone.

@@ -169,8 +169,12 @@ class Run:
                 self._settings_id += 1
             self.config = config
             self.analysis.update(config.analysis)
+        parts = dict(parts)
         for name, part in parts.items():
-            if name not in self._reported_caps and (capped := config.instances[name].capped(part)):
+            instance = config.instances[name]
+            if frame.colour is not None and instance.function.needs_colour:
+                parts[name] = instance.function.with_colour(instance.settings, part, frame.colour)
+            if name not in self._reported_caps and (capped := instance.capped(part)):
                 self._reported_caps.add(name)
                 self._warn(
                     Notice("capped", f"{capped} in frame {frame.number}; raise it to keep them all", frame.number)
@@ -185,10 +189,10 @@ class Run:
             frame.dropped,
             self._settings_id,
             frame.captured,
-            parts=dict(parts),
+            parts=parts,
             image=frame.copy_image() if "image" in self._keep else None,
             digest=digest,
-            colour=frame.colour,
+            colour=frame.colour if "colour" in self._keep else None,
             file=frame.file,
         )
 

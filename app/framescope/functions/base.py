@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
@@ -80,6 +80,8 @@ class FunctionBase(ABC, Generic[S, R]):
     gives_boxes: ClassVar[bool] = False
     # Its result depends on the frame before as well: through `previous`, `Plan.remembered` or `HostFrame.before`.
     needs_frame_before: ClassVar[bool] = False
+    # Its result is completed by `with_colour`. Runs without such a function do not pay for keeping the colour.
+    needs_colour: ClassVar[bool] = False
     # The settings that hold a file, or a tuple of them, each with its type. Recordings take copies.
     files: ClassVar[Mapping[str, type[StoredFile]]] = {}
     headlines: ClassVar[tuple[Headline, ...]] = ()
@@ -109,6 +111,11 @@ class FunctionBase(ABC, Generic[S, R]):
     def shapes(settings: S, result: R, width: int, height: int) -> list[Shape]:
         """The marks to draw over a frame of this size."""
         return []
+
+    @staticmethod
+    def with_colour(settings: S, result: R, colour: Callable[[], NDArray[np.uint8]]) -> R:
+        """With `needs_colour`: the result, completed from the frame as 8-bit BGR. Not called for grey frames."""
+        return result
 
     @staticmethod
     def capped(result: R) -> str | None:

@@ -2,14 +2,17 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from framescope.base.answers import AnswerItem
 from framescope.base.shapes import Points, Polyline, Shape
 from framescope.functions.base import CheckCase, Function, Headline, HostFrame, compare_fields
 from framescope.functions.measurements import Measurements
 from framescope.functions.spot import answer
+from framescope.functions.spot.colour import count_clipped
 from framescope.functions.spot.measure import NO_PROFILE, measure
 from framescope.functions.spot.result import SpotResult, SpotSettings
 from framescope.opencl.plan import Plan
@@ -28,10 +31,11 @@ class Spot(Function[SpotSettings, SpotResult]):
     Result = SpotResult
     headlines = (Headline("x"), Headline("y"), Headline("snr", key_frame="Strongest spot"))
     answer_fields = answer.FIELDS
+    needs_colour = True
 
     def __init__(self, settings: SpotSettings, plan: Plan) -> None:
         view = self._view = plan.pixels(settings)
-        self._min_snr = settings.min_snr
+        self._settings, self._keep_planes = settings, plan.keep_planes
         program = plan.program("spot", PIXEL=view.type_name)
         across, cells = divide_up(view.width, TILE), PATCH * PATCH
         count = across * divide_up(view.height, TILE)
@@ -58,30 +62,37 @@ class Spot(Function[SpotSettings, SpotResult]):
             [GridLayout(*layout) for layout in found[_LAYOUTS:_PLANES].reshape(GRIDS, -1).tolist()],
             self._moments.header(place).reshape(GRIDS, MOMENTS, PATCH, PATCH),
         )
-        return measure(sums, view.x, view.y, self._min_snr)
+        return _result(sums, view.x, view.y, self._settings, self._keep_planes)
 
     @staticmethod
     def reference(settings: SpotSettings, frame: HostFrame, previous: SpotResult | None) -> SpotResult:
         pixels, x, y = frame.pixels(settings)
-        return measure(sum_up(pixels, frame.bits), x, y, settings.min_snr)
+        return _result(sum_up(pixels, frame.bits), x, y, settings, frame.keep_planes)
+
+    @staticmethod
+    def with_colour(settings: SpotSettings, result: SpotResult, colour: Callable[[], NDArray[np.uint8]]) -> SpotResult:
+        count = 0
+        if result.found:
+            bgr = colour()
+            count = count_clipped(bgr, result, settings.region_in(bgr.shape[1], bgr.shape[0]))
+        return dataclasses.replace(result, saturated=result.saturated + count, saturated_in_colour=count)
 
     @staticmethod
     def check_cases(small: bool) -> list[CheckCase]:
-        """With so low a `min_snr`, the test picture's patches count as spots, and every sum shows in the result."""
-        size, anything = (49, 18) if small else (333, 277), {"min_snr": 0.01}
+        """Cells that are wider than a vector, a last tile that holds only the margin, and no margin at all."""
         return [
-            CheckCase(size, anything, frames=2),
-            CheckCase(size, anything | {"region": (5, 1, 33, 17)}, "uint16", deep_bits=16),
-            CheckCase((17, 2), anything),
+            CheckCase((700, 3) if small else (1401, 277), {}, frames=2),
+            CheckCase((49, 18), {"region": (5, 1, 33, 17)}, "uint16", deep_bits=16),
+            CheckCase((17, 2), {}),
         ]
 
     @classmethod
     def compare(
         cls, old: SpotResult, new: SpotResult, old_settings: SpotSettings, new_settings: SpotSettings
     ) -> str | None:
-        """Profiles are left out, since arrays have no tolerance and the power and diameters sum them up."""
-        old, new = (dataclasses.replace(each, profile_x=NO_PROFILE, profile_y=NO_PROFILE) for each in (old, new))
-        return compare_fields(old, new)
+        with_colour = old.saturated_in_colour is not None and new.saturated_in_colour is not None
+        found = old.found or new.found
+        return compare_fields(_comparable(old, with_colour, found), _comparable(new, with_colour, found))
 
     @classmethod
     def answer(cls, settings: SpotSettings, measured: Measurements) -> list[AnswerItem]:
@@ -104,3 +115,23 @@ class Spot(Function[SpotSettings, SpotResult]):
             upright = np.column_stack([result.major / 2 * np.cos(turns), result.minor / 2 * np.sin(turns)])
             shapes.append(Polyline("spot", _ORANGE, centre + upright @ [[cos, sin], [-sin, cos]], closed=True))
         return shapes
+
+
+def _result(sums: SpotSums, left: int, top: int, settings: SpotSettings, keep_planes: bool) -> SpotResult:
+    result = measure(sums, left, top, settings.min_snr)
+    if not keep_planes:
+        return result
+    pieces = (sums.place, sums.layouts, sums.tiles, sums.patch, sums.moments)
+    return dataclasses.replace(result, sums=np.concatenate([np.ravel(piece) for piece in pieces], dtype=np.int64))
+
+
+def _comparable(result: SpotResult, with_colour: bool, found: bool) -> SpotResult:
+    """The part of a result on which two runs must agree."""
+    # Arrays have no tolerance, and the power and the diameters sum the profiles up.
+    result = dataclasses.replace(result, profile_x=NO_PROFILE, profile_y=NO_PROFILE)
+    if not with_colour:  # kept frames are grey
+        in_grey = result.saturated - (result.saturated_in_colour or 0)
+        result = dataclasses.replace(result, saturated=in_grey, saturated_in_colour=None)
+    if not found:  # these then describe an arbitrary peak of the noise
+        result = dataclasses.replace(result, background=0.0, snr=0.0)
+    return result

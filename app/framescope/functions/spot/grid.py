@@ -106,7 +106,10 @@ class Grid:
         rows, columns = np.nonzero(cells)
         means, areas = self.means[cells], self.areas[cells]
         terms = np.array([np.ones(len(means)), self.across.middles[columns], self.down.middles[rows]])
-        errors = means - median(means)
+        # Start from medians, so that outliers stand out even on a steep slope.
+        slopes = (_median_slope(self.means, cells, self.x), _median_slope(self.means.T, cells.T, self.down.middles))
+        errors = means - slopes @ terms[1:]
+        errors -= median(errors)
         usual = np.zeros(len(means), bool)
         for _ in range(3):
             deviations = np.abs(errors)
@@ -153,6 +156,14 @@ class Grid:
             sum_yy - flat * (y * y + y_variance) - lean_y * (2 * y),
         ]
         return np.array(light).reshape(6, -1)
+
+
+def _median_slope(means: Floats, cells: Mask, middles: Floats) -> float:
+    """Along the rows, between pairs of the chosen cells."""
+    lag = math.ceil(len(middles) / 8)
+    pairs = cells[:, lag:] & cells[:, :-lag]
+    slopes = (means[:, lag:] - means[:, :-lag]) / (middles[lag:] - middles[:-lag])
+    return median(slopes[pairs]) if pairs.any() else 0.0
 
 
 def sensor_noise(sums: SpotSums) -> float | None:

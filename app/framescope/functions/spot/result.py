@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from framescope.base.fields import array, scalar
+from framescope.base.fields import array, scalar, transient
 from framescope.base.settings import FunctionSettings
 
 _ROUNDING = 1e-3  # by which the floating-point sums of two machines may differ, with room to spare
@@ -41,3 +41,4 @@ class SpotResult:
     profile_y: NDArray[np.float32] = array(
         np.float32, "Its counts in a row of pixels, by the offset from `y`.", _PROFILE, in_json=False
     )
+    sums: NDArray[np.int64] | None = transient()  # every integer from the kernels, for `devices --check`
