@@ -240,6 +240,8 @@ class Comparison:
             for name, version in old.versions.items()
             if new.versions.get(name, version) != version
         }
+        if any(column.startswith(f"{subject}.") for column in self._unstored):
+            versions[subject] = f"{subject}, whose results have been extended since"
         if other_input and "source" in changes:
             return "setting", ", ".join(settings + changes["source"])
         if other_input:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framescope.functions.spot.gaussian import fit_gaussian
-from framescope.functions.spot.grid import Axis, Background, Ellipse, Floats, Grid, Mask, ellipse_of
+from framescope.functions.spot.grid import Axis, Background, Ellipse, Floats, Grid, Mask, ellipse_of, median
 from framescope.reference.spot import Place, SpotSums
 
 # The aperture's radius in sigmas. It leaves out 0.14% of a Gaussian's diameter. The standard's rectangle of three
@@ -17,6 +17,7 @@ SIGMAS_PER_RADIUS = 1 / math.sqrt(2 * math.log(2))  # at half height
 _MOST_UNEVENNESS = 0.03  # of the beam's height; more, and the rim of a grid is no background
 _EDGE_SIGMAS, _EDGE_LIGHT = 3.0, 0.02  # an edge this near with this share of the height costs about 1% of a diameter
 _LEAST_FULLNESS = 0.25  # power, over that of a Gaussian with the same height and diameters
+_MOST_LEFT_OVER = 0.1  # of a bulge in the background, once a paraboloid is taken off
 _LEAST_AROUND = 100  # cells
 _MOST_STEPS = 30
 
@@ -31,7 +32,7 @@ class Beam:
 
     def signal(self) -> Floats:
         """Each cell's counts above the background."""
-        return (self.grid.means - self.background.at(self.grid.x, self.grid.y)) * self.grid.areas
+        return self.grid.excess(self.background) * self.grid.areas
 
     def power_noise(self) -> float:
         """The standard deviation of the power, over the power. That of every moment follows from it."""
@@ -58,7 +59,7 @@ def measure_beam(sums: SpotSums, sensor_noise: float | None, min_snr: float) -> 
     finest = None
     for index in [index for index, layout in enumerate(sums.layouts) if layout.cell]:
         grid = Grid(sums, index, sensor_noise)
-        background = grid.background(grid.rim())
+        background = _background_of(grid, start)
         finest = finest or Beam(grid, background)
         if beam := _beam_on(grid, background, start, sums.place, min_snr):
             return beam
@@ -66,12 +67,30 @@ def measure_beam(sums: SpotSums, sensor_noise: float | None, min_snr: float) -> 
     return finest
 
 
+def _background_of(grid: Grid, start: Ellipse) -> Background:
+    """A plane through the rim. Or a paraboloid, if the background bulges and that explains it, as with vignetting.
+
+    A beam's own halo bulges too, but it is no paraboloid, and so it stays part of the beam.
+    """
+    plane, distances = grid.background(grid.rim()), grid.distances(start)
+    outside = distances > APERTURE**2
+    near = outside & (distances <= (APERTURE + 1) ** 2)
+    if not _holds(grid, start, APERTURE + 1, to_the_edge=False) or np.count_nonzero(near) < 10:
+        return plane
+    bulge, root_of_pixels = abs(median(grid.excess(plane)[near])), math.sqrt(grid.areas[near].sum())
+    if bulge <= 5 * plane.noise / root_of_pixels:
+        return plane
+    curved = grid.background(outside, curved=True)
+    left_over = max(abs(median(grid.excess(curved)[near])), curved.unevenness)
+    return curved if left_over < _MOST_LEFT_OVER * bulge + 3 * curved.noise / root_of_pixels else plane
+
+
 def _beam_on(grid: Grid, background: Background, start: Ellipse, place: Place, min_snr: float) -> Beam | None:
     top = place.top
     ellipse = _grow(grid, background, start)
     if ellipse is None:
         return None
-    if background.unevenness and _holds(grid, ellipse, APERTURE + 1, to_the_edge=False):
+    if background.unevenness and not background.curvature and _holds(grid, ellipse, APERTURE + 1, to_the_edge=False):
         # The nearer the background is taken, the less its curvature matters.
         distances = grid.distances(ellipse)
         around = (distances > APERTURE**2) & (distances <= (2 * APERTURE) ** 2)
@@ -153,5 +172,5 @@ def _is_cut(grid: Grid, background: Background, ellipse: Ellipse, top: int) -> b
     for clearance, side in ((left, np.s_[:, 0]), (right, np.s_[:, -1]), (above, np.s_[0]), (below, np.s_[-1])):
         edges[side] |= clearance < 0
     edges &= grid.distances(ellipse) <= APERTURE**2
-    brightest = (grid.means - background.at(grid.x, grid.y))[edges].max(initial=0)
+    brightest = grid.excess(background)[edges].max(initial=0)
     return bool(brightest > _EDGE_LIGHT * (top - background.level))

@@ -53,7 +53,7 @@ def fit_gaussian(grid: Grid, background: Background, start: Ellipse, place: Plac
     u, v = (offsets[cells] / scale for offsets in np.broadcast_arrays(grid.x - start.x, grid.y - start.y))
     # The Gaussian is the exponential of a sum of all six terms, and the plane is a sum of the first three.
     terms = np.array([np.ones(len(u)), u, v, u * u, u * v, v * v])
-    values = (grid.means - background.at(grid.x, grid.y))[cells]
+    values = grid.excess(background)[cells]
     spread = np.array([[start.xx, start.xy], [start.xy, start.yy]]) + np.eye(2) * grid.cell**2 / 12
     (a, b), (_, c) = np.linalg.inv(spread / scale**2)
     weights = np.array([math.log(max(place.top - background.level, 1)), 0, 0, -a / 2, -b, -c / 2, 0, 0, 0])
@@ -96,5 +96,6 @@ def fit_gaussian(grid: Grid, background: Background, start: Ellipse, place: Plac
         float(background.slope_x + slope_x),
         float(background.slope_y + slope_y),
         max(noise, LEAST_NOISE),
+        curvature=background.curvature,
     )
     return fitted, plane

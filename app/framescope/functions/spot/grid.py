@@ -16,7 +16,6 @@ Mask = NDArray[np.bool_]
 
 LEAST_NOISE = 0.5  # counts; a picture without noise still has rounding
 _RIM_SHARE = 0.07  # of the grid's side, so three cells
-_FLATTENING = np.diag([0, 1e-6, 1e-6])  # makes the slope across a single row or column zero
 
 
 class Ellipse(NamedTuple):
@@ -41,16 +40,21 @@ class Ellipse(NamedTuple):
 
 
 class Background(NamedTuple):
-    """A plane, and how the pixels scatter about it."""
+    """A plane or a paraboloid, and how the pixels scatter about it."""
 
     level: float
     slope_x: float
     slope_y: float
     noise: float = LEAST_NOISE  # the standard deviation of a pixel, texture included
     unevenness: float = 0.0  # that of a cell's mean, beyond what the pixels' noise explains
+    curvature: tuple[float, ...] = ()  # none, or the factors of x², xy and y²
 
     def at(self, x: float | Floats, y: float | Floats) -> Floats:
-        return np.asarray(self.level + self.slope_x * x + self.slope_y * y)
+        values = self.level + self.slope_x * x + self.slope_y * y
+        if self.curvature:
+            xx, xy, yy = self.curvature
+            values = values + xx * x * x + xy * x * y + yy * y * y
+        return np.asarray(values)
 
 
 class Axis:
@@ -83,6 +87,10 @@ class Grid:
         self.means = planes[0] / self.areas
         self._sensor_noise = sensor_noise
 
+    def excess(self, background: Background) -> Floats:
+        """Each cell's mean above the background."""
+        return self.means - background.at(self.x, self.y)
+
     def rim(self) -> Mask:
         rim = np.ones(self.means.shape, bool)
         rows, columns = (math.ceil(_RIM_SHARE * count) if count > 2 else 0 for count in rim.shape)
@@ -101,14 +109,16 @@ class Grid:
         """Of each cell's pixels about their mean."""
         return np.asarray(self._planes[6] / self.areas - self.means**2)
 
-    def background(self, cells: Mask) -> Background:
-        """The plane through these cells, without outliers such as a ghost or another spot."""
+    def background(self, cells: Mask, *, curved: bool = False) -> Background:
+        """The least-squares surface through these cells, without outliers such as a ghost or another spot."""
         rows, columns = np.nonzero(cells)
         means, areas = self.means[cells], self.areas[cells]
-        terms = np.array([np.ones(len(means)), self.across.middles[columns], self.down.middles[rows]])
+        x, y = self.across.middles[columns], self.down.middles[rows]
+        terms = np.array([np.ones(len(means)), x, y, *((x * x, x * y, y * y) if curved else ())])
+        flattening = np.diag([0] + [1e-6] * (len(terms) - 1))  # makes the slope across a single row or column zero
         # Start from medians, so that outliers stand out even on a steep slope.
-        slopes = (_median_slope(self.means, cells, self.x), _median_slope(self.means.T, cells.T, self.down.middles))
-        errors = means - slopes @ terms[1:]
+        errors = means - x * _median_slope(self.means, cells, self.across.middles)
+        errors -= y * _median_slope(self.means.T, cells.T, self.down.middles)
         errors -= median(errors)
         usual = np.zeros(len(means), bool)
         for _ in range(3):
@@ -117,9 +127,9 @@ class Grid:
             if np.array_equal(usual, before):
                 break
             weighted = terms * (areas * usual)
-            plane = np.linalg.solve(weighted @ terms.T + _FLATTENING, weighted @ means)
-            errors = means - plane @ terms
-        level, slope_x, slope_y = plane.tolist()
+            surface = np.linalg.solve(weighted @ terms.T + flattening, weighted @ means)
+            errors = means - surface @ terms
+        level, slope_x, slope_y, *curvature = surface.tolist()
 
         of_slope = slope_x**2 * self.across.variances[columns] + slope_y**2 * self.down.variances[rows]
         within = self.variances_within()[cells] - of_slope
@@ -132,7 +142,7 @@ class Grid:
             noise = max(noise, sensor)  # noise that is clipped at zero was just taken for outliers
         explained = 2 * (min(sensor, noise) / self.cell) ** 2  # twice, as it is an estimate
         unevenness = math.sqrt(max(between_variance - explained, 0))
-        return Background(level, slope_x, slope_y, noise, unevenness)
+        return Background(level, slope_x, slope_y, noise, unevenness, tuple(curvature))
 
     def light(self, background: Background) -> Floats:
         """Each cell's share of the sums of v, vx, vy, vxx, vxy and vyy above the background: (6, cells)."""
@@ -142,7 +152,7 @@ class Grid:
         sum_x, sum_y = by_x + left * total, by_y + top * total
         sum_xx, sum_yy = by_xx + left * (by_x + sum_x), by_yy + top * (by_y + sum_y)
         sum_xy = by_xy + top * by_x + left * sum_y
-        # The same of the plane: its value in the cell's middle, and its slopes across the cell.
+        # The same of the background: its value in the cell's middle, and its slopes across the cell.
         x, y, x_variance, y_variance = self.x, self.y, self.across.variances, self.down.variances[:, None]
         flat = self.areas * background.at(x, y)
         lean_x, lean_y = self.areas * (background.slope_x * x_variance), self.areas * (background.slope_y * y_variance)
