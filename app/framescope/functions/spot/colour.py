@@ -14,8 +14,9 @@ _LEAST_TOGETHER = 3  # of a 3×3 square; fewer are hot pixels
 
 
 def count_clipped(bgr: NDArray[np.uint8], spot: SpotResult, region: tuple[int, int, int, int]) -> int:
-    """The pixels of a found spot that are clipped in some channels, but not in all."""
-    assert spot.x is not None and spot.y is not None and spot.width is not None
+    """The pixels of the spot that are clipped in some channels, but not in all."""
+    if spot.x is None or spot.y is None or spot.width is None:
+        return 0
     reach = math.ceil(max(spot.width, (spot.major or 0) / 2)) + 1
     left, top, width, height = region
     columns = slice(max(round(spot.x) - reach, left), max(min(round(spot.x) + reach + 1, left + width), 0))
