@@ -10,6 +10,7 @@ from framescope import Config, Recording
 from framescope.base.fields import array, scalar
 from framescope.base.settings import FunctionSettings
 from framescope.errors import RecordingError, SettingsError
+from framescope.export.json_batches import json_lines
 from framescope.export.jsonl import json_line
 from framescope.functions import registry
 from framescope.functions.base import Function
@@ -183,6 +184,7 @@ def test_a_function_from_another_package_is_stored_exported_and_compared(tmp_pat
             results = record(tmp_path / "run", [np.full((2, 3), 7, np.uint8)], {"rows": {}})
             recording = Recording.open(tmp_path / "run")
             assert json_line(recording[0]) == json_line(results[0])
+            assert json_lines(*next(recording.batches())) == json_line(results[0])
             assert json_line(results[0]).endswith(b'"rows":{"top":7.0,"sums":[[0,21.0],[1,null]]}}\n')
             assert recording.table("rows").to_pylist()[0] == {"frame": 0, "y": 0, "sum": 21}
             assert recording.table()["rows.top"].to_pylist() == [7]

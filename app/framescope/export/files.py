@@ -10,7 +10,7 @@ import pyarrow as pa
 from framescope.base.settings import nearest
 from framescope.base.text import csv_text
 from framescope.errors import RecordingError, SettingsError
-from framescope.export.jsonl import json_line
+from framescope.export.json_batches import json_lines
 from framescope.recording.pictures import images
 from framescope.recording.reader import Recording
 from framescope.recording.tables import Batches, find_list, measures, parts_that_ran, read_table
@@ -19,8 +19,8 @@ _ROW_GROUP_BYTES = 16 << 20
 
 
 def write_jsonl(recording: Recording, frames: range, out: BinaryIO) -> None:
-    for result in recording.results(frames.start, frames.stop):
-        out.write(json_line(result))
+    for batch, rows in recording.batches(frames.start, frames.stop):
+        out.write(json_lines(batch, rows))
 
 
 def write_csv(recording: Recording, table: str, frames: range, out: BinaryIO) -> None:

@@ -26,6 +26,7 @@ from framescope.results import Result
 FLUSH_SECONDS = 0.4
 BACKLOG_SECONDS = 0.15
 BATCH_BYTES, BATCH_ROWS = 8 << 20, 1024  # enough work to be worth waking the writer for
+_PICTURE_BATCH_BYTES = 32 << 10  # the same for pictures, which only tiny ones do not reach alone
 BACKLOG_BYTES, BACKLOG_ROWS, BACKLOG_PICTURES = 48 << 20, 4096, 32
 _FIRST_VIDEO_BACKLOG = 4  # pictures, until the encoder's speed is known
 
@@ -105,8 +106,11 @@ class WriterThread:
         return len(self._waiting) >= self._most_waiting or self._waiting_bytes >= BACKLOG_BYTES
 
     def _has_work(self) -> bool:
-        least = 1 if self._has_pictures or self._writer is None else BATCH_ROWS
-        return len(self._waiting) >= least or self._waiting_bytes >= BATCH_BYTES or self._ending is not None
+        if self._ending is not None or (self._waiting and self._writer is None):
+            return True
+        if self._has_pictures:
+            return 2 * len(self._waiting) >= self._most_waiting or self._waiting_bytes >= _PICTURE_BATCH_BYTES
+        return len(self._waiting) >= BATCH_ROWS or self._waiting_bytes >= BATCH_BYTES
 
     # Everything below runs on the thread.
 
@@ -162,8 +166,10 @@ class WriterThread:
                 self._write_with_pictures(writer, frame)
             else:
                 writer.add(result)
-        if not self._has_pictures or time.monotonic() >= self._flush_due:
+        if time.monotonic() >= self._flush_due:
             self._flush(writer)
+        elif not self._has_pictures:
+            self._flush(writer, wait=False)
         # The lead-in of an event is written in spare time, so that no live frame is dropped for it.
         while not self._waiting and time.monotonic() < self._flush_due and self._keep_chosen_frame(writer):
             pass
@@ -186,7 +192,7 @@ class WriterThread:
 
         writer.add(result)
         self._unflushed_bytes += frame.size
-        if self._unflushed_bytes >= BATCH_BYTES or now >= self._flush_due:
+        if self._unflushed_bytes >= BATCH_BYTES or now >= self._flush_due + BACKLOG_SECONDS:
             self._flush(writer)
 
     def _keep_chosen_frame(self, writer: Writer) -> bool:
@@ -196,13 +202,13 @@ class WriterThread:
             writer.frames.write(frame)
         return frame is not None
 
-    def _flush(self, writer: Writer) -> None:
+    def _flush(self, writer: Writer, *, wait: bool = True) -> None:
         self._store_notices(writer)
         provisional = self.provisional  # before the settled rows, so that one that settles now is in either
         settled = self._settled[self._rows_stored :]
         writer.add_rows(settled, provisional)
         self._rows_stored += len(settled)
-        writer.flush()
+        writer.flush(wait=wait)
         self._flush_due, self._unflushed_bytes = time.monotonic() + FLUSH_SECONDS, 0
 
     def _store_notices(self, writer: Writer) -> None:

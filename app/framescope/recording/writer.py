@@ -5,6 +5,7 @@ import dataclasses
 import itertools
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,6 +53,9 @@ class Writer:
         self._encoder = Encoder(omit)
         limit = manifest.max_size
         self._results = ResultsWriter(folder, min(FULL_BYTES, limit // FILES_IN_LIMIT) if limit else FULL_BYTES)
+        # At thousands of frames a second, one batch is compressed while the next is encoded.
+        self._compressor = ThreadPoolExecutor(1, "framescope-compress")
+        self._compressing: Future[None] | None = None
         self.logs = {name: LogWriter(folder, name) for name in layout.LOGS}
         self.frames = FrameStore(folder, manifest, self.logs[layout.KEPT_LOG], warn)
         self._video: VideoWriter | None = None
@@ -98,15 +102,22 @@ class Writer:
                 file.write(as_lines(log_entries(provisional)))
             self._provisional = provisional
 
-    def flush(self) -> None:
+    def flush(self, *, wait: bool = True) -> None:
+        """Write the results. Without `wait`, the last batch may be on its way; the next flush raises its error."""
         pending, self._pending = self._pending, []
         if not self._settings_saved:
             layout.replace_manifest(self._folder, self._manifest.to_bytes())
             self._settings_saved = True
         for _, group in itertools.groupby(pending, lambda result: (result.settings_id, *result.parts)):
             while rows := list(itertools.islice(group, MOST_ROWS_AT_ONCE)):
-                self._results.write(self._encoder.encode(rows), rows[0].frame, rows[0].settings_id)
+                batch = self._encoder.encode(rows)
+                self._wait_for_compressor()
+                self._compressing = self._compressor.submit(
+                    self._results.write, batch, rows[0].frame, rows[0].settings_id
+                )
                 self._count += len(rows)
+        if wait:
+            self._wait_for_compressor()
         self._keep_within_limit()
 
     def finish(self, ending: Ending | None, error: str | None = None, *, frames: int | None = None) -> None:
@@ -135,6 +146,11 @@ class Writer:
                 manifest.finished, manifest.ended, manifest.error = False, "error", error
                 layout.replace_manifest(self._folder, manifest.to_bytes())
 
+    def _wait_for_compressor(self) -> None:
+        compressing, self._compressing = self._compressing, None
+        if compressing is not None:
+            compressing.result()
+
     def _keep_within_limit(self, spare_bytes: int = 0) -> None:
         if self._manifest.max_size is not None:
             paths = [self._folder / name for name in (layout.MANIFEST, layout.VIDEO, layout.PROVISIONAL_ROWS)]
@@ -143,6 +159,7 @@ class Writer:
             self.frames.leave_room_for(self._results.size + files + logs + _ENDING_BYTES + spare_bytes)
 
     def _close_files(self) -> None:
+        self._compressor.shutdown()
         with contextlib.ExitStack() as closing:
             if self._video is not None:
                 closing.callback(self._video.close)

@@ -59,7 +59,7 @@ class ResultColumns:
         if (settings_ids != self.settings_id).any() or stored_parts != set(self.part_types):
             raise ValueError("its results are not those of its settings")
         # None unless the source was a sequence of images.
-        self.files = _to_list(self._column(FILE, pa.string())) if FILE in stored else None
+        self.files = to_list(self._column(FILE, pa.string())) if FILE in stored else None
         self._entries: dict[str, Entries] = {}
         self._declared = declared_columns(self.part_types)
         for name, info in self._declared.items():
@@ -106,7 +106,7 @@ class ResultColumns:
 
     @functools.cached_property
     def _header_rows(self) -> list[tuple[Any, ...]]:
-        return list(zip(*(_to_list(self._columns[name]) for name in (*HEADER, DIGEST)), strict=True))
+        return list(zip(*(to_list(self._columns[name]) for name in (*HEADER, DIGEST)), strict=True))
 
     @functools.cached_property
     def _part_readers(self) -> list[tuple[str, type, dict[str, Callable[[int], Any]]]]:
@@ -117,7 +117,7 @@ class ResultColumns:
 
     def _reader(self, name: str, info: FieldInfo) -> Callable[[int], Any]:
         if info.kind == "scalar":
-            return _to_list(self.scalars(name, pa.from_numpy_dtype(info.dtype))).__getitem__
+            return to_list(self.scalars(name, pa.from_numpy_dtype(info.dtype))).__getitem__
         offsets, entries = self.entries(name, info)
         starts = offsets.tolist()
         # A copy, so that a result that is held on to does not hold its whole batch.
@@ -174,7 +174,7 @@ def declared_columns(part_types: Mapping[str, type]) -> dict[str, FieldInfo]:
     return {f"{name}.{key}": info for name, part in part_types.items() for key, info in fields_of(part).items()}
 
 
-def _to_list(column: pa.Array) -> list[Any]:
+def to_list(column: pa.Array) -> list[Any]:
     """Like `to_pylist`, which is many times slower than NumPy."""
     if column.null_count == len(column):
         return [None] * len(column)

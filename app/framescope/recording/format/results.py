@@ -13,7 +13,8 @@ from framescope.recording.format import folder as layout
 from framescope.recording.format.streams import MAX_BATCH_ROWS, StreamWriter
 
 FULL_ROWS = 1024
-FULL_BYTES = 2 << 20
+FULL_BYTES = 8 << 20
+_LARGE_BATCH_BYTES = 2 << 20  # a fast run's, which would only be written twice
 MOST_ROWS_AT_ONCE = MAX_BATCH_ROWS - FULL_ROWS
 
 
@@ -46,7 +47,8 @@ class ResultsWriter:
         else:
             self._recent.append(batch)
             rows, journal_bytes = sum(map(len, self._recent)), self._journal.size if self._journal else 0
-            if rows >= FULL_ROWS or journal_bytes + batch.nbytes >= self._full_bytes:
+            size = batch.nbytes
+            if rows >= FULL_ROWS or size >= _LARGE_BATCH_BYTES or journal_bytes + size >= self._full_bytes:
                 self._fold_in_journal()
             else:
                 if self._journal is None:
