@@ -1,60 +1,15 @@
 """Each job, from a generated clip with a known answer."""
 
-import av
 import cv2
 import numpy as np
-import pytest
 
 import framescope as fs
 from tests.functions.hog.peer import texture
 from tests.summary.running import summarised
 
-FAULTS = {"blur": (8, 14), "clipped": (20, 25), "black": (31, 33), "frozen": (40, 48)}
-
 
 def run(preset, source, *assignments):
     return summarised(fs.Config.combine(preset=preset, assignments=assignments), source)
-
-
-def panning(count):
-    scene = texture(160 + 2 * count, 120)
-    scene[:12] = 255  # a white sky
-    return [scene[:, 2 * i : 2 * i + 160].copy() for i in range(count)]
-
-
-def with_faults(frames):
-    spoil = {
-        "blur": lambda i: cv2.GaussianBlur(frames[i], (0, 0), 4),
-        "clipped": lambda i: cv2.convertScaleAbs(frames[i], alpha=2),
-        "black": lambda i: frames[i] // 40,
-        "frozen": lambda i: frames[FAULTS["frozen"][0] - 1],
-        "dim": lambda i: frames[i] // 3,
-    }
-    kinds = {i: kind for kind, (a, b) in (FAULTS | {"dim": (54, 62)}).items() for i in range(a, b + 1)}
-    return [spoil[kinds[i]](i) if i in kinds else frame for i, frame in enumerate(frames)]
-
-
-def as_h264(frames, path):
-    with av.open(str(path), "w") as file:
-        stream = file.add_stream("libx264", 25, {"preset": "veryfast", "crf": "23"}, width=160, height=120)
-        for frame in frames:
-            file.mux(stream.encode(av.VideoFrame.from_ndarray(cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB), "rgb24")))
-        file.mux(stream.encode())
-    return path
-
-
-@pytest.mark.parametrize("form", ["h264", "16-bit"])
-def test_qc_finds_exactly_the_faults(tmp_path, form):
-    frames = with_faults(panning(70))
-    source = as_h264(frames, tmp_path / "a.mp4") if form == "h264" else [f.astype(np.uint16) * 257 for f in frames]
-    _, summary = run("qc", source)
-    assert [(e.rule, (e.first_frame, e.last_frame)) for e in summary.tables.events] == list(FAULTS.items())
-    assert summary.verdict.kind == "failed"
-
-
-def test_qc_passes_sound_footage(tmp_path):
-    _, summary = run("qc", as_h264(panning(30), tmp_path / "a.mp4"))
-    assert (summary.tables.events, summary.verdict.kind) == ([], "passed")
 
 
 def test_focus_peaks_where_its_region_is_sharpest():

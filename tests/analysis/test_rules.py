@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import framescope as fs
-from framescope.analysis import rules as rules_module
+from framescope.analysis import conditions
 from framescope.analysis.analyser import Analyser
 from framescope.analysis.settings import AnalysisSettings, RuleSettings
 from framescope.results import Result
@@ -51,7 +51,7 @@ def test_a_file_is_judged_by_its_whole_median_and_a_camera_by_the_past():
 
 
 def test_the_running_median_forgets(monkeypatch):
-    monkeypatch.setattr(rules_module, "RUNNING_MEDIAN_FRAMES", 5)
+    monkeypatch.setattr(conditions, "RUNNING_MEDIAN_FRAMES", 5)
     assert ranges([10] * 20 + [1] * 9, {"below": 0.5, "relative": True}, live=True) == [("r", 20, 21)]
 
 
@@ -82,6 +82,68 @@ def test_judging_in_hindsight_equals_judging_on_the_way():
     values = np.random.default_rng(0).integers(0, 10, 300).tolist()
     rule = {"above": 1, "relative": True, "bounds": [4, 4], "min_frames": 2}
     assert ranges(values, rule) == ranges(values, {"above": 4, "min_frames": 2}) != []
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_each_shot_has_its_own_median(live):
+    cut = {"name": "cut", "above": 99}
+    low = {"below": 0.5, "relative": True, "shots": ["cut"]}
+    values = [10] * 6 + [4, 10, 100, 3, 3, 3, 3, 1, 3]
+    assert ranges(values, low, cut, live=live) == [("r", 6, 6), ("cut", 8, 8), ("r", 13, 13)]
+
+
+def test_nearby_frames_tell_a_spike_from_a_change_of_level():
+    rule = {"above": 2, "relative": True, "nearby": 3}
+    assert ranges([1] * 8 + [5, None] + [1] * 8 + [5] * 8 + [20], rule) == [("r", 8, 8), ("r", 26, 26)]
+    assert ranges([1] * 8 + [5] + [1] * 8, rule, live=True) == [("r", 8, 8)]
+    assert ranges([None, None], rule) == ranges([1], rule) == []
+
+
+def test_max_frames_and_max_pause():
+    values = [1, 0, 0, 1, 0, 1, 0, 0, 1, 1, 1, 1]
+    assert ranges(values, {"above": 0, "max_frames": 3, "max_pause": 1}) == [("r", 0, 0), ("r", 3, 5)]
+
+
+def test_swings_need_changes_of_sign():
+    rule = {"above": 1, "swings": 2, "max_pause": 1}
+    assert ranges([2, 2, 2, 0, 0, -2, 2, 0, 0, 2, 0, -2, 2, 0], rule) == [("r", 9, 12)]
+
+
+@pytest.mark.parametrize("relative", [{}, {"relative": True, "bounds": [8, 8]}])
+def test_after_silences_the_end_of_an_event_that_is_not_a_whole_shot(relative):
+    cut, still = {"above": 8, "after": ["still"]} | relative, {"name": "still", "below": 1, "min_frames": 2}
+    values = [None, 0, 0, 9, 5, 0, 0, 9, 5, 0, 9, 0, 0, 9]
+    assert [first for rule, first, _ in ranges(values, cut, still) if rule == "r"] == [3, 10, 13]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_hindsight_agrees_on_every_kind_of_run(seed):
+    values = np.random.default_rng(seed).integers(-5, 10, 400).tolist()
+    fixed = {"name": "fixed", "below": -3}
+    pinned = fixed | {"relative": True, "bounds": [-3, -3]}  # the same limit, but judged in hindsight
+    low = {"name": "low", "below": 1, "min_frames": 2, "max_pause": seed % 2}
+    for rule in ({"above": 2, "swings": 1, "max_pause": 1}, {"above": 3, "max_frames": 2, "confirm": 6}):
+        rule |= {"unless": ["fixed"], "after": ["low"]}
+        found = ranges(values, rule, low, fixed)
+        assert ranges(values, rule, low, pinned) == found
+        assert any(name == "r" for name, _, _ in found)
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ({"shots": ["other"]}, "need relative"),
+        ({"relative": True, "shots": ["other"], "nearby": 3}, "only one of"),
+        ({"relative": True, "swings": 2}, "swings needs"),
+        ({"min_frames": 3, "max_frames": 2}, "never fire"),
+        ({"relative": True, "shots": ["othr"]}, "did you mean 'other'"),
+        ({"after": ["other"]}, "must not have after"),
+    ],
+)
+def test_settings_that_contradict_each_other_are_refused(rule, message):
+    base = {"name": "r", "measure": "sobel.energy", "above": 1}
+    with pytest.raises(ValueError, match=message):
+        fs.Config.from_dict({"rule": [base | rule, base | {"name": "other", "after": ["r"]}]})
 
 
 def test_an_update_ends_only_the_rules_that_changed():

@@ -57,7 +57,7 @@ def test_later_layers_win_and_tables_merge(combine):
 
 
 def test_a_list_replaces_that_of_the_preset(combine):
-    assert {rule.name for rule in combine("[fast]", preset="qc").rules} == {"blur", "clipped", "black", "frozen"}
+    assert combine("[fast]", preset="qc").rules == Config.combine(preset="qc").rules != ()
     rules = combine("[[rule]]\nname = 'dim'\nmeasure = 'measures.mean'\nbelow = 9", preset="qc").rules
     assert [(rule.name, rule.fail) for rule in rules] == [("dim", False)]
 

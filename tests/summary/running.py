@@ -1,5 +1,5 @@
 import framescope as fs
-from framescope.summary import RunLog
+from framescope.summary import RunLog, SourceFacts
 
 
 def summarised(config, source, device="reference"):
@@ -10,7 +10,7 @@ def summarised(config, source, device="reference"):
     log = RunLog()
     for result in results:
         log.add(result, config)
-    return results, log.summary(run.analysis)
+    return results, log.summary(run.analysis, source=SourceFacts.of_run(run))
 
 
 def summary_text(analyser, results):

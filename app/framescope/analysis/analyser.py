@@ -6,8 +6,9 @@ import numpy as np
 
 from framescope.analysis.parts import AnalysisRow, Crossing, Event, RulesResult, TrackResult, Visit
 from framescope.analysis.places import Line, Zone
-from framescope.analysis.rules import Rule
+from framescope.analysis.rules import RuleSet
 from framescope.analysis.settings import AnalysisSettings, TrackSettings
+from framescope.analysis.titles import LastFrame, in_titles
 from framescope.analysis.tracker import Track, Tracker
 from framescope.base.shapes import Boxes, Polyline, Shape
 from framescope.results import Result
@@ -25,9 +26,11 @@ class Analyser:
         self._shown: list[Track] = []
         self._lines: list[Line] = []
         self._zones: list[Zone] = []
-        self._rules: list[Rule] = []
+        self._rule_set = RuleSet(live)
+        self._rules = self._rule_set.rules
+        self.film_end: LastFrame | None = None  # the latest frame. A live source is no film, and has no titles
         self.settled: list[AnalysisRow] = []  # the rows that are final, in the order that they became so
-        self._ended_in_failure = False
+        self._failures_of_ended_rules: list[Event] = []
         self.update(settings)
 
     def update(self, settings: AnalysisSettings) -> None:
@@ -46,20 +49,19 @@ class Analyser:
         for zone in zones.values():
             self.settled += zone.open_visits()
 
-        by_name = {rule.name: rule for rule in settings.rules}
-        wanted = [(rule, tuple(by_name[name] for name in rule.unless)) for rule in settings.rules]
-        rules = {(rule.settings, rule.unless): rule for rule in self._rules}
-        self._rules = [rules.pop(key) if key in rules else Rule(*key, self._live) for key in wanted]
-        for rule in rules.values():
+        for rule in self._rule_set.update(settings.rules):
             self.settled += rule.provisional()
-            self._ended_in_failure |= rule.settings.fail and bool(rule.events())
+            if rule.settings.fail:
+                self._failures_of_ended_rules += rule.events()
+        self._rules = self._rule_set.rules
 
     def step(self, result: Result) -> None:
         """Take the next result, and add its "track" and "rules" parts where those are configured."""
         if self.settings.track is not None:
             result.parts["track"] = self._follow(result, self.settings.track)
         if self._rules:
-            firing = [index for index, rule in enumerate(self._rules) if rule.step(result)]
+            firing = self._rule_set.step(result)
+            self.film_end = None if self._live else (result.frame, result.time)
             result.parts["rules"] = RulesResult(len(firing), np.array(firing, np.int32))
             self.settled += [event for rule in self._rules for event in rule.just_ended]
 
@@ -101,9 +103,18 @@ class Analyser:
         return min([*lines, *rules], default=math.inf)
 
     @property
+    def failures(self) -> list[Event]:
+        """The events of rules with `fail = true`, apart from those in a film's titles."""
+        events = [event for rule in self._rules if rule.settings.fail for event in rule.events()]
+        events += self._failures_of_ended_rules
+        if not events or self.film_end is None:
+            return events
+        excused = in_titles(self.events, self.settings.rules, self.film_end)
+        return [event for event in events if event not in excused]
+
+    @property
     def failed(self) -> bool:
-        """A rule with `fail = true` has an event."""
-        return self._ended_in_failure or any(rule.settings.fail and rule.events() for rule in self._rules)
+        return bool(self.failures)
 
     def shapes(self) -> list[Shape]:
         """The marks of the latest frame."""

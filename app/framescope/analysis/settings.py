@@ -1,7 +1,7 @@
 """The settings of tracking, lines, zones and rules."""
 
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -78,6 +78,15 @@ class RuleSettings(Settings):
     relative: bool = Field(
         default=False, description="The limit is a multiple of the clip's median; of a running median when live."
     )
+    shots: tuple[str, ...] = Field(
+        default=(), description="For relative: other rules that end a shot. Each shot then has a median of its own."
+    )
+    nearby: int | None = Field(
+        default=None,
+        ge=1,
+        le=100,
+        description="For relative: the upper quartile of this many frames on either side stands in for the median.",
+    )
     bounds: tuple[float, float] | None = Field(
         default=None, description="For relative: the least and the greatest that the limit may be, whatever the median."
     )
@@ -86,8 +95,26 @@ class RuleSettings(Settings):
         description="A stricter, fixed limit that the measure must pass in at least one frame of an event.",
     )
     min_frames: int = Field(default=1, ge=1, le=1 << 31, description="The fewest frames in a row that make an event.")
+    max_frames: int | None = Field(default=None, ge=1, le=1 << 31, description="A longer run of frames is no event.")
+    max_pause: int = Field(
+        default=0, ge=0, le=1 << 31, description="An event goes on through this many frames that do not pass the limit."
+    )
+    swings: int = Field(
+        default=0,
+        ge=0,
+        le=1 << 31,
+        description="For above: values of either sign pass the limit, and an event needs this many changes of sign.",
+    )
     unless: tuple[str, ...] = Field(
         default=(), description="Other rules. This one stays silent in frames where their measure passes their limit."
+    )
+    after: tuple[str, ...] = Field(
+        default=(), description="Other rules. This one stays silent in the frame that ends an event of theirs."
+    )
+    titles: Literal["card", "edge"] | None = Field(
+        default=None,
+        description="Its events can make up a film's opening or closing titles, in which no event fails. An edge sets "
+        "them off from the film.",
     )
     fail: bool = Field(default=False, description="An event sets exit status 1.")
 
@@ -97,7 +124,27 @@ class RuleSettings(Settings):
             raise ValueError("it needs exactly one of below and above")
         if self.bounds is not None and not (self.relative and self.bounds[0] <= self.bounds[1]):
             raise ValueError("bounds needs relative = true, and the least value first")
+        if (self.shots or self.nearby) and not self.relative:
+            raise ValueError("shots and nearby need relative = true")
+        if self.shots and self.nearby:
+            raise ValueError("it can have only one of shots and nearby")
+        if self.swings and (self.above is None or self.relative):
+            raise ValueError("swings needs above, and a limit that is not relative")
+        if self.max_frames is not None and self.max_frames < self.min_frames:
+            raise ValueError("max_frames is less than min_frames, so it could never fire")
         return self
+
+    @property
+    def named(self) -> dict[str, tuple[str, ...]]:
+        """The other rules that this one names, by the key that names them."""
+        return {"unless": self.unless, "shots": self.shots, "after": self.after}
+
+    @property
+    def baseline(self) -> str:
+        """What a relative limit is a multiple of, in words."""
+        if self.nearby:
+            return "the upper quartile of the frames nearby"
+        return "the shot's median" if self.shots else "the median"
 
 
 @dataclass(frozen=True)

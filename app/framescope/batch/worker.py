@@ -22,6 +22,7 @@ from framescope.recording.format.manifest import Manifest
 from framescope.recording.headless import run_headless
 from framescope.recording.options import RecordOptions
 from framescope.recording.origin import relative_to
+from framescope.summary import SourceFacts
 
 _CHECK_SECONDS = 0.3
 
@@ -90,11 +91,14 @@ class _WorkerState:
             shutil.rmtree(folder, ignore_errors=True)
             return Findings(error=str(error) if expected else repr(error), device=pipeline.device_name), None
         events = run.analysis.events
-        fired = {event.rule for event in events}
+        fired, rules = {event.rule for event in run.analysis.failures}, task.job.config.rules
+        failures = [rule.name for rule in rules if rule.name in fired]
+        if any(rule.fail for rule in rules) and SourceFacts.of_run(run).is_damaged:
+            failures.append("damaged")
         findings = Findings(
             frames=frames,
             events=len(events),
-            failed_rules=[rule.name for rule in task.job.config.rules if rule.fail and rule.name in fired],
+            failed_rules=failures,
             warnings=[*self._device_warnings, *run.warnings],
             seconds=round(time.monotonic() - started, 3),
             device=pipeline.device_name,

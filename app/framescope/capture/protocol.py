@@ -112,6 +112,8 @@ class SourceInfo:
     camera: Mapping[str, Any] = field(default_factory=dict)  # what the camera says it is set to
     abilities: CameraAbilities | None = None  # a camera's modes and controls
     retime: float | None = None  # the rate that has replaced the source's own times
+    hdr: bool = False  # its greys are on the PQ or HLG scale
+    timecode: str | None = None  # of the first frame, if the file states it
     decoder: str | None = None  # what has decoded a video file, such as "hardware, 14 in parallel"
 
 

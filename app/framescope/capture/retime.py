@@ -14,7 +14,7 @@ class RetimedReader:
 
     @property
     def info(self) -> SourceInfo:
-        return dataclasses.replace(self._reader.info, fps=self._rate, retime=self._rate)
+        return dataclasses.replace(self._reader.info, fps=self._rate, retime=self._rate, timecode=None)
 
     def pictures(self) -> Iterator[Picture]:
         for picture in self._reader.pictures():

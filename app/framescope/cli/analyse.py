@@ -35,7 +35,7 @@ def analyse(
         raise RecordingError(f"{folder} holds no frames")
     if output.exists() and output.samefile(folder):
         raise RecordingError(f"{output} is the recording that is being read; choose another folder")
-    analyser = reanalyse(
+    reanalyse(
         recording,
         output,
         lambda old: require_same_pixel_work(old, options.build_config(config, preset, None, assignments, old)),
@@ -43,8 +43,9 @@ def analyse(
     )
     with warnings.catch_warnings(action="ignore", category=FramescopeWarning):  # the old one has warned already
         new = Recording.open(output)
-    say(counted(len(new), "frame"), *summary_of(new).text(), f"recording: {output}")
+    summary = summary_of(new)
+    say(counted(len(new), "frame"), *summary.text(), f"recording: {output}")
     if recording.incomplete and any(rule.fail for config in new.configs() for rule in config.rules):
         raise RecordingError(f"the check is incomplete, since {recording.incomplete}")
-    if analyser.failed:
+    if summary.verdict.kind == "failed":
         raise typer.Exit(1)

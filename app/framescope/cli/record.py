@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from framescope.engine.run import Run
     from framescope.recording.headless import Outcome
     from framescope.results import Result
+    from framescope.summary import Summary
 
 
 def record(
@@ -87,15 +88,15 @@ def record(
             )
         if not outcome.frames:
             raise FramescopeError("the run ended before its first frame, so there are no results")
-        answers = watcher.log.summary(outcome.run.analysis).text()
-        lines = _summary(outcome, pipeline.device_name, output, watcher.printing_seconds, answers)
+        summary = watcher.summary()
+        lines = _summary(outcome, pipeline.device_name, output, watcher.printing_seconds, summary.text())
         say(*lines, stream=sys.stderr if jsonl else sys.stdout)
     if not outcome.run.reached_end and not outcome.run.info.live:
         stopped = f"the run was stopped before the end of the source, after {outcome.frames} frames"
         if any(rule.fail for rule in settings.rules):
             raise FramescopeError(f"the check is incomplete: {stopped}")
         warnings.warn(FramescopeWarning(Notice("incomplete", stopped)), stacklevel=1)
-    if outcome.run.analysis.failed:
+    if summary.verdict.kind == "failed":
         raise typer.Exit(1)
 
 
@@ -140,6 +141,11 @@ class _Watcher:
             self._print(result)
             self.printing_seconds += time.perf_counter() - started
         self._show_progress(self._count, self._expected)
+
+    def summary(self) -> "Summary":
+        from framescope.summary import SourceFacts
+
+        return self.log.summary(self._run.analysis, source=SourceFacts.of_run(self._run))
 
     def _print(self, result: "Result") -> None:
         from framescope.export.jsonl import json_line

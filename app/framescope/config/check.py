@@ -26,14 +26,14 @@ def check_config(config: "Config") -> None:
     running = {name: part for name, part in config.part_types.items() if name != "rules"}
     known = measures_of({name: function.Result for name, function in registry().items()} | {"track": TrackResult})
     known |= measures_of(running)
-    names = dict.fromkeys(rule.name for rule in config.rules)
+    by_name = {rule.name: rule for rule in config.rules}
     for rule in config.rules:
         prefix, owner = f"rule {rule.name!r}", rule.measure.partition(".")[0]
         if rule.measure not in known:
             raise SettingsError(f"{prefix}: unknown measure {rule.measure!r}; {nearest(rule.measure, known)}")
         if owner not in running:
             raise SettingsError(f"{prefix} measures {rule.measure}, but {owner} does not run")
-        _check_unless(rule, names)
+        _check_named(rule, by_name)
 
 
 def _check_tracking(config: "Config") -> None:
@@ -53,11 +53,15 @@ def _check_tracking(config: "Config") -> None:
         raise SettingsError(f"track.source is {source!r:.80}, which {cause}; {nearest(source, detectors)}")
 
 
-def _check_unless(rule: RuleSettings, names: dict[str, None]) -> None:
-    for other in rule.unless:
-        if other == rule.name:
-            raise SettingsError(f"rule {rule.name!r} names itself in unless, so it could never fire")
-        if other not in names:
-            others = [name for name in names if name != rule.name]
-            hint = nearest(other, others) if others else "there is no other rule"
-            raise SettingsError(f"rule {rule.name!r}: unless names an unknown rule {other!r}; {hint}")
+def _check_named(rule: RuleSettings, by_name: dict[str, RuleSettings]) -> None:
+    for key, names in rule.named.items():
+        for other in names:
+            if other == rule.name:
+                ending = ", so it could never fire" if key == "unless" else ""
+                raise SettingsError(f"rule {rule.name!r} names itself in {key}{ending}")
+            if other not in by_name:
+                others = [name for name in by_name if name != rule.name]
+                hint = nearest(other, others) if others else "there is no other rule"
+                raise SettingsError(f"rule {rule.name!r}: {key} names an unknown rule {other!r}; {hint}")
+            if key != "unless" and by_name[other].named[key]:
+                raise SettingsError(f"rule {rule.name!r}: {key} names {other!r}, which must not have {key} itself")

@@ -160,8 +160,9 @@ class Config:
             lost.append("tracking, lines and zones" if self.lines or self.zones else "tracking")
         running = {*names, *(["track"] if config.track else [])}
         dropped = {rule.name for rule in self.rules if rule.measure.partition(".")[0] not in running}
-        # A rule would fire where it should not, if one in its `unless` were gone.
-        while more := {rule.name for rule in self.rules if not dropped.isdisjoint(rule.unless)} - dropped:
+        # A rule would fire where it should not, if one that it names were gone.
+        named = {rule.name: set().union(*rule.named.values()) for rule in self.rules}
+        while more := {name for name, others in named.items() if others & dropped} - dropped:
             dropped |= more
         lost += [f"rule {rule.name!r}" for rule in self.rules if rule.name in dropped]
         if lost:

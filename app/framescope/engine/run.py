@@ -41,6 +41,7 @@ class Run:
         self._wanted = config
         self._settings_id = 0
         self._analyser: Analyser | None = None
+        self._checked_for_hdr: Config | None = None
         self._reported_caps: set[str] = set()
         self._stopped = self._closed = False
         self._driving = threading.RLock()
@@ -169,6 +170,8 @@ class Run:
                 self._settings_id += 1
             self.config = config
             self.analysis.update(config.analysis)
+        if config is not self._checked_for_hdr:
+            self._warn_of_hdr(config)
         parts = dict(parts)
         for name, part in parts.items():
             instance = config.instances[name]
@@ -195,6 +198,15 @@ class Run:
             colour=frame.colour if "colour" in self._keep else None,
             file=frame.file,
         )
+
+    def _warn_of_hdr(self, config: Config) -> None:
+        self._checked_for_hdr = config
+        unfit = {f"{name}.{key}" for name, each in config.instances.items() for key in each.function.sdr_fields}
+        for rule in config.rules:
+            if self.info.hdr and rule.measure in unfit:
+                text = f"the source is HDR, which clips below the top of its range, so rule {rule.name} can miss faults"
+                if text not in self.warnings:
+                    self._warn(Notice("unchecked", text))
 
     def _pass_on_warnings(self) -> None:
         for notice in self._capture.take_notices():

@@ -250,6 +250,7 @@ class OpenCLJob:
         with device_errors(self.device.name):
             self._wait()
             setup.loaded.plan.has_before = before is not None
+            setup.loaded.plan.interval = None if before is None else self.frames[index].time - before.time
             for instance in setup.instances:
                 name = instance.name
                 if name in setup.on_device:

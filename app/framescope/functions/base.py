@@ -87,6 +87,8 @@ class FunctionBase(ABC, Generic[S, R]):
     headlines: ClassVar[tuple[Headline, ...]] = ()
     # A field that rises as the picture gets sharper, for the window's focus meter.
     focus_field: ClassVar[str | None] = None
+    # The fields that take the top of the range for white, and so mean little for HDR video.
+    sdr_fields: ClassVar[tuple[str, ...]] = ()
     # The fields, beside the headlines, that `answer` and `advice` read. A run keeps only these.
     answer_fields: ClassVar[tuple[str, ...]] = ()
 

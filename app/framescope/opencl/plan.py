@@ -110,6 +110,7 @@ class Plan:
         self.memory: dict[tuple[str, int], Memory] = {}  # by its owner, and its number among the owner's
         self.launches: list[Launch] = []
         self.has_before = False  # during `collect`: the frame follows one of the same format
+        self.interval: float | None = None  # during `collect`: the seconds since that frame
         self._owner = ""
         self._counts: Counter[str] = Counter()
         self._shared: dict[Hashable, Any] = {}

@@ -41,6 +41,7 @@ def describe_origin(info: SourceInfo, source: object, folder: Path, given_fps: f
             "path": path,
             "relative_path": relative_to(path, folder),
             "fps": info.fps and float(info.fps),
+            "timecode": info.timecode,
             "given_fps": given_fps and float(given_fps),
             "retime": info.retime and float(info.retime),
             "pixel_aspect": min(max(float(info.pixel_aspect), 1e-3), 1e3),

@@ -179,6 +179,7 @@ class _KeptFramesReader:
             fps=origin.fps,
             frame_count=recording.frames.stop,
             pixel_aspect=origin.pixel_aspect,
+            timecode=origin.timecode,
         )
 
     def pictures(self) -> Iterator[Picture]:

@@ -40,7 +40,11 @@ class CellGrid:
         self.columns, self.rows = (min(max(blocks, 1), GRID_SIDE) for blocks in (self.across, self.down))
         self.lefts = np.arange(self.columns) * self.across // self.columns
         self.tops = np.arange(self.rows) * self.down // self.rows
-        self.blocks = np.outer(np.diff(self.tops, append=self.down), np.diff(self.lefts, append=self.across))
+        blocks = np.outer(np.diff(self.tops, append=self.down), np.diff(self.lefts, append=self.across))
+        self.divisors = np.maximum(blocks, 1)  # from a cell's sum to the mean of its blocks
+        # Each cell, by its place in raster order, with those two cells below it and two to its right.
+        places = np.arange(blocks.size).reshape(blocks.shape)
+        self.pairs = np.append(places[2:], places[:, 2:]), np.append(places[:-2], places[:, :-2])
 
     def reduce(self, operation: np.ufunc, blocks: NDArray[np.int64]) -> NDArray[np.int64]:
         """Combine the values of each cell's blocks."""

@@ -86,6 +86,7 @@ def render(recording: Recording) -> bytes:
         details=[details for answer in summary.functions.values() if (details := _Details.of(answer))],
         rules=rules,
         events=events,
+        timecoder=summary.source.timecoder,
         most_rows=MOST_ROWS,
         crossings=crossings,
         lines=summary.lines,

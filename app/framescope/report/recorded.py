@@ -5,7 +5,7 @@ from typing import Any
 from framescope.analysis.parts import Crossing, Event, Visit
 from framescope.recording.derived import stored_values
 from framescope.recording.reader import Recording
-from framescope.summary import RunLog, Summary, Tables
+from framescope.summary import RunLog, SourceFacts, Summary, Tables
 
 
 def summary_of(recording: Recording) -> Summary:
@@ -22,7 +22,14 @@ def summary_of(recording: Recording) -> Summary:
         events=_rows(recording, "events", Event) if any(config.rules for config in configs) else [],
     )
     with stored_values(recording.frames[-1]):
-        return log.summary(tables, why_incomplete(recording))
+        return log.summary(tables, why_incomplete(recording), _facts_of(recording))
+
+
+def _facts_of(recording: Recording) -> SourceFacts:
+    origin, last = recording.manifest.source, recording[-1]
+    if origin.live:
+        return SourceFacts()
+    return SourceFacts.of_file((last.frame, last.time), recording.notices, origin.fps, origin.timecode)
 
 
 def why_incomplete(recording: Recording) -> str | None:

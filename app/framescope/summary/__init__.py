@@ -1,6 +1,7 @@
 """A run's answers and its verdict, worded once for the terminal, the report and the window."""
 
+from framescope.summary.checks import SourceFacts
 from framescope.summary.log import RunLog, summarise_columns
 from framescope.summary.model import Summary, Tables
 
-__all__ = ["RunLog", "Summary", "Tables", "summarise_columns"]
+__all__ = ["RunLog", "SourceFacts", "Summary", "Tables", "summarise_columns"]

@@ -15,12 +15,14 @@ from framescope.functions.instances import Instance
 from framescope.functions.measurements import Measurements
 from framescope.results import Result
 from framescope.summary import checks, counts
+from framescope.summary.checks import SourceFacts
 from framescope.summary.model import HasTables, Summary, Tables
 
 # A live run may never end. At this many frames its functions' answers forget the older half, and say so.
 MOST_LIVE_FRAMES = 1 << 17
 
 _TRACKS = "track.tracks"
+_UNKNOWN_SOURCE = SourceFacts()
 
 
 class StoredColumns(Protocol):
@@ -96,7 +98,9 @@ class RunLog:
             if (frame := log.example[1]) is not None:
                 log.example = (result_of(frame).parts[name], frame)
 
-    def summary(self, tables: HasTables, incomplete: str | None = None) -> Summary:
+    def summary(
+        self, tables: HasTables, incomplete: str | None = None, source: SourceFacts = _UNKNOWN_SOURCE
+    ) -> Summary:
         """The answers so far. `incomplete` is a sentence on why they do not cover the whole source."""
         answers = {}
         for name, log in self._instances.items():
@@ -108,7 +112,7 @@ class RunLog:
                     note = f"the answer of {name} covers the run from frame {log.frames[0]}; a report covers all of it"
                     answer = Answer(answer.title, answer.items, [*answer.advice, note])
                 answers[name] = answer
-        return _summary(self._configs, answers, tables, self._tracks, self._known, self._sizes, incomplete)
+        return _summary(self._configs, answers, tables, self._tracks, self._known, self._sizes, incomplete, source)
 
     def _follow(self, config: Config, frame: int) -> None:
         self._config = self._configs[frame] = config
@@ -132,6 +136,7 @@ def summarise_columns(
     means: Mapping[str, Mapping[str, NDArray[np.float64]]] | None = None,
     examples: Mapping[str, tuple[Any, int | None]] | None = None,
     incomplete: str | None = None,
+    source: SourceFacts = _UNKNOWN_SOURCE,
 ) -> Summary:
     """Summarise columns of floats by their full names, such as "left.mean", beside "frame" and "time".
 
@@ -156,7 +161,7 @@ def summarise_columns(
                 **_context(name, config),
             )
             answers[name] = instance.answer(measured)
-    return _summary({0: config}, answers, tables, tracks, known, sizes, incomplete)
+    return _summary({0: config}, answers, tables, tracks, known, sizes, incomplete, source)
 
 
 def _context(name: str, config: Config) -> dict[str, Any]:
@@ -177,11 +182,12 @@ def _summary(
     known: Collection[str],
     sizes: Collection[tuple[int, int]],
     incomplete: str | None,
+    source: SourceFacts,
 ) -> Summary:
     tables, in_order = Tables.of(tables), list(configs.values())
-    rules = checks.rule_outcomes(configs, tables.events, known)
+    rules = checks.rule_outcomes(configs, tables.events, known, source.last)
     return Summary(
-        verdict=checks.verdict(rules, incomplete),
+        verdict=checks.verdict(rules, incomplete, source),
         functions={name: answer for name, answer in answers.items() if answer.items or answer.advice},
         tracks=tracks if any(config.track for config in in_order) else None,
         lines=counts.line_totals(in_order, tables.crossings),
@@ -189,6 +195,7 @@ def _summary(
         unreachable=counts.out_of_reach(in_order[-1], sizes) if in_order else [],
         rules=rules,
         tables=tables,
+        source=source,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Protocol, Self
 from framescope.analysis.parts import Crossing, Event, Visit
 from framescope.base.answers import Answer, AnswerItem, Row, Verdict
 from framescope.base.messages import printable
-from framescope.summary.checks import RuleOutcome, event_table
+from framescope.summary.checks import RuleOutcome, SourceFacts, event_table
 from framescope.summary.counts import Dwell, LineTotal, crossing_table
 
 
@@ -45,6 +45,7 @@ class Summary:
     unreachable: Sequence[str]  # a sentence for each line or zone outside the picture
     rules: Sequence[RuleOutcome]
     tables: Tables
+    source: SourceFacts
 
     def counts(self) -> Answer:
         items: list[AnswerItem] = [] if self.tracks is None else [Row("tracks", str(self.tracks), value=self.tracks)]
@@ -55,9 +56,11 @@ class Summary:
         return Answer("Counts", items, self.unreachable)
 
     def checks(self) -> Answer:
-        items: list[AnswerItem] = [rule.row() for rule in self.rules]
+        items: list[AnswerItem] = [rule.row(self.source.timecoder) for rule in self.rules]
         if self.tables.events:
-            items.append(event_table(self.tables.events))
+            items.append(event_table(self.tables.events, self.source.timecoder))
+        if self.source.is_damaged and any(rule.settings.fail for rule in self.rules):
+            items.append(Row("source", "damaged or cut short, so it does not pass"))
         return Answer("Rules", items)
 
     def answers(self) -> list[Answer]:

@@ -11,8 +11,10 @@ from fractions import Fraction
 
 import av
 from av.video.codeccontext import VideoCodecContext
+from av.video.reformatter import ColorTrc
 
 from framescope.base.limits import MAX_SIDE
+from framescope.base.timecode import is_timecode
 from framescope.capture.protocol import Picture, ReaderContext, ReadOptions, SourceInfo, ignore_fps, past_the_end
 from framescope.capture.video.clock import Clock, Stamp
 from framescope.capture.video.container import moving_streams
@@ -24,6 +26,8 @@ from framescope.capture.video.seek import SeekPoint, packets_from, plan_seek
 from framescope.capture.video.structure import find_fault
 from framescope.capture.video.workers import prime
 from framescope.errors import SourceError
+
+_HDR_TRANSFERS = frozenset([ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67])  # PQ and HLG
 
 
 class FileReader:
@@ -124,6 +128,8 @@ class FileReader:
         count = stream.frames
         if count <= 0 and self._demuxer.has_times and container.duration:
             count = round(container.duration / av.time_base * self._demuxer.fps)
+        tags = (item for holder in (stream, container, *container.streams.data) for item in holder.metadata.items())
+        stated = (value for key, value in tags if key.lower() == "timecode")
         self.info = dataclasses.replace(
             self.info,
             seekable=os.path.isfile(self._name),
@@ -131,6 +137,8 @@ class FileReader:
             pixel_aspect=float(1 / aspect if self._converter.orientation.transpose else aspect),
             decoder_threads=self._threads,
             stretched=limited,
+            hdr=not _HDR_TRANSFERS.isdisjoint((first.color_trc, stream.codec_context.color_trc)),
+            timecode=next(filter(is_timecode, stated), None),
         )
 
     def _frames_to_read(self, options: ReadOptions) -> int | None:

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from framescope.base.answers import Row
 from framescope.base.fields import scalar, transient
-from framescope.base.settings import FunctionSettings
+from framescope.base.settings import FunctionSettings, Region
 from framescope.functions.base import CheckCase, Function, Headline, HostFrame
 from framescope.functions.histogram import Histogram, HistogramSettings
 from framescope.functions.measurements import Measurements
+from framescope.functions.measures import footage
 from framescope.functions.measures.exposure import exposure_of
 from framescope.functions.measures.focus import focus_of
 from framescope.functions.sobel import Sobel, SobelSettings
@@ -30,9 +31,10 @@ class MeasuresSettings(FunctionSettings):
 class _Survey:
     """What the next frame is compared with."""
 
-    region: tuple[int, int, int, int]
+    region: Region
     bits: int
-    cells: NDArray[np.int64]  # the fields of Cells, stacked
+    cells: Cells
+    scene: footage.Scene
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,15 @@ class MeasuresResult:
     change: float | None = scalar(float, "The largest change in the mean of an 8×8 block since the frame before.")
     motion: float | None = scalar(float, "Change over the grey's standard deviation, so that dimming leaves it alone.")
     focus: float | None = scalar(float, "Higher is sharper, whatever the exposure. 0 for a picture of noise alone.")
+    blur: float | None = scalar(float, "The width of the sharper edges, as a Gaussian's sigma. About 1 when sharp.")
+    plain: float | None = scalar(float, "The share of the picture, inside any bars, that has one even grey.")
+    activity: float | None = scalar(float, "Motion, leaving out a clock or caption near the top or the bottom.")
+    novelty: float | None = scalar(float, "How unlike the frame before it is: 0 for the same picture, 1 for another.")
+    brightening: float | None = scalar(
+        float, "The share by which most of the picture got brighter; negative if darker."
+    )
+    contrast_change: float | None = scalar(float, "The share by which the grey's standard deviation rose or fell.")
+    interval: float | None = scalar(float, "Seconds since the frame before.", tolerance=1e-6)
     survey: _Survey | None = transient()
 
 
@@ -58,6 +69,7 @@ class Measures(Function[MeasuresSettings, MeasuresResult]):
     needs_frame_before = True
     headlines = (Headline("focus", key_frame="Sharpest frame"),)
     focus_field = "focus"
+    sdr_fields = ("clipped_high",)
 
     def __init__(self, settings: MeasuresSettings, plan: Plan) -> None:
         view = plan.pixels(settings)
@@ -70,10 +82,8 @@ class Measures(Function[MeasuresSettings, MeasuresResult]):
 
     def collect(self, place: int, previous: MeasuresResult | None) -> MeasuresResult:
         counts, energy = self._histogram.collect(place, None).counts, self._sobel.collect(place, None).energy
-        survey = _Survey(self._region, self._plan.bits, self._cells.header(place).reshape(self._shape))
-        if not self._plan.has_before:
-            Cells._make(survey.cells).change.fill(0)
-        return _result(counts, energy, survey, previous if self._plan.has_before else None)
+        cells = Cells._make(self._cells.header(place).reshape(self._shape))
+        return _result(counts, energy, cells, self._region, self._plan.bits, self._plan.interval, previous)
 
     @staticmethod
     def reference(settings: MeasuresSettings, frame: HostFrame, previous: MeasuresResult | None) -> MeasuresResult:
@@ -81,8 +91,9 @@ class Measures(Function[MeasuresSettings, MeasuresResult]):
         histogram = Histogram.reference(HistogramSettings(region=settings.region, bins=1 << frame.bits), frame, None)
         sobel = Sobel.reference(SobelSettings(region=settings.region), frame, None)
         cells = reference.cells(pixels, frame.bits, frame.before.pixels(settings)[0] if frame.before else None)
-        survey = _Survey((x, y, pixels.shape[1], pixels.shape[0]), frame.bits, np.stack(cells))
-        return _result(histogram.counts, sobel.energy, survey, previous if frame.before else None)
+        region = (x, y, pixels.shape[1], pixels.shape[0])
+        interval = frame.time - frame.before.time if frame.before else None
+        return _result(histogram.counts, sobel.energy, cells, region, frame.bits, interval, previous)
 
     @classmethod
     def answer(cls, settings: MeasuresSettings, measured: Measurements) -> list[Row]:
@@ -139,27 +150,52 @@ def _declare_cells(plan: Plan, view: View) -> Output:
 
 
 def _result(
-    counts: NDArray[np.int64], energy: float | None, survey: _Survey, previous: MeasuresResult | None
+    counts: NDArray[np.int64],
+    energy: float | None,
+    cells: Cells,
+    region: Region,
+    bits: int,
+    interval: float | None,
+    previous: MeasuresResult | None,
 ) -> MeasuresResult:
-    _, _, width, height = survey.region
-    cells, exposure = Cells._make(survey.cells), exposure_of(counts)
-    before = previous.survey if previous else None
-    change = None
-    if before is not None and (before.region, before.bits) == (survey.region, survey.bits):
+    """`interval` is None unless the frame before had this format. Only then does `cells.change` mean anything."""
+    _, _, width, height = region
+    grid, exposure = grid_of(width, height), exposure_of(counts)
+    deviation = math.sqrt(exposure.variance)
+    scene = footage.scene_of(cells, grid, deviation, bits)
+
+    change = motion = activity = novelty = brightening = contrast_change = None
+    before = previous.survey if previous and interval is not None else None
+    if before is not None and before.region == region and before.bits == bits:
         # A block's mean ignores the grain that compression adds to a frozen picture, yet sees one small thing move.
-        change = cells.change.max().item() / (min(width, BLOCK) * min(height, BLOCK))
+        anywhere, without_overlays = footage.largest_changes(cells)
+        block_pixels = min(width, BLOCK) * min(height, BLOCK)
+        change = anywhere / block_pixels
+        if deviation:
+            motion, activity = change / deviation, without_overlays / block_pixels / deviation
+        novelty = footage.novelty(scene, before.scene)
+        brightening = footage.brightening(scene, before.scene, bits)
+        contrast_change = footage.contrast_change(scene, before.scene)
+
     return MeasuresResult(
-        exposure.mean,
-        exposure.variance,
-        exposure.p01,
-        exposure.p99,
-        exposure.clipped_low,
-        exposure.clipped_high,
-        exposure.dark,
+        mean=exposure.mean,
+        variance=exposure.variance,
+        p01=exposure.p01,
+        p99=exposure.p99,
+        clipped_low=exposure.clipped_low,
+        clipped_high=exposure.clipped_high,
+        dark=exposure.dark,
         # Sobel sees only the top eight bits, so the variance that it is divided by must be theirs.
         sharpness=energy / exposure.variance8 if exposure.variance8 and energy is not None else None,
         change=change,
-        motion=change / math.sqrt(exposure.variance) if exposure.variance and change is not None else None,
-        focus=focus_of(cells, grid_of(width, height), exposure, survey.bits),
-        survey=survey,
+        motion=motion,
+        focus=focus_of(cells, grid, exposure, bits),
+        blur=footage.blur(cells, grid, scene, bits),
+        plain=scene.plain,
+        activity=activity,
+        novelty=novelty,
+        brightening=brightening,
+        contrast_change=contrast_change,
+        interval=interval if before else None,
+        survey=_Survey(region, bits, cells, scene),
     )

@@ -17,7 +17,7 @@ from framescope.gui.engine.frames import AnalysedFrame
 from framescope.gui.engine.sources import OpenedSource
 from framescope.gui.messages import describe
 from framescope.gui.qt import Signal
-from framescope.summary import Tables, summarise_columns
+from framescope.summary import SourceFacts, Tables, summarise_columns
 
 _MOST_STEPPING = 0.25  # seconds, before what was found so far is shown
 _LEAST_INTERVAL = 0.1  # seconds between findings
@@ -214,8 +214,16 @@ class Evaluator(QObject):
             means=stored.means,
             examples=stored.examples,
             incomplete=opened.why_unfinished if complete else _LIVE if history.live else _PARTLY_CHECKED,
+            source=_source_facts(opened, analysers),
         )
         return Findings(history, config, summary, stored.columns, evaluation.tracks, coverage, complete)
+
+
+def _source_facts(opened: OpenedSource, analysers: list[Analyser]) -> SourceFacts:
+    if opened.was_live or opened.info is None or not analysers:
+        return SourceFacts()
+    notices = opened.recording.notices if opened.recording else opened.history.notices
+    return SourceFacts.of_file(analysers[-1].film_end, notices, opened.info.fps, opened.info.timecode)
 
 
 def _coverage(opened: OpenedSource, checked: int) -> tuple[str, bool]:

@@ -23,7 +23,7 @@ def sentence(rule: RuleSettings) -> str:
     side, limit = ("above", rule.above) if rule.below is None else ("below", rule.below)
     text = f"{_ACTIONS[rule.fail]} {rule.measure} is {side} {limit:g}"
     if rule.relative:
-        text += " × its median"
+        text += f" × {rule.baseline}" if rule.shots or rule.nearby else " × its median"
     if rule.min_frames > 1:
         text += f" for {rule.min_frames} frames or more"
     if rule.unless:
@@ -91,7 +91,10 @@ class RuleEditor(QWidget):
             else:
                 rule[side if key == "limit" else key] = value
             if key in ("side", "measure", "relative"):  # these were in the units and direction of the old limit
-                rule.pop("bounds", None)
-                rule.pop("confirm", None)
+                for finer_point in ("bounds", "confirm", "swings"):
+                    rule.pop(finer_point, None)
+            if not rule.get("relative"):
+                rule.pop("shots", None)
+                rule.pop("nearby", None)
 
         self._document.edit(change)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from framescope.base.timecode import TIMECODE_PATTERN
 from framescope.capture.protocol import Kind
 from framescope.errors import RecordingError
 from framescope.recording.format import folder as layout
@@ -39,6 +40,7 @@ class Origin(_Model):
     fps: Rate | None = None
     given_fps: Rate | None = None  # --fps
     retime: Rate | None = None
+    timecode: Annotated[str, Field(pattern=f"^{TIMECODE_PATTERN}$")] | None = None  # of the first frame
     pixel_aspect: Annotated[float, Field(ge=1e-3, le=1e3)] = 1.0
     decoder_threads: Annotated[int, Field(ge=1, le=1024)] | None = None
     camera: dict[str, Any] = {}
