@@ -18,6 +18,8 @@ _MOST_UNEVENNESS = 0.03  # of the beam's height; more, and the rim of a grid is 
 _EDGE_SIGMAS, _EDGE_LIGHT = 3.0, 0.02  # an edge this near with this share of the height costs about 1% of a diameter
 _LEAST_FULLNESS = 0.25  # power, over that of a Gaussian with the same height and diameters
 _MOST_LEFT_OVER = 0.1  # of a bulge in the background, once a paraboloid is taken off
+_CORE_LEVEL = 0.2  # of the brightest cell
+_MOST_SHIFT, _MOST_GROWTH = 0.4, 2.5  # in sigmas of the core
 _LEAST_AROUND = 100  # cells
 _MOST_STEPS = 30
 
@@ -114,7 +116,9 @@ def _beam_on(grid: Grid, background: Background, start: Ellipse, place: Place, m
         is_beam = ellipse.power >= _LEAST_FULLNESS * height * 2 * math.pi * math.prod(ellipse.sigmas())
     else:
         is_beam = background.unevenness <= _MOST_UNEVENNESS * height
-    return Beam(grid, background, ellipse, at_edge, fitted) if is_beam else None
+    if not is_beam or (background.unevenness and _has_strayed(grid, background, ellipse)):
+        return None
+    return Beam(grid, background, ellipse, at_edge, fitted)
 
 
 def _grow(grid: Grid, background: Background, start: Ellipse) -> Ellipse | None:
@@ -128,16 +132,26 @@ def _grow(grid: Grid, background: Background, start: Ellipse) -> Ellipse | None:
         # Far cells have a long lever. If noise could add them, each step would ask for more.
         added = wanted & ~aperture
         pixels = float(grid.areas[added].sum())
-        doubt = 2 * background.noise * math.sqrt(pixels) + background.unevenness * pixels
+        doubt = 2 * background.noise * math.sqrt(pixels) + 2 * background.unevenness * pixels
         aperture = wanted if light[0, added.ravel()].sum() > doubt else wanted & aperture
         if aperture.tobytes() in seen:
             break
         seen.add(aperture.tobytes())
         ellipse = ellipse_of(light, aperture)
-    # Uneven background can lead the aperture away from the spot.
     if ellipse is None or math.hypot(ellipse.x, ellipse.y) > 3 * ellipse.sigmas()[0] + grid.cell:
-        return None
+        return None  # it has wandered off to other light
     return ellipse
+
+
+def _has_strayed(grid: Grid, background: Background, ellipse: Ellipse) -> bool:
+    """Whether dim light has drawn the moments far from those of the bright core. Uneven background does that."""
+    excess = np.where(grid.distances(ellipse) <= APERTURE**2, grid.excess(background), 0)
+    core = ellipse_of(grid.light(background), excess > _CORE_LEVEL * excess.max())
+    if core is None:
+        return True
+    size = core.sigmas()[0]
+    shift = math.hypot(core.x - ellipse.x, core.y - ellipse.y)
+    return shift > _MOST_SHIFT * size or ellipse.sigmas()[0] > _MOST_GROWTH * size
 
 
 def _clearances(axis: Axis, centre: float, variance: float, sigmas: float) -> tuple[float, float]:

@@ -42,6 +42,7 @@ def measure(sums: SpotSums, left: int, top: int, min_snr: float) -> SpotResult:
         return _not_found(background.level, snr)
 
     x, y, sigma = centre
+    x, y = min(max(x, -place.x), sums.width - 1 - place.x), min(max(y, -place.y), sums.height - 1 - place.y)
     ellipse = beam.ellipse
     # In the aperture, a pixel's lever on a diameter is 2.5 times that on the power, as an RMS.
     sized = ellipse if ellipse and 2.5 * beam.power_noise() <= _MOST_DOUBT else None
@@ -50,8 +51,8 @@ def measure(sums: SpotSums, left: int, top: int, min_snr: float) -> SpotResult:
     clearance = min(place.x + x, place.y + y, sums.width - 1 - place.x - x, sums.height - 1 - place.y - y)
     return SpotResult(
         found=True,
-        x=left + place.x + x,
-        y=top + place.y + y,
+        x=float(left + place.x + x),
+        y=float(top + place.y + y),
         peak=max(patch.peak, place.top),
         background=float(background.at(x, y)),
         snr=snr,
