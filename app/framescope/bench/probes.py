@@ -5,7 +5,6 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 
@@ -74,18 +73,12 @@ def overlap(device: DeviceChoice, frames: Frames, count: int) -> Figures:
 
 def decoding(pipeline: Pipeline, path: str) -> Figures:
     """Frames a second through a whole file: PyAV decoding it and nothing more, then all five."""
-    from framescope.capture.video.container import open_input
-
-    def bare() -> int:
-        with open_input(str(Path(path).resolve())) as container:
-            stream = container.streams.video[0]
-            stream.codec_context.thread_type = "AUTO"
-            return sum(1 for _ in container.decode(stream))
+    from framescope.bench.file_peers import decode  # loads PyAV
 
     pipeline.update(config_of("all five"))
     deque(pipeline.run(path, frames=(0, 1)), 0)
     sides: dict[str, Callable[[], int]] = {
-        "decoding_alone_fps": bare,
+        "decoding_alone_fps": lambda: sum(1 for _ in decode(path)),
         "all_five_fps": lambda: sum(1 for _ in pipeline.run(path)),
     }
     rates: dict[str, list[float]] = {name: [] for name in sides}

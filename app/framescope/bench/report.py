@@ -4,6 +4,7 @@ import math
 from html import escape
 
 from framescope.bench.compare import SpeedComparison, Spread
+from framescope.bench.files import FileRow
 
 HEADER = f"{'size':10} {'functions':11} {'wall ms':>22} {'device':>8} {'p99':>8}  {'OpenCV ms':>29} {'ratio':>7}"
 
@@ -18,6 +19,13 @@ def table_row(row: SpeedComparison) -> str:
         f"{'':64}{_spread(ms) + ' ' + other.ljust(4):>29}" for other, ms in row.opencv_ms.items() if other != path
     ]
     return "\n".join(lines + [f"{'':11}{note}" for note in row.notes])
+
+
+def file_row(row: FileRow) -> str:
+    lines = [f"{row.job:30} {row.rate:8,.0f} a second; {row.frames:,} frames in {row.seconds:.1f} s; {row.decoder}"]
+    lines += [f"  {name:41} {_figure(rate):>6}  {row.rate / rate:6.0%} of it" for name, rate in row.limits.items()]
+    lines += [f"  {name:41} {_figure(rate):>6}  {row.rate / rate:5.1f}× it" for name, rate in row.peers.items()]
+    return "\n".join(lines)
 
 
 def chart(rows: list[SpeedComparison], title: str) -> str:

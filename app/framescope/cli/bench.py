@@ -26,8 +26,9 @@ def bench(
     chart: Annotated[Path | None, typer.Option(metavar="FILE.svg", help="Also draw 1080p, or the last size.")] = None,
     decode: Annotated[bool, typer.Option("--decode", help="Also time the whole file beside decoding it.")] = False,
     flow_only: Annotated[bool, typer.Option("--flow", help="Time only optical flow.")] = False,
+    file_only: Annotated[bool, typer.Option("--file", help="Time only the jobs from file to answer.")] = False,
 ) -> None:
-    """Measure speed beside OpenCV, in one run."""
+    """Measure speed beside other tools, in one run. A video file as SOURCE adds the jobs from file to answer."""
     import json
     import os
     from dataclasses import asdict
@@ -35,7 +36,7 @@ def bench(
     import cv2
 
     from framescope import __version__
-    from framescope.bench import compare, flow, peer, probes, report
+    from framescope.bench import compare, files, flow, peer, probes, report
     from framescope.capture import classify
     from framescope.config.model import Config
     from framescope.engine.pipeline import Pipeline
@@ -47,36 +48,44 @@ def bench(
 
     sizes = {text: _parse_size(text) for text in size or SIZES}
     main_size = MAIN_SIZE if MAIN_SIZE in sizes else list(sizes)[-1]
-    if decode and classify(source) != "file":
-        raise SettingsError("--decode needs a video file as SOURCE")
+    is_file = classify(source) == "file"
+    if (decode or file_only) and not is_file:
+        raise SettingsError("--decode and --file need a video file as SOURCE")
+    if file_only and (chart or flow_only):
+        raise SettingsError("--file cannot be combined with --chart or --flow")
     with Pipeline(Config(functions={}), device) as pipeline:
         first = pipeline.run(source, "image", frames=(0, 8), reader=reader)
         pictures = [(each.image >> (each.bits - 8)).astype("uint8") for each in first if each.image is not None]
         umat = peer.umat_runs_on(pipeline.device_name)
         machine = f"{pipeline.device_name}; OpenCV {cv2.__version__} on {cv2.getNumThreads()} threads"
-        show(f"{machine}{' and that device' if umat else ''}\n\n{report.HEADER}")
-        rows = {}
-        for text, (width, height) in sizes.items():
-            for workload in ["flow"] if flow_only else compare.WORKLOADS:
-                row = rows[text, workload] = compare.compare(
-                    pipeline, _tiled(pictures, width, height), workload, seconds, umat
-                )
-                show(report.table_row(row))
+        show(f"{machine}{' and that device' if umat else ''}")
+        file_rows = []
+        if is_file and not flow_only:
+            show("\nFrom the file to the answer, in frames a second:")
+            for file_row in files.FileBench(pipeline, source, 10 * seconds, umat).rows():
+                file_rows.append(file_row)
+                show(report.file_row(file_row))
 
-        frames = _tiled(pictures, *sizes[main_size])
-        figures: dict[str, Any] = {
-            "tracking": flow.tracking(device, frames, seconds),
-            "flow_kernels": flow.kernel_times(device, frames),
-        }
-        if not flow_only:
-            figures |= {
-                "camera_rate": probes.camera_rate(pipeline, frames, 10 * seconds),
-                "worst_cases": probes.worst_cases(pipeline, frames, seconds),
-                "overlap": probes.overlap(device, frames, 20),
-                "painting": _painting(*sizes[main_size]),
-            }
+        rows, figures = {}, dict[str, Any]()
+        if not file_only:
+            show(f"\nFrom frames in memory:\n{report.HEADER}")
+            for text, (width, height) in sizes.items():
+                for workload in ["flow"] if flow_only else compare.WORKLOADS:
+                    row = rows[text, workload] = compare.compare(
+                        pipeline, _tiled(pictures, width, height), workload, seconds, umat
+                    )
+                    show(report.table_row(row))
+            frames = _tiled(pictures, *sizes[main_size])
+            figures["tracking"] = flow.tracking(device, frames, seconds)
+            figures["flow_kernels"] = flow.kernel_times(device, frames)
+            if not flow_only:
+                figures["camera_rate"] = probes.camera_rate(pipeline, frames, 10 * seconds)
+                figures["worst_cases"] = probes.worst_cases(pipeline, frames, seconds)
+                figures["overlap"] = probes.overlap(device, frames, 20)
+                figures["painting"] = _painting(*sizes[main_size])
         figures["decoding"] = probes.decoding(pipeline, source) if decode else {}
-    show(f"\nAt {main_size}:")
+    if any(figures.values()):
+        show(f"\nAt {main_size}:")
     for name, values in figures.items():
         if values:
             pairs = (f"{key} {value if isinstance(value, str) else round(value, 3)}" for key, value in values.items())
@@ -88,7 +97,8 @@ def bench(
     if as_json:
         about = {"version": __version__, "device": pipeline.device_name, "cpus": os.cpu_count()}
         about |= {"opencv": cv2.__version__, "opencv_has_hog": peer.HAS_HOG, "opencv_umat": umat}
-        print(json.dumps(about | {"rows": [asdict(row) for row in rows.values()]} | figures, indent=2))
+        about |= {"file_rows": [asdict(row) for row in file_rows], "rows": [asdict(row) for row in rows.values()]}
+        print(json.dumps(about | figures, indent=2))
 
 
 def _parse_size(text: str) -> tuple[int, int]:

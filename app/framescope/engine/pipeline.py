@@ -40,6 +40,10 @@ class Pipeline:
         stage = self._stage
         return self._device_name if stage is None else stage.worker.device_name
 
+    @property
+    def _is_on_gpu(self) -> bool:
+        return self._stage is not None and self._stage.worker.is_gpu
+
     def run(
         self,
         source: Any,
@@ -81,7 +85,7 @@ class Pipeline:
                     decoder_threads=decoder_threads,
                     retime=retime,
                     decoder=decoder,
-                    on_gpu=self._stage.worker.is_gpu,
+                    on_gpu=self._is_on_gpu,
                     source=self._config.source,
                     camera=self._config.camera,
                     stream=self._config.stream,
