@@ -7,7 +7,7 @@
 #include "hog.h"
 
 #define TILE_COLUMNS 30
-#define TILE_ROWS 8
+#define TILE_ROWS 16
 #define TILE_ITEMS 256
 #define HELPERS 6  // the items that share a block; each takes 3 of a column's 18 sums
 // A spare float after every 8 puts the 32 blocks' columns in 32 different banks of local memory.

@@ -1,6 +1,6 @@
 // The linear detector, for any geometry: a window's score is the dot product of its blocks with the weights.
 //
-// An item keeps 16 windows, one above the other, in registers, so each feature that it loads serves up to 16 of
+// An item keeps 8 windows, one above the other, in registers, so each feature that it loads serves up to 8 of
 // them. Four items share those windows, each taking every fourth feature.
 //
 // A window's rows go in `chunks` of CHUNK, at most 16, the last padded with zero weights.
@@ -9,7 +9,7 @@
 #include "hog.h"
 
 #define TILE_COLUMNS 32  // LANES
-#define TILE_ROWS 16
+#define TILE_ROWS 8
 #define TILE_ITEMS 128
 #define SHARERS (TILE_ITEMS / LANES)
 #define ROW_PITCH (FEATURES * LANES)

@@ -2,6 +2,7 @@ import dataclasses
 import json
 
 import numpy as np
+import pytest
 
 import framescope as fs
 from framescope.export.jsonl import json_line
@@ -30,3 +31,16 @@ def test_a_line_holds_exactly_what_to_dict_does():
     assert line.isascii()
     assert line.count(b"\n") == 1
     assert repr(json.loads(line)) == repr(result.to_dict())
+
+
+@pytest.mark.parametrize("odd_one", [0, 16_384, 16_385, -1])
+@pytest.mark.parametrize("columns", [2, 3, 4])
+def test_long_lists_of_whole_numbers(columns, odd_one):
+    @dataclasses.dataclass
+    class Listed:
+        rows: np.ndarray = array(np.int32, "", tuple("abcd"[:columns]))
+
+    rows = np.random.default_rng(0).integers(0, 5000, (columns, 1200), np.int32).T
+    rows[700] = odd_one
+    result = fs.Result(0, 0.0, 1, 1, 8, parts={"listed": Listed(rows)})
+    assert json_line(result) == json.dumps(result.to_dict(), separators=(",", ":")).encode() + b"\n"

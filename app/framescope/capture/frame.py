@@ -1,12 +1,13 @@
 """A grey frame on its way from the capture thread to the stage."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from framescope.capture.grey import check_depth, stretch
+from framescope.capture.pool import Shelved
 from framescope.capture.protocol import Colour, Picture
 from framescope.capture.settings import SourceSettings
 
@@ -21,6 +22,7 @@ class GreyImage:
         self.bits = bits
         self.limited = limited
         self.number, self.time = number, time
+        self.shelved: Shelved | None = None  # set if `pixels` are one of a stack
         self._stretched: NDArray[Any] | None = None
 
     @property
@@ -42,6 +44,24 @@ class GreyImage:
 
     def has_format_of(self, other: "GreyImage") -> bool:
         return self.pixels.shape == other.pixels.shape and self.bits == other.bits and self.limited == other.limited
+
+
+def stacks_of(frames: Sequence[GreyImage]) -> Iterator[tuple[int, NDArray[Any]]]:
+    """The frames' pixels, each with its index. Those that lie side by side come as one stack, for one upload."""
+    first = 0
+    while first < len(frames):
+        pixels, shelved, count = frames[first].pixels, frames[first].shelved, 1
+        if shelved is not None and shelved.stack.dtype == pixels.dtype:
+            for frame in frames[first + 1 :]:
+                if frame.shelved is None or frame.shelved.stack is not shelved.stack:
+                    break
+                if frame.shelved.place != shelved.place + count:
+                    break
+                count += 1
+            if count > 1:
+                pixels = shelved.stack[shelved.place : shelved.place + count]
+        yield first, pixels
+        first += count
 
 
 class Frame(GreyImage):
@@ -67,7 +87,7 @@ class Frame(GreyImage):
             raise ValueError(f"frame {self.number} was released, so its settings cannot change")
         bits = settings.bits or self._stored_bits
         check_depth(self._stored, self._stored_bits, bits, self.number)
-        self.pixels = self._stored.astype(np.uint8, copy=False) if bits == 8 else self._stored
+        self.pixels = self._stored.astype(np.uint8) if bits == 8 and self._stored.itemsize > 1 else self._stored
         self.limited = self._stored_limited and settings.levels == "full"
         self.bits, self.settings, self._stretched = bits, settings, None
 

@@ -1,7 +1,9 @@
 """The bounded pool that frames get their pinned memory from."""
 
+import math
 from collections.abc import Callable
 from queue import SimpleQueue
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,17 +20,28 @@ def frames_in_batch(pixels: int, batch_pixels: int) -> int:
     return min(max(batch_pixels // pixels, 1), MOST_FRAMES_IN_A_BATCH)
 
 
+class Shelved(NamedTuple):
+    """The memory for one frame."""
+
+    stack: NDArray[Any]  # of frames, side by side
+    place: int
+
+
 class Pool:
-    """Its size is the back-pressure: the capture thread waits here until the consumer lets a frame go."""
+    """Its size is the back-pressure: the capture thread waits here until the consumer lets a frame go.
+
+    Memory comes in stacks of one batch each. Frames come back in order, so those of a batch mostly lie side by side.
+    """
 
     def __init__(self, allocate: Allocate, live: bool) -> None:
         self._allocate, self._live = allocate, live
-        self._free: SimpleQueue[Buffer | None] = SimpleQueue()
+        self._free: SimpleQueue[Shelved | None] = SimpleQueue()
         self._count = 0
         self._is_new = True
 
-    def take(self, nbytes: int, batch: int) -> Buffer | None:
-        """A buffer of that size, or None once `wake` was called. The consumer takes `batch` frames at a time."""
+    def take(self, shape: tuple[int, int], dtype: np.dtype[Any], batch: int) -> Shelved | None:
+        """Memory for such a frame, or None once `wake` was called. The consumer takes `batch` frames at a time."""
+        nbytes = shape[0] * shape[1] * dtype.itemsize
         if self._live:
             ahead = 2  # the waiting frame and one to fill, or the source would have to wait
         elif nbytes > HUGE_BYTES:
@@ -37,27 +50,32 @@ class Pool:
             ahead = batch + 2
         # Both slots, and the latest result's frame. The frame before that is held too, at the cost of reading ahead.
         held_by_consumer = 2 * batch + 1
-        while self._count >= held_by_consumer + ahead or not self._free.empty():
-            buffer = self._free.get()
-            if buffer is None or len(buffer) == nbytes:
-                return buffer
-            del buffer
+        while True:
+            if self._count < held_by_consumer + ahead and self._free.empty():
+                # Pinning takes a millisecond, and even a quick consumer holds one frame while the next is filled.
+                for _ in range(2 if self._is_new and batch == 1 and nbytes <= HUGE_BYTES else 1):
+                    self._add_stack((batch, *shape), dtype)
+                self._is_new = False
+            shelved = self._free.get()
+            if shelved is None or (shelved.stack.shape[1:] == shape and shelved.stack.dtype == dtype):
+                return shelved
+            del shelved
             self._count -= 1
-        if self._is_new and 0 < nbytes <= HUGE_BYTES:
-            # Pinning takes a millisecond, and even a consumer that keeps up holds one frame while the next is filled.
-            self._count += 1
-            self._free.put(self._allocate(nbytes)[:nbytes])
-        self._is_new = False
-        self._count += 1
-        return self._allocate(nbytes)[:nbytes] if nbytes else np.empty(0, np.uint8)
 
-    def give_back(self, buffer: Buffer) -> None:
-        self._free.put(buffer)
+    def give_back(self, shelved: Shelved) -> None:
+        self._free.put(shelved)
 
     def wake(self) -> None:
         self._free.put(None)
 
     def clear(self) -> None:
-        """Free the idle buffers. Only the capture thread calls this, as it ends."""
+        """Free the idle memory. Only the capture thread calls this, as it ends."""
         while not self._free.empty():
             self._free.get()
+
+    def _add_stack(self, shape: tuple[int, int, int], dtype: np.dtype[Any]) -> None:
+        nbytes = math.prod(shape) * dtype.itemsize
+        stack = self._allocate(nbytes)[:nbytes].view(dtype).reshape(shape) if nbytes else np.empty(shape, dtype)
+        self._count += len(stack)
+        for place in range(len(stack)):
+            self._free.put(Shelved(stack, place))

@@ -54,6 +54,7 @@ class Capture:
         self._error: BaseException | None = None
         self._limited = False
         self._pool: Pool | None = None
+        self._checked_size: tuple[int, int] | None = None
         self._ready: SimpleQueue[Frame | None] = SimpleQueue()  # None marks the end
         # The rest belongs to the consumer.
         self.while_waiting: Callable[[], None] = lambda: None  # called now and then in a long `get`
@@ -217,21 +218,23 @@ class Capture:
 
     def _make_frame(self, picture: Picture, pool: Pool, seconds: float) -> Frame | None:
         height, width = picture.pixels.shape[:2]
-        check_frame_size(width, height, f"frame {picture.number} of {self._info.name}")
+        if (height, width) != self._checked_size:
+            check_frame_size(width, height, f"frame {picture.number} of {self._info.name}")
+            self._checked_size = (height, width)
         # Lent pixels need no memory, but they take a place in the pool, since that is what makes the reader wait.
-        nbytes = 0 if picture.give_back else width * height * picture.pixels.itemsize
-        buffer = pool.take(nbytes, self.batch_size(width * height))
-        if buffer is None:
+        shape = (0, 0) if picture.give_back else (height, width)
+        shelved = pool.take(shape, picture.pixels.dtype, self.batch_size(width * height))
+        if shelved is None:
             return None
         started = time.perf_counter()
-        give_back: list[Callable[[], None]] = [functools.partial(pool.give_back, buffer)]
+        give_back: list[Callable[[], None]] = [functools.partial(pool.give_back, shelved)]
         if picture.give_back:
-            grey = picture.pixels
-            give_back.append(picture.give_back)
+            frame = Frame(picture, picture.pixels, [*give_back, picture.give_back], self._options.colour)
         else:
-            grey = buffer.view(picture.pixels.dtype).reshape(height, width)
+            grey = shelved.stack[shelved.place]
             copy_grey(picture.pixels, grey, self._options.on_gpu)
-        frame = Frame(picture, grey, give_back, self._options.colour)
+            frame = Frame(picture, grey, give_back, self._options.colour)
+            frame.shelved = shelved
         with contextlib.suppress(SourceError):  # `get` tries again, and raises in the frame's own turn
             frame.apply(self._settings)
         frame.read_seconds = seconds + time.perf_counter() - started

@@ -15,7 +15,7 @@ from framescope.opencl.devices import DeviceUser
 # A source that gives a frame this quickly is worth waiting for, this long at most, to fill a batch. Small batches cost
 # more for each frame, and that time is taken from the capture thread, since both need the interpreter's lock.
 _QUICK_READ_SECONDS = 0.001
-_LONGEST_FILL_SECONDS = 0.004
+_LONGEST_FILL_SECONDS = 0.008
 
 
 class Analysed(NamedTuple):
@@ -44,6 +44,7 @@ class Feeder:
         # The latest frame is held so that `again` can analyse it, and so is the one before, which a function may need.
         self._latest: Frame | None = None
         self._before_latest: Frame | None = None
+        self._spent: list[Frame] = []  # older still; they go back together, so that the capture thread wakes once
         self._latest_parts: Parts = {}
         self._parts_before: Parts = {}
         self._config: Config | None = None
@@ -69,9 +70,10 @@ class Feeder:
 
         parts = batch.job.collect(index, self._latest_parts)
         batch.collected += 1
+        self._move_on(batch.frames[index], parts)
         if batch.collected == len(batch.frames):
             self._done = self._batches.popleft()
-        self._move_on(batch.frames[index], parts)
+            self._release_spent_frames()
         return Analysed(batch.frames[index], parts, batch.job.digest(index), {} if index else batch.job.seconds())
 
     def again(self, config: Config) -> Analysed:
@@ -93,9 +95,11 @@ class Feeder:
             self._pending.extendleft(reversed(batch.frames[batch.collected :]))
         for batch in batches:
             batch.job.abandon()
+        self._release_spent_frames()
 
     def forget_frames(self) -> None:
         self._pending.clear()
+        self._spent.clear()
         self._latest = self._before_latest = self._done = None
 
     def _follow(self, config: Config) -> None:
@@ -144,9 +148,14 @@ class Feeder:
 
     def _move_on(self, frame: Frame, parts: Parts) -> None:
         if self._before_latest is not None:
-            self._before_latest.release()
+            self._spent.append(self._before_latest)
         self._before_latest, self._latest = self._latest, frame
         self._parts_before, self._latest_parts = self._latest_parts, parts
+
+    def _release_spent_frames(self) -> None:
+        for frame in self._spent:
+            frame.release()
+        self._spent.clear()
 
 
 def _can_precede(before: Frame | None, frame: Frame, config: Config) -> bool:

@@ -177,11 +177,10 @@ class Run:
             instance = config.instances[name]
             if frame.colour is not None and instance.function.needs_colour:
                 parts[name] = instance.function.with_colour(instance.settings, part, frame.colour)
-            if name not in self._reported_caps and (capped := instance.capped(part)):
+            if name not in self._reported_caps and (capped := instance.function.capped(part)):
                 self._reported_caps.add(name)
-                self._warn(
-                    Notice("capped", f"{capped} in frame {frame.number}; raise it to keep them all", frame.number)
-                )
+                text = f"{instance.reword(capped)} in frame {frame.number}; raise it to keep them all"
+                self._warn(Notice("capped", text, frame.number))
         height, width = frame.pixels.shape
         return Result(
             frame.number,

@@ -17,7 +17,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from framescope.capture.frame import GreyImage
+from framescope.capture.frame import GreyImage, stacks_of
 from framescope.engine import prepare
 from framescope.engine.host import (
     Functions,
@@ -34,11 +34,11 @@ from framescope.opencl.chain import Chain
 from framescope.opencl.device import Device, device_errors
 from framescope.opencl.devices import DeviceChoice, DeviceUser
 from framescope.opencl.loaded import LoadedPlan
-from framescope.opencl.memory import SLOTS, Output
+from framescope.opencl.memory import SLOTS, Output, sums_of
 from framescope.opencl.plan import FrameFormat, Plan
 
 # The pixels of a batch. A GPU needs many to keep busy; a CPU is better served by its caches than by large batches.
-_GPU_BATCH_PIXELS, _CPU_BATCH_PIXELS = 1 << 24, 1 << 20
+_GPU_BATCH_PIXELS, _CPU_BATCH_PIXELS = 1 << 25, 1 << 20
 
 # Seconds between the batches whose steps are timed. Timing delays a batch, so the gap grows while nothing changes.
 _SHORTEST_TIMING_GAP, _LONGEST_TIMING_GAP = 0.02, 2.0
@@ -160,7 +160,7 @@ class OpenCLStage:
         job = OpenCLJob(device, setup, slot * loaded.capacity, frames, before, timed, time.perf_counter())
         transfer = device.timed_transfer if timed else device.transfer
         compute = device.timed_compute if timed else device.compute
-        uploads = [loaded.enqueue_upload(slot, index, frame.pixels, transfer) for index, frame in enumerate(frames)]
+        uploads = [loaded.enqueue_upload(slot, index, pixels, transfer) for index, pixels in stacks_of(frames)]
         transfer.flush()
 
         # The last batch may be on the other compute queue, and it shares working memory with this one.
@@ -246,28 +246,26 @@ class OpenCLJob:
     def collect(self, index: int, previous: Parts) -> Parts:
         setup, place = self.setup, self.first_place + index
         before = self.frames[index - 1] if index else self.before
+        self._wait()
+        setup.loaded.plan.has_before = before is not None
+        setup.loaded.plan.interval = None if before is None else self.frames[index].time - before.time
         parts = {}
-        with device_errors(self.device.name):
-            self._wait()
-            setup.loaded.plan.has_before = before is not None
-            setup.loaded.plan.interval = None if before is None else self.frames[index].time - before.time
-            for instance in setup.instances:
-                name = instance.name
-                if name in setup.on_device:
-                    parts[name] = setup.on_device[name].collect(place, result_before(instance, previous))
-                else:
-                    started = time.perf_counter()
-                    parts[name] = setup.on_host[name].analyse(self.frames[index], before, name in setup.keep, previous)
-                    self._host_seconds[name] = time.perf_counter() - started
+        for instance in setup.instances:
+            name = instance.name
+            if function := setup.on_device.get(name):
+                parts[name] = function.collect(place, result_before(instance, previous))
+            else:
+                started = time.perf_counter()
+                parts[name] = setup.on_host[name].analyse(self.frames[index], before, name in setup.keep, previous)
+                self._host_seconds[name] = time.perf_counter() - started
         return parts
 
     def digest(self, index: int) -> int | None:
         sums = self.setup.digest
-        return None if sums is None else int(sums.header(self.first_place + index).sum())
+        return None if sums is None else int(sums.from_headers(self.first_place + index, sums_of))
 
     def abandon(self) -> None:
-        with device_errors(self.device.name):
-            self._wait()
+        self._wait()
 
     def spans(self) -> dict[str, tuple[int, int]]:
         """When each step started and ended, in nanoseconds of the device's clock."""
@@ -292,6 +290,7 @@ class OpenCLJob:
     def _wait(self) -> None:
         if self.done is None:
             started = time.perf_counter()
-            self.device.wait([event for events in self.events.values() for event in events] + self.downloads)
+            with device_errors(self.device.name):
+                self.device.wait([event for events in self.events.values() for event in events] + self.downloads)
             self.done = time.perf_counter()
             self.waited = self.done - started

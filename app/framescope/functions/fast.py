@@ -1,7 +1,7 @@
 """FAST-9 corners, and how evenly they cover the picture."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -101,9 +101,8 @@ class Fast(Function[FastSettings, FastResult]):
         )
 
     def collect(self, place: int, previous: FastResult | None) -> FastResult:
-        header = self._found.header(place)
-        count = int(header[0])
-        return _result(count, self._found.rows(place, count), header[1:])
+        count, coverage, cells = self._found.from_headers(place, _read_headers)
+        return FastResult(count, self._found.rows(place, count), coverage, cells)
 
     @staticmethod
     def reference(settings: FastSettings, frame: HostFrame, previous: FastResult | None) -> FastResult:
@@ -111,7 +110,7 @@ class Fast(Function[FastSettings, FastResult]):
         corners = reference.corners(pixels, settings.threshold, settings.nonmax, settings.ties)
         cells = reference.cell_counts(corners, (pixels.shape[1], pixels.shape[0]), settings.grid)
         listed = corners[: settings.capacity] + np.array([x, y, 0], np.int32)
-        return _result(len(corners), listed, cells.astype(np.int32))
+        return FastResult(len(corners), listed, float(_coverage(cells)), cells.astype(np.int32))
 
     @classmethod
     def answer(cls, settings: FastSettings, measured: Measurements) -> list[Row]:
@@ -161,5 +160,11 @@ class Fast(Function[FastSettings, FastResult]):
         ]
 
 
-def _result(count: int, corners: NDArray[np.int32], cells: NDArray[np.int32]) -> FastResult:
-    return FastResult(count, corners, int(np.count_nonzero(cells >= CORNERS_TO_COVER_A_CELL)) / len(cells), cells)
+def _read_headers(headers: NDArray[np.int32]) -> list[tuple[int, float, NDArray[np.int32]]]:
+    """Each frame's count, coverage and cells."""
+    cells = headers[:, 1:].copy()
+    return list(zip(headers[:, 0].tolist(), _coverage(cells).tolist(), cells, strict=True))
+
+
+def _coverage(cells: NDArray[Any]) -> Any:
+    return (cells >= CORNERS_TO_COVER_A_CELL).mean(axis=-1)

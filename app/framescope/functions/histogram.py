@@ -53,6 +53,10 @@ def _count(plan: Plan, view: View, bins: int, offset: int, span: int) -> Output:
     return counts
 
 
+def _widened(counts: NDArray[np.uint32]) -> NDArray[np.int64]:
+    return counts.astype(np.int64)
+
+
 class Histogram(Function[HistogramSettings, HistogramResult]):
     name = "histogram"
     Settings = HistogramSettings
@@ -63,7 +67,7 @@ class Histogram(Function[HistogramSettings, HistogramResult]):
         self._counts = plan.shared(_count, view, settings.bins, settings.offset, settings.span(plan.bits))
 
     def collect(self, place: int, previous: HistogramResult | None) -> HistogramResult:
-        return HistogramResult(self._counts.header(place).astype(np.int64))
+        return HistogramResult(self._counts.from_headers(place, _widened))
 
     @staticmethod
     def reference(settings: HistogramSettings, frame: HostFrame, previous: HistogramResult | None) -> HistogramResult:

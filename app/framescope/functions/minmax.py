@@ -54,7 +54,7 @@ class MinMax(Function[MinMaxSettings, MinMaxResult]):
         plan.launch(program, "list_extremes", bands, view=view, per_row=per_row, capacity=capacity, found=self._found)
 
     def collect(self, place: int, previous: MinMaxResult | None) -> MinMaxResult:
-        low, high, low_count, high_count = self._found.header(place).tolist()
+        low, high, low_count, high_count = self._found.from_headers(place, np.ndarray.tolist)
         if self._is_float:
             low, high = (_float_of(key) if low_count else math.nan for key in (low, high))
         rows = self._found.rows(place, max(low_count, high_count))

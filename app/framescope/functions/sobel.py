@@ -10,7 +10,7 @@ from pydantic import Field
 from framescope.base.fields import scalar, transient
 from framescope.base.settings import FunctionSettings
 from framescope.functions.base import CheckCase, Function, HostFrame
-from framescope.opencl.memory import Memory, Output
+from framescope.opencl.memory import Memory, Output, sums_of
 from framescope.opencl.plan import Plan, View
 from framescope.reference import sobel as reference
 
@@ -77,23 +77,27 @@ class Sobel(Function[SobelSettings, SobelResult]):
 
     def __init__(self, settings: SobelSettings, plan: Plan) -> None:
         view = plan.pixels8(settings)
-        self._settings = settings
         self._shape = (view.height, view.width)
+        self._pixels = _pixels_with_a_value(self._shape, settings)
         self._sums, *self._planes = plan.shared(
             _filter, view, settings.axes, settings.border, settings.border_value, plan.keep_planes
         )
 
     def collect(self, place: int, previous: SobelResult | None) -> SobelResult:
         # A pixel adds at most 2 · 163,200², so 2²⁸ of them still fit 64 bits.
-        total = int(self._sums.header(place).sum())
+        total = self._sums.from_headers(place, sums_of)
+        energy = total / self._pixels if self._pixels else None
+        if not any(self._planes):
+            return SobelResult(energy)
         gx, gy = (plane.header(place).reshape(self._shape) if plane else None for plane in self._planes)
-        return SobelResult(_energy(total, self._shape, self._settings), gx, gy)
+        return SobelResult(energy, gx, gy)
 
     @staticmethod
     def reference(settings: SobelSettings, frame: HostFrame, previous: SobelResult | None) -> SobelResult:
         pixels, _, _ = frame.pixels8(settings)
         planes = {a: reference.gradient(pixels, a, settings.border, settings.border_value) for a in settings.axes}
-        energy = _energy(sum(map(reference.sum_of_squares, planes.values())), pixels.shape, settings)
+        count = _pixels_with_a_value(pixels.shape, settings)
+        energy = sum(map(reference.sum_of_squares, planes.values())) / count if count else None
         return SobelResult(energy, planes.get("x"), planes.get("y")) if frame.keep_planes else SobelResult(energy)
 
     @staticmethod
@@ -105,7 +109,6 @@ class Sobel(Function[SobelSettings, SobelResult]):
         ]
 
 
-def _energy(total: int, shape: tuple[int, ...], settings: SobelSettings) -> float | None:
+def _pixels_with_a_value(shape: tuple[int, ...], settings: SobelSettings) -> int:
     margins = 6 if settings.border == "undefined" else 0
-    valid = max(shape[0] - margins, 0) * max(shape[1] - margins, 0)
-    return total / valid if valid else None
+    return max(shape[0] - margins, 0) * max(shape[1] - margins, 0)

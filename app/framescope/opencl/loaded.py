@@ -34,9 +34,21 @@ class LoadedPlan:
         self._kernels = [[_ReadyKernel(launch, slot, plan) for launch in plan.launches] for slot in range(SLOTS)]
 
     def enqueue_upload(self, slot: int, index: int, pixels: NDArray[Any], queue: cl.CommandQueue) -> cl.Event:
-        frames = self.plan.frames
-        offset = index * frames.stride + SLACK
-        return cl.enqueue_copy(queue, frames.buffers[slot], pixels, dst_offset=offset, is_blocking=False)
+        """Upload the frame at `index` of the batch or, if `pixels` is a stack of frames, all of them from there on."""
+        target, stride = self.plan.frames.buffers[slot], self.plan.frames.stride
+        if pixels.ndim == 2:
+            return cl.enqueue_copy(queue, target, pixels, dst_offset=index * stride + SLACK, is_blocking=False)
+        return cl.enqueue_copy(  # type: ignore[call-overload, no-any-return]  # the stubs misname buffer_origin
+            queue,
+            target,
+            pixels,
+            buffer_origin=(SLACK, index),
+            host_origin=(0, 0),
+            region=(pixels[0].nbytes, len(pixels)),
+            buffer_pitches=(stride,),
+            host_pitches=(pixels[0].nbytes,),
+            is_blocking=False,
+        )
 
     def enqueue_kernels(self, slot: int, count: int, chain: Chain) -> dict[str, list[cl.Event]]:
         """Run every kernel over the slot's first `count` frames. Returns the events of each owner."""

@@ -5,16 +5,15 @@ batch's capacity, plus its index in the batch. Memory that differs from frame to
 with each frame's part `stride` bytes after the last.
 """
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
 
+from framescope.opencl.device import Device, device_errors
 from framescope.opencl.sizes import round_up
-
-if TYPE_CHECKING:
-    from framescope.opencl.device import Device
 
 SLOTS = 2
 
@@ -36,7 +35,7 @@ class Memory:
     def in_slot(self, slot: int) -> cl.Buffer:
         return self.buffers[slot % self.copies]
 
-    def load(self, device: "Device", capacity: int, earlier: "Memory | None") -> None:
+    def load(self, device: Device, capacity: int, earlier: "Memory | None") -> None:
         """Get buffers for batches of `capacity` frames. Those of `earlier` are taken over if they are large enough."""
         frames = capacity if self.per_frame else 1
         self.stride = self.nbytes if frames > 1 else 0
@@ -56,7 +55,7 @@ class Frames(Memory):
 class Zeros(Memory):
     """Working memory that is cleared once, when the plan is loaded."""
 
-    def load(self, device: "Device", capacity: int, earlier: Memory | None) -> None:
+    def load(self, device: Device, capacity: int, earlier: Memory | None) -> None:
         super().load(device, capacity, earlier)
         cl.enqueue_fill_buffer(device.transfer, self.buffers[0], _ZERO, 0, self.buffers[0].size).wait()
 
@@ -90,7 +89,7 @@ class Constant(Memory):
         super().__init__(values.nbytes)
         self._values = np.ascontiguousarray(values)
 
-    def load(self, device: "Device", capacity: int, earlier: Memory | None) -> None:
+    def load(self, device: Device, capacity: int, earlier: Memory | None) -> None:
         super().load(device, capacity, earlier)
         if self._values.size:
             cl.enqueue_copy(device.transfer, self.buffers[0], self._values)
@@ -101,6 +100,9 @@ class Output(Memory):
 
     The number of rows is known only afterwards, and a list can have room for millions. So each frame downloads a
     little more than the last one needed, and `rows` fetches the rest in the rare frame where that was too few.
+
+    What is read from it stays valid. It is copied out once for a whole batch, since NumPy releases the interpreter's
+    lock for each large copy, and getting that back can take longer than the copy.
     """
 
     copies = SLOTS
@@ -113,8 +115,9 @@ class Output(Memory):
         self._expected_rows = min(rows, 4096)
         self._pinned: list[NDArray[np.uint8]] = [np.empty(0, np.uint8)] * SLOTS
         self._downloaded: list[NDArray[Any]] = [np.empty(0, np.uint8)] * SLOTS  # a row for each frame
+        self._copies: list[dict[object, Any]] = [{} for _ in range(SLOTS)]  # of those, by what made each
 
-    def load(self, device: "Device", capacity: int, earlier: Memory | None) -> None:
+    def load(self, device: Device, capacity: int, earlier: Memory | None) -> None:
         super().load(device, capacity, earlier)
         self._device, self._capacity = device, capacity
         if isinstance(earlier, Output):
@@ -128,6 +131,7 @@ class Output(Memory):
             self._pinned[slot] = self._device.pinned(self._capacity * min(2 * length, self.nbytes))
         target = self._pinned[slot][: count * length]
         self._downloaded[slot] = target.view(self._dtype).reshape(count, -1)
+        self._copies[slot] = {}
         if count == 1:
             return cl.enqueue_copy(queue, target, self.buffers[slot], is_blocking=False, wait_for=wait_for)
         return cl.enqueue_copy(  # type: ignore[call-overload, no-any-return]  # the stubs misname buffer_origin
@@ -144,19 +148,42 @@ class Output(Memory):
         )
 
     def header(self, place: int) -> NDArray[Any]:
-        """A copy of the header."""
+        """The header of the frame at this place."""
+        header: NDArray[Any] = self.from_headers(place, np.ndarray.copy)
+        return header
+
+    def from_headers(self, place: int, convert: Callable[[NDArray[Any]], Any]) -> Any:
+        """This frame's entry in `convert(headers)`, which is called once for a batch, with a row for each frame.
+
+        `convert` must be the same object each time, and return no view of the headers.
+        """
         slot, index = divmod(place, self._capacity)
-        return self._downloaded[slot][index, : self._header].copy()
+        copies = self._copies[slot]
+        if convert not in copies:
+            copies[convert] = convert(self._downloaded[slot][:, : self._header])
+        return copies[convert][index]
 
     def rows(self, place: int, count: int) -> NDArray[Any]:
-        """A copy of the first `count` rows, or of all there is room for."""
+        """The first `count` rows, or all there is room for."""
         slot, index = divmod(place, self._capacity)
-        count = min(count, self._most_rows)
-        length = count * self._columns
-        values = self._downloaded[slot][index, self._header : self._header + length].copy()
-        if len(values) < length:
-            values = np.empty(length, self._dtype)
+        copies = self._copies[slot]
+        if "rows" not in copies:
+            lists = self._downloaded[slot][:, self._header :]
+            length = lists.shape[1] // self._columns
+            copies["rows"] = lists[:, : length * self._columns].copy().reshape(len(lists), length, self._columns)
+            self._expected_rows = 0
+        rows: NDArray[Any] = copies["rows"][index, :count]
+        if len(rows) < count and len(rows) < self._most_rows:
+            rows = np.empty((min(count, self._most_rows), self._columns), self._dtype)
             offset = index * self.stride + self.header_bytes
-            cl.enqueue_copy(self._device.transfer, values, self.buffers[slot], src_offset=offset)
-        self._expected_rows = min(count + count // 4 + 256, self._most_rows)
-        return values.reshape(count, self._columns)
+            with device_errors(self._device.name):
+                cl.enqueue_copy(self._device.transfer, rows, self.buffers[slot], src_offset=offset)
+        if (wanted := count + count // 8 + 256) > self._expected_rows:
+            self._expected_rows = min(wanted, self._most_rows)
+        return rows
+
+
+def sums_of(headers: NDArray[Any]) -> list[int]:
+    """For `Output.from_headers`: each frame's sum, which wraps round as the type does."""
+    sums: list[int] = headers.sum(axis=1).tolist()
+    return sums

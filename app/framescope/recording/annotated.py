@@ -73,7 +73,7 @@ class VideoWriter:
 
     def _paint(self, result: Result, shapes: Iterable[Shape], tick: int) -> av.VideoFrame:
         if result.colour is not None:
-            picture = result.colour().copy()
+            picture = result.colour()
         else:
             assert result.image is not None
             picture = to_bgr(result.image, result.bits)

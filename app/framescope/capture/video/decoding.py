@@ -27,7 +27,7 @@ Decoded = tuple[av.VideoFrame | Picture, Stamp | None]
 BROKEN = "some pictures are broken or cannot be decoded"
 
 # The memory for pictures that wait for their turn, when a GPU analyses them and when a CPU does.
-GPU_BUDGET_BYTES, CPU_BUDGET_BYTES = 800 << 20, 160 << 20
+GPU_BUDGET_BYTES, CPU_BUDGET_BYTES = 560 << 20, 160 << 20
 MOST_WAITING = 2000
 
 # Below these, one software decoder is as fast: pixels in a frame, pixels in all that is read, and threads.

@@ -21,7 +21,7 @@ from framescope.capture.video.segments import Segment, Splitter
 
 StampedPicture = tuple[Picture, Stamp | None]
 
-_FEWEST_TO_HAND_OVER = 4  # pictures; each hand-over wakes a thread, and makes hardware wait for the GPU
+_FEWEST_TO_HAND_OVER = 8  # pictures; each hand-over wakes a thread, and makes hardware wait for the GPU
 _MOST_UNSETTLED = 2 * MAX_REORDER + MAX_THREADS
 _SLICE_SECONDS = 0.1
 

@@ -54,7 +54,7 @@ def read_hits(output: Output, place: int) -> Floats:
 
 def read_merged(output: Output, place: int) -> tuple[Floats, Floats] | None:
     """After `launch_merge`: the hits, and those of them that remain, both in order. None if it declined."""
-    count, kept = output.header(place).tolist()
+    count, kept = output.from_headers(place, np.ndarray.tolist)
     if kept < 0:
         return None
     rows = output.rows(place, count + kept).view(np.float32)
