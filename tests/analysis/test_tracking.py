@@ -16,12 +16,14 @@ def walk(start, end, frames=41):
     return np.linspace(start, end, frames).tolist()
 
 
-def analyse(*walks, lines=(GATE,), zones=(), fps=10, score=2.0):
+def analyse(*walks, lines=(GATE,), zones=(), fps=10, score=2.0, rough=True, times=None):
     """Each walk is a foot point for each frame, or None where the detector misses it."""
-    analyser, results = Analyser(AnalysisSettings(TrackSettings(source="hog"), lines, zones), live=False), []
+    settings = AnalysisSettings(TrackSettings(source="hog"), lines, zones, rough_boxes=rough)
+    analyser, results = Analyser(settings, live=False), []
     for frame, feet in enumerate(zip(*walks, strict=True)):
         boxes = np.array([[foot[0] - 15, foot[1] - 90, 30, 90, score, 0] for foot in feet if foot]).reshape(-1, 6)
-        results.append(Result(frame, frame / fps, 640, 480, 8, parts={"hog": SimpleNamespace(detections=boxes)}))
+        time = frame / fps if times is None else times[frame]
+        results.append(Result(frame, time, 640, 480, 8, parts={"hog": SimpleNamespace(detections=boxes)}))
         analyser.step(results[-1])
     analyser.finish()
     return analyser, results
@@ -99,10 +101,33 @@ def test_a_long_gap_ends_a_track():
 
 
 def test_a_box_around_a_better_one_is_the_same_person():
-    analyser = Analyser(AnalysisSettings(TrackSettings(source="hog"), (GATE,)), live=False)
+    analyser = Analyser(AnalysisSettings(TrackSettings(source="hog"), (GATE,), rough_boxes=True), live=False)
     results = []
     for frame, x in enumerate(range(100, 300, 5)):
         boxes = np.array([[x, 200, 30, 90, 2, 0], [x - 15, 150, 60, 180, 1, 0], [x, 200, 30, 90, 1, 1]])
         results.append(Result(frame, frame / 10, 640, 480, 8, parts={"hog": SimpleNamespace(detections=boxes)}))
         analyser.step(results[-1])
     assert summary_text(analyser, results) == ["tracks: 2", "line gate: 0 left, 2 right"]  # one of each class
+
+
+@pytest.mark.parametrize("rough", [True, False])
+def test_two_who_walk_together_for_a_while_keep_their_tracks(rough):
+    steady = walk((100, 300), (400, 300), 101)
+    joining = [(x + np.interp(frame, [0, 20, 70, 100], [40, 4, 4, 40]), y) for frame, (x, y) in enumerate(steady)]
+    analyser, results = analyse(steady, joining, rough=rough)
+    assert all(result.track.tracks[:, 0].tolist() == [1, 2] for result in results[3:])
+    assert [crossing.direction for crossing in analyser.crossings] == ["right", "right"]
+
+
+@pytest.mark.parametrize("pause_after", [1, 2, 10])
+def test_nothing_spans_a_pause(pause_after):
+    feet = [(190, 300)] * pause_after + [(212, 300)] * 10
+    times = [frame / 10 + (60 if frame >= pause_after else 0) for frame in range(len(feet))]
+    analyser, _ = analyse(feet, zones=(PLAZA,), times=times)
+    assert analyser.crossings == []
+    assert 0.5 < max(visit.seconds for visit in analyser.visits) < 1
+
+
+def test_a_slow_source_is_not_paused():
+    analyser, _ = analyse(walk((160, 300), (240, 300), 9), zones=(PLAZA,), fps=0.2)
+    assert (len(analyser.crossings), [visit.seconds for visit in analyser.visits]) == (1, [40])

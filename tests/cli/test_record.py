@@ -179,8 +179,8 @@ def test_a_full_disk_gives_an_error_and_keeps_the_rest(clip, tmp_path, arguments
 
 def test_counting_people_says_who_is_too_small(framescope, tmp_path):
     write_clip(tmp_path / "street.mkv", noise(1))
-    command = ("record", "street.mkv", "--preset", "people", "--device", "reference")
-    assert "anyone under 96 pixels tall; set hog.height" in framescope(*command).stdout
+    command = ("record", "street.mkv", "--set", "track.enabled=true", "--device", "reference")
+    assert 'anyone under 96 pixels tall; hog.height = "auto"' in framescope(*command).stdout
     assert "anyone under" not in framescope(*command, "--set", "hog.height=[90,100]").stdout
 
 

@@ -9,7 +9,7 @@ def summarised(config, source, device="reference"):
         results = list(run)
     log = RunLog()
     for result in results:
-        log.add(result, config)
+        log.add(result, run.config)
     return results, log.summary(run.analysis, source=SourceFacts.of_run(run))
 
 

@@ -9,7 +9,7 @@ from framescope.analysis.places import Line, Zone
 from framescope.analysis.rules import RuleSet
 from framescope.analysis.settings import AnalysisSettings, TrackSettings
 from framescope.analysis.titles import LastFrame, in_titles
-from framescope.analysis.tracker import Track, Tracker
+from framescope.analysis.tracker import CLEAN_BOXES, ROUGH_BOXES, Track, Tracker
 from framescope.base.shapes import Boxes, Polyline, Shape
 from framescope.results import Result
 
@@ -135,7 +135,8 @@ class Analyser:
 
     def _follow(self, result: Result, settings: TrackSettings) -> TrackResult:
         boxes = result.parts[str(settings.source)].detections
-        seen = self._tracker.step(boxes[np.argsort(-boxes[:, 4], kind="stable")], result.time, settings)
+        matching = ROUGH_BOXES if self.settings.rough_boxes else CLEAN_BOXES
+        seen = self._tracker.step(boxes[np.argsort(-boxes[:, 4], kind="stable")], result.time, settings, matching)
         alive = set(self._tracker.tracks)
         for line in self._lines:
             self.settled += line.step(seen, alive, result.frame, result.time)

@@ -17,9 +17,15 @@ class TrackSettings(Settings):
     source: str | None = Field(
         default=None, description="The function whose boxes are followed. Unset: the only one that gives boxes."
     )
-    start_score: float = Field(default=0.8, description="The lowest score that starts a track. Any score extends one.")
+    start_score: float = Field(
+        default=0.8,
+        description="The lowest score that starts a track; any extends one. Default 0.6 for detectors other than hog.",
+    )
     min_frames: int = Field(
-        default=4, ge=1, le=1000, description="A track counts once its object was detected in this many frames."
+        default=4,
+        ge=1,
+        le=1000,
+        description="A track counts once it was detected in this many frames. Default 1 for detectors other than hog.",
     )
     max_gap: float = Field(
         default=1.5, ge=0, le=60, description="Seconds without a detection that end a track, or a visit to a zone."
@@ -30,6 +36,10 @@ class TrackSettings(Settings):
     def _in_lower_case(cls, name: str | None) -> str | None:
         """Tables count in any letter case."""
         return name and name.lower()
+
+
+# TrackSettings' own defaults suit a detector with rough boxes. These replace them for any other.
+CLEAN_BOX_DEFAULTS = {"start_score": 0.6, "min_frames": 1}
 
 
 class LineSettings(Settings):
@@ -153,3 +163,4 @@ class AnalysisSettings:
     lines: tuple[LineSettings, ...] = ()
     zones: tuple[ZoneSettings, ...] = ()
     rules: tuple[RuleSettings, ...] = ()
+    rough_boxes: bool = False  # the trait of the tracked function

@@ -2,28 +2,74 @@
 
 import bisect
 import math
+import statistics
 from collections import deque
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from framescope.analysis.settings import TrackSettings
 
-# Distances are in heights of the object and times in seconds, so that these hold at any picture size and frame rate.
-REACH = 0.25  # how far from its predicted place an object is looked for
-REACH_PER_SECOND = 0.4  # how that grows while it goes unseen
-TOP_SPEED = 2.0  # how it grows for a new track, whose speed is unknown
-MAX_SIZE_RATIO = 1.3
+# Distances are in sizes of the object and times in seconds, so that these hold at any picture size and frame rate.
+REACH_PER_SECOND = 0.4  # how the search for an object widens while it goes unseen
+TOP_SPEED = 2.0  # how it widens for a new track, whose speed is unknown
 SIZE_COST = 0.5
 POSITION_NOISE = 0.06  # of a detection
 ACCELERATION = 0.5
-SIZE_SECONDS = 0.3  # over which the box's size is smoothed
-TRIAL_GAP = 0.25  # a track that does not count yet ends after this long unseen
-NESTED = 0.7  # two boxes are one object when they share this much of the smaller
+NESTED = 0.7  # a box lies inside or around another when they share this much of the smaller
+NESTED_SIZE_RATIO = 1.16  # such a box continues only a track that is this near its own height
+PAUSE = 3  # an interval this many times the usual one is a pause, not a slow source
 TRAIL_FRAMES = 50
 
-Box = tuple[float, float, float, float, float, float]  # centre x, centre y, width, height, score, class
+
+@dataclass(frozen=True)
+class Matching:
+    """How readily a box is taken for a track's object."""
+
+    reach: float  # how far from its predicted place an object is looked for
+    vertical_weight: float  # of a distance along y
+    max_size_ratio: float
+    size_seconds: float  # over which the box's size is smoothed
+    trial_gap: float  # a new track ends after this long unseen
+    new_track_cost: float  # so that an established track has the first choice
+    unseen_cost: float  # for each second, so that a track that was just seen has it
+    distrusts_nested: bool
+
+
+# A sliding window gives many false boxes, also on a person's legs or round them. A lenient match would chain them up.
+ROUGH_BOXES = Matching(
+    reach=0.25,
+    vertical_weight=1.0,
+    max_size_ratio=1.25,
+    size_seconds=0.3,
+    trial_gap=0.25,
+    new_track_cost=math.inf,
+    unseen_cost=0.0,
+    distrusts_nested=True,
+)
+# Other detectors give one box for each object. A tall box's errors are mostly along y, and so is a camera's bobbing.
+CLEAN_BOXES = Matching(
+    reach=0.3,
+    vertical_weight=0.5,
+    max_size_ratio=1.6,
+    size_seconds=0.15,
+    trial_gap=0.5,
+    new_track_cost=0.1,
+    unseen_cost=0.2,
+    distrusts_nested=False,
+)
+
+
+class _Box(NamedTuple):
+    x: float  # of the centre
+    y: float
+    width: float
+    height: float
+    score: float
+    class_index: float
+    nested: bool = False  # it lies inside or around a better one
 
 
 @dataclass(eq=False)
@@ -52,25 +98,31 @@ class Track:
     def box(self) -> tuple[float, float, float, float]:
         return self.x - self.width / 2, self.y - self.height / 2, self.width, self.height
 
+    @property
+    def is_established(self) -> bool:
+        """It counts, and has a speed."""
+        return self.number > 0 and self.detections > 1
+
     def predicted(self, time: float) -> tuple[float, float]:
         return self.x + self.vx * (time - self.time), self.y + self.vy * (time - self.time)
 
-    def correct(self, x: float, y: float, width: float, height: float, time: float) -> None:
+    def correct(self, box: _Box, time: float, size_seconds: float) -> None:
+        """Move the filter on to this time, and take a detection into it."""
         dt, noise = time - self.time, ACCELERATION**2
-        pp, pv, vv = self.covariance
-        pp += dt * (2 * pv + dt * (vv + dt * noise / 3))
-        pv += dt * (vv + dt * noise / 2)
-        vv += dt * noise
-        gain, speed_gain = pp / (pp + POSITION_NOISE**2), pv / (pp + POSITION_NOISE**2)
-        self.covariance = (pp * (1 - gain), pv * (1 - gain), vv - pv * speed_gain)
-        px, py = self.predicted(time)
-        self.x, self.y = px + gain * (x - px), py + gain * (y - py)
-        self.vx += speed_gain * (x - px)
-        self.vy += speed_gain * (y - py)
+        position, cross, velocity = self.covariance
+        position += dt * (2 * cross + dt * (velocity + dt * noise / 3))
+        cross += dt * (velocity + dt * noise / 2)
+        velocity += dt * noise
+        gain, speed_gain = position / (position + POSITION_NOISE**2), cross / (position + POSITION_NOISE**2)
+        self.covariance = (position * (1 - gain), cross * (1 - gain), velocity - cross * speed_gain)
+        x, y = self.predicted(time)
+        self.x, self.y = x + gain * (box.x - x), y + gain * (box.y - y)
+        self.vx += speed_gain * (box.x - x)
+        self.vy += speed_gain * (box.y - y)
         self.detections += 1
-        share = max(dt / (dt + SIZE_SECONDS), 1 / self.detections)
-        self.width += share * (width - self.width)
-        self.height += share * (height - self.height)
+        share = max(dt / (dt + size_seconds), 1 / self.detections)
+        self.width += share * (box.width - self.width)
+        self.height += share * (box.height - self.height)
         self.time, self.missed = time, 0
 
 
@@ -78,17 +130,24 @@ class Tracker:
     def __init__(self) -> None:
         self.tracks: list[Track] = []
         self.total = 0  # of tracks that came to count
+        self._time: float | None = None
+        self._intervals: deque[float] = deque(maxlen=9)  # between the latest frames
 
-    def step(self, detections: NDArray[np.float64], time: float, settings: TrackSettings) -> list[Track]:
-        """Advance by one frame, and return the tracks that were seen in it."""
+    def step(
+        self, detections: NDArray[np.float64], time: float, settings: TrackSettings, matching: Matching
+    ) -> list[Track]:
+        """Advance by one frame, and return the tracks that were seen in it. The detections come best first."""
+        if self._follows_a_pause(time, settings.max_gap):
+            self.tracks = []
+        trial_gap = min(settings.max_gap, matching.trial_gap)
         # A track that missed no frame stays, however slow the source.
         self.tracks = [
             track
             for track in self.tracks
-            if not track.missed or time - track.time <= min(settings.max_gap, math.inf if track.number else TRIAL_GAP)
+            if not track.missed or time - track.time <= (settings.max_gap if track.is_established else trial_gap)
         ]
-        boxes = _distinct(detections)
-        pairs = self._pairs(boxes, time)
+        boxes = _boxes_by_x(detections, matching.distrusts_nested)
+        pairs = self._pairs(boxes, time, matching)
         for track in self.tracks:
             track.missed += 1
         taken = set()
@@ -96,10 +155,10 @@ class Tracker:
             track = self.tracks[track_index]
             if track.missed and box_index not in taken:
                 taken.add(box_index)
-                track.correct(*boxes[box_index][:4], time)
-        for index, (x, y, width, height, score, kind) in enumerate(boxes):
-            if index not in taken and score >= settings.start_score:
-                self.tracks.append(Track(x, y, width, height, kind, time))
+                track.correct(boxes[box_index], time, matching.size_seconds)
+        for index, box in enumerate(boxes):
+            if index not in taken and box.score >= settings.start_score and not box.nested:
+                self.tracks.append(Track(box.x, box.y, box.width, box.height, box.class_index, time))
 
         seen = [track for track in self.tracks if not track.missed]
         for track in seen:
@@ -109,41 +168,61 @@ class Tracker:
                 track.number = self.total
         return seen
 
-    def _pairs(self, boxes: list[Box], time: float) -> list[tuple[bool, float, int, int]]:
+    def _follows_a_pause(self, time: float, max_gap: float) -> bool:
+        """Whether the source stood still for longer than `max_gap`, and than it usually does between frames."""
+        before, self._time = self._time, time
+        if before is None:
+            return False
+        interval, earlier = time - before, list(self._intervals)
+        self._intervals.append(interval)
+        if len(earlier) == 1 and earlier[0] > max(max_gap, PAUSE * interval):
+            return True  # only now does the first interval show itself as a pause
+        return bool(earlier) and interval > max(max_gap, PAUSE * statistics.median_low(earlier))
+
+    def _pairs(self, boxes: list[_Box], time: float, matching: Matching) -> list[tuple[float, float, int, int]]:
         """Every track and box that could belong together, in a form that sorts the likeliest first."""
-        xs = [box[0] for box in boxes]
+        xs = [box.x for box in boxes]
         pairs = []
         for track_index, track in enumerate(self.tracks):
-            px, py = track.predicted(time)
-            growth = TOP_SPEED if track.detections == 1 else REACH_PER_SECOND
-            reach = track.height * (REACH + growth * (time - track.time))
-            for index in range(bisect.bisect_left(xs, px - reach), bisect.bisect_right(xs, px + reach)):
-                x, y, _, height, _, kind = boxes[index]
-                distance = math.hypot(x - px, y - py)
-                ratio = max(height / track.height, track.height / height)
-                if kind == track.class_index and distance <= reach and ratio <= MAX_SIZE_RATIO:
-                    cost = distance / track.height + SIZE_COST * (ratio - 1)
-                    pairs.append((not track.number, cost, track_index, index))
+            x, y = track.predicted(time)
+            size, unseen = max(track.width, track.height), time - track.time
+            reach = size * (matching.reach + unseen * (TOP_SPEED if track.detections == 1 else REACH_PER_SECOND))
+            handicap = matching.unseen_cost * unseen + (0 if track.is_established else matching.new_track_cost)
+            for index in range(bisect.bisect_left(xs, x - reach), bisect.bisect_right(xs, x + reach)):
+                box = boxes[index]
+                distance = math.hypot(box.x - x, (box.y - y) * matching.vertical_weight)
+                ratio = max(box.height / track.height, track.height / box.height)
+                # A nested box is a second person only if that person was being followed before the two met.
+                if box.nested and not (track.is_established and ratio <= NESTED_SIZE_RATIO):
+                    continue
+                if box.class_index == track.class_index and distance <= reach and ratio <= matching.max_size_ratio:
+                    cost = distance / size + SIZE_COST * math.log(ratio)
+                    pairs.append((cost + handicap, cost, track_index, index))
         return pairs
 
 
-def _distinct(detections: NDArray[np.float64]) -> list[Box]:
-    """The detections by x, without those that lie inside or around a better one.
-
-    HOG often adds a box around a person, or on their legs. The overlap of the two is too small for merging.
-    """
-    kept: list[Box] = []
+def _boxes_by_x(detections: NDArray[np.float64], mark_nested: bool) -> list[_Box]:
+    """The detections that have a place and an area. A plug-in's detector may give others."""
+    usable = detections[np.isfinite(detections).all(axis=1) & (detections[:, 2:4] > 0).all(axis=1)]
+    boxes = [_Box(x + w / 2, y + h / 2, w, h, score, kind) for x, y, w, h, score, kind in usable.tolist()]
+    if not mark_nested:
+        return sorted(boxes)
+    distinct: list[_Box] = []
+    nested = []
     widest = 0.0
-    for left, top, width, height, score, kind in detections.tolist():  # best first
-        x, y, reach = left + width / 2, top + height / 2, (width + widest) / 2
-        for x2, y2, width2, height2, _, kind2 in kept[
-            bisect.bisect_left(kept, (x - reach,)) : bisect.bisect_left(kept, (x + reach,))
-        ]:
-            across = min((width + width2) / 2 - abs(x - x2), width, width2)
-            down = min((height + height2) / 2 - abs(y - y2), height, height2)
-            if kind == kind2 and max(across, 0) * down > NESTED * min(width * height, width2 * height2):
-                break
+    for box in boxes:
+        reach = (box.width + widest) / 2
+        first, last = (bisect.bisect_left(distinct, (x,)) for x in (box.x - reach, box.x + reach))
+        if any(_are_nested(box, better) for better in distinct[first:last]):
+            nested.append(box._replace(nested=True))
         else:
-            bisect.insort(kept, (x, y, width, height, score, kind))
-            widest = max(widest, width)
-    return kept
+            bisect.insort(distinct, box)
+            widest = max(widest, box.width)
+    return sorted(distinct + nested)
+
+
+def _are_nested(a: _Box, b: _Box) -> bool:
+    across = min((a.width + b.width) / 2 - abs(a.x - b.x), a.width, b.width)
+    down = min((a.height + b.height) / 2 - abs(a.y - b.y), a.height, b.height)
+    smaller = min(a.width * a.height, b.width * b.height)
+    return a.class_index == b.class_index and max(across, 0) * down > NESTED * smaller

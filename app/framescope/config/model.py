@@ -9,7 +9,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
 from framescope.analysis.parts import RulesResult, TrackResult
-from framescope.analysis.settings import AnalysisSettings, LineSettings, RuleSettings, TrackSettings, ZoneSettings
+from framescope.analysis.settings import (
+    CLEAN_BOX_DEFAULTS,
+    AnalysisSettings,
+    LineSettings,
+    RuleSettings,
+    TrackSettings,
+    ZoneSettings,
+)
 from framescope.base.notices import Notice
 from framescope.base.settings import FunctionSettings, Settings, nearest
 from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
@@ -76,7 +83,10 @@ class Config:
 
     @functools.cached_property
     def analysis(self) -> AnalysisSettings:
-        return AnalysisSettings(self._tracking_among(self.functions), self.lines, self.zones, self.rules)
+        track = self._tracking_among(self.functions)
+        followed = self.instances.get(str(track.source)) if track else None
+        rough_boxes = followed is not None and followed.function.rough_boxes
+        return AnalysisSettings(track, self.lines, self.zones, self.rules, rough_boxes)
 
     @classmethod
     def from_dict(cls, tables: Mapping[str, Any]) -> Self:
@@ -85,7 +95,7 @@ class Config:
             raise TypeError(f"tables must be a dict of settings tables, not {type(tables).__name__}")
         config = cls._parse(_with_default_functions(lower_keys(tables)))
         check_config(config)
-        return config
+        return config._with_track_defaults()
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -124,7 +134,7 @@ class Config:
             check_config(replace(config, track=config._tracking_among(names)) if names else config)
         except SettingsError as error:
             raise SettingsError(f"{file}: {error}" if file else str(error)) from None
-        return config if names is None else config._only(names)
+        return (config if names is None else config._only(names))._with_track_defaults()
 
     def to_dict(self) -> Tables:
         """Every setting that has a value, as tables that `from_dict` and TOML both accept."""
@@ -149,6 +159,13 @@ class Config:
         if self.track is None or self.track.source is not None or len(detectors) != 1:
             return self.track
         return self.track.model_copy(update={"source": detectors[0]})
+
+    def _with_track_defaults(self) -> Self:
+        """With the tracker's unset settings as they suit the detector that it follows."""
+        if self.track is None or self.analysis.rough_boxes:
+            return self
+        unset = {key: value for key, value in CLEAN_BOX_DEFAULTS.items() if key not in self.track.model_fields_set}
+        return replace(self, track=self.track.model_copy(update=unset))
 
     def _only(self, names: list[str]) -> Self:
         """Without the other functions, and, with a warning, without the tracking and rules that rest on them."""

@@ -76,6 +76,13 @@ class Feeder:
             self._release_spent_frames()
         return Analysed(batch.frames[index], parts, batch.job.digest(index), {} if index else batch.job.seconds())
 
+    def any_frame(self) -> Frame | None:
+        """The latest frame, or else the first, which stays next in line. None if the source has none."""
+        self.abandon_jobs()
+        if self._latest is None and not self._pending and (frame := self._capture.get(block=True)):
+            self._pending.append(frame)
+        return self._latest or (self._pending[0] if self._pending else None)
+
     def again(self, config: Config) -> Analysed:
         """The latest frame once more, with these settings."""
         frame = self._latest

@@ -15,6 +15,7 @@ from framescope.capture.frame import GreyImage
 from framescope.config.model import Config
 from framescope.engine.run import Run
 from framescope.engine.stage import Stage, open_stage
+from framescope.engine.tuning import ChoiceCache, Tuning
 from framescope.errors import SettingsError, UsageError
 from framescope.functions import registry
 from framescope.opencl.devices import DeviceChoice, DeviceUser
@@ -28,6 +29,7 @@ class Pipeline:
         self._stage: DeviceUser[Stage] | None = open_stage(device)
         self._device_name = self._stage.worker.device_name
         self._lock = threading.Lock()  # guards the settings
+        self._choices: ChoiceCache = {}
         self._changing_runs = threading.RLock()
         self._run: weakref.ref[Run] | None = None  # weak, so that leaving a `for` loop early ends the run
 
@@ -94,7 +96,8 @@ class Pipeline:
                 stage = self._stage.worker
                 # Whole pictures and planes cost more to hand over than a batch saves, so such frames go alone.
                 batch_pixels = stage.batch_pixels if kept <= {"digest"} else 0
-                run = Run(Capture(source, options, stage.allocate, batch_pixels), self._stage, self._config, kept)
+                capture = Capture(source, options, stage.allocate, batch_pixels)
+                run = Run(capture, self._stage, self._config, kept, Tuning(source, options, self._stage, self._choices))
                 self._run = weakref.ref(run)
         return run
 

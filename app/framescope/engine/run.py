@@ -15,6 +15,7 @@ from framescope.config.model import Config
 from framescope.engine.feeder import Analysed, Feeder
 from framescope.engine.stage import Stage
 from framescope.engine.timings import Timings
+from framescope.engine.tuning import Tuning
 from framescope.errors import DeviceError, FramescopeWarning, UsageError
 from framescope.opencl import forks
 from framescope.opencl.devices import DeviceUser
@@ -30,7 +31,9 @@ class Run:
     An error ends the run, after every result that came before it. So does dropping the last reference.
     """
 
-    def __init__(self, capture: Capture, stage: DeviceUser[Stage], config: Config, keep: frozenset[str]) -> None:
+    def __init__(
+        self, capture: Capture, stage: DeviceUser[Stage], config: Config, keep: frozenset[str], tuning: Tuning
+    ) -> None:
         self.config = config  # the settings that made the latest result
         self.notices: list[Notice] = []
         self.warnings: list[str] = []  # the notices' texts
@@ -39,6 +42,8 @@ class Run:
         self._capture, self._keep = capture, keep
         self._feeder = Feeder(capture, stage, keep)
         self._wanted = config
+        self._tuning = tuning
+        self._resolved: tuple[Config, Config] | None = None  # the wanted settings, and those with plain values
         self._settings_id = 0
         self._analyser: Analyser | None = None
         self._checked_for_hdr: Config | None = None
@@ -103,12 +108,13 @@ class Run:
         """Analyse the latest frame once more with the current settings. Tracks and rules do not advance."""
         self._owner.refuse_if_forked()
         with self._driving:
-            config = self._wanted
+            config = self._config_to_use()
             return self._result(self._feeder.again(config), config)
 
     def stop(self) -> None:
         """Make the iteration end soon. Safe in any thread and in a signal handler."""
         self._stopped = True
+        self._tuning.stop()
         self._capture.stop()
 
     def close(self) -> None:
@@ -151,12 +157,22 @@ class Run:
             self._wanted = config
             self._capture.update(config.source, config.camera)
 
+    def _config_to_use(self) -> Config:
+        """The wanted settings, with whatever they leave open chosen from the footage."""
+        wanted = self._wanted
+        if self._resolved is None or self._resolved[0] is not wanted:
+            frame = self._feeder.any_frame() if Tuning.is_needed(wanted) and not self._closed else None
+            self._resolved = wanted, self._tuning.resolve(wanted, self.info, frame)
+        return self._resolved[1]
+
     def _advance(self) -> Result | None:
-        config = self._wanted
+        config = self._config_to_use()
         analysed = self._feeder.next(config)
         if analysed is None:
             return None
         result = self._result(analysed, config)
+        if self._tuning.watch(result):
+            self._resolved = None
         started = time.perf_counter()
         self.analysis.step(result)
         self.timings.add(analysed.frame.read_seconds, analysed.seconds, time.perf_counter() - started)

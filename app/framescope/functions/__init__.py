@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 
 from framescope.functions.base import AnyFunction
+from framescope.functions.detections import Detections
 from framescope.functions.fast import Fast
 from framescope.functions.flow.function import Flow
 from framescope.functions.histogram import Histogram
@@ -27,6 +28,7 @@ _BUILT_IN: tuple[AnyFunction, ...] = (
     Measures,
     Spot,
     Flow,
+    Detections,
 )
 
 

@@ -15,6 +15,7 @@ from framescope.base.settings import FunctionSettings
 from framescope.base.shapes import Shape
 from framescope.functions.files import StoredFile
 from framescope.functions.measurements import Measurements
+from framescope.functions.tuner import Tuner
 
 if TYPE_CHECKING:
     from framescope.opencl.plan import Plan
@@ -78,6 +79,8 @@ class FunctionBase(ABC, Generic[S, R]):
 
     # Its result has `detections`, declared with `detection_rows()`. The tracker can follow them.
     gives_boxes: ClassVar[bool] = False
+    # Many of those boxes are false, as a sliding window's are. The tracker is then slower to believe them.
+    rough_boxes: ClassVar[bool] = False
     # Its result depends on the frame before as well: through `previous`, `Plan.remembered` or `HostFrame.before`.
     needs_frame_before: ClassVar[bool] = False
     # Its result is completed by `with_colour`. Runs without such a function do not pay for keeping the colour.
@@ -108,6 +111,11 @@ class FunctionBase(ABC, Generic[S, R]):
     def advice(cls, settings: S, measured: Measurements) -> Sequence[str]:
         """Sentences on why the answer may mislead, and what to set."""
         return []
+
+    @staticmethod
+    def tuner(settings: S) -> Tuner | None:
+        """A new Tuner, if these settings leave something to be chosen from the footage."""
+        return None
 
     @staticmethod
     def shapes(settings: S, result: R, width: int, height: int) -> list[Shape]:

@@ -19,7 +19,10 @@ def require_same_pixel_work(recorded: Config, wanted: Config) -> Config:
             changes.append(f"{name}.enabled was true, not false")
         else:
             a, b = old[name], new[name]
-            keys = [key for key in a | b if a.get(key) != b.get(key)]
+            # A setting such as "auto" stands for whatever was chosen from the footage.
+            instance = wanted.instances.get(name)
+            tuner = instance.function.tuner(instance.settings) if instance else None
+            keys = [key for key in a | b if a.get(key) != b.get(key) and not (tuner and key in tuner.keys)]
             changes += [f"{name}.{key} was {_shown(a.get(key))}, not {_shown(b.get(key))}" for key in keys]
     if changes:
         raise SettingsError(

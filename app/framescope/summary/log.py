@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -53,6 +54,7 @@ class RunLog:
         self._known: set[str] = set()  # the rules' measures that had a value
         self._awaited: set[str] = set()  # and those that had none yet
         self._tracks = 0
+        self._best_score = -math.inf  # of the tracked boxes, while there is no track
 
     def add(self, result: Result, config: Config) -> None:
         """`config` holds the settings that made the result."""
@@ -71,6 +73,9 @@ class RunLog:
             self._awaited -= self._known
         if (track := result.parts.get("track")) and len(track.tracks):
             self._tracks = max(self._tracks, int(track.tracks[:, 0].max()))  # they are numbered from 1
+        if not self._tracks and (tracking := config.analysis.track) and tracking.source in result.parts:
+            scores = result.parts[str(tracking.source)].detections[:, 4]
+            self._best_score = max([self._best_score, *scores.tolist()])
 
     def add_columns(self, stored: StoredColumns, config: Config) -> None:
         """Like `add`, for many frames at once. They need only `columns_needed`. Call `load_examples` after the last."""
@@ -86,10 +91,15 @@ class RunLog:
         self._awaited -= self._known
         if config.track is not None:
             self._tracks = max(self._tracks, int(stored.lists(_TRACKS)[1][:, 0].max(initial=0)))
+        if not self._tracks and (tracking := config.analysis.track):
+            scores = stored.lists(f"{tracking.source}.detections")[1][:, 4]
+            self._best_score = max([self._best_score, *scores.tolist()])
 
     @staticmethod
     def columns_needed(config: Config) -> set[str]:
         fields = {f"{name}.{key}" for name, instance in config.instances.items() for key in _fields_needed(instance)}
+        if tracking := config.analysis.track:
+            fields.add(f"{tracking.source}.detections")
         return fields | {rule.measure for rule in config.rules} | {_TRACKS}
 
     def load_examples(self, result_of: Callable[[int], Result]) -> None:
@@ -112,7 +122,12 @@ class RunLog:
                     note = f"the answer of {name} covers the run from frame {log.frames[0]}; a report covers all of it"
                     answer = Answer(answer.title, answer.items, [*answer.advice, note])
                 answers[name] = answer
-        return _summary(self._configs, answers, tables, self._tracks, self._known, self._sizes, incomplete, source)
+        summary = _summary(self._configs, answers, tables, self._tracks, self._known, self._sizes, incomplete, source)
+        tracking = self._config.track if self._config else None
+        if tracking and not self._tracks and -math.inf < self._best_score < tracking.start_score:
+            scores = f"the best score is {self._best_score:.3g}, and track.start_score is {tracking.start_score:g}"
+            summary = replace(summary, doubts=[*summary.doubts, f"no box could start a track: {scores}"])
+        return summary
 
     def _follow(self, config: Config, frame: int) -> None:
         self._config = self._configs[frame] = config
@@ -192,7 +207,7 @@ def _summary(
         tracks=tracks if any(config.track for config in in_order) else None,
         lines=counts.line_totals(in_order, tables.crossings),
         zones=counts.dwells(in_order, tables.visits),
-        unreachable=counts.out_of_reach(in_order[-1], sizes) if in_order else [],
+        doubts=counts.out_of_reach(in_order[-1], sizes) if in_order else [],
         rules=rules,
         tables=tables,
         source=source,

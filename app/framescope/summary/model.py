@@ -42,7 +42,7 @@ class Summary:
     tracks: int | None  # how many came to count; None without tracking
     lines: Sequence[LineTotal]
     zones: Sequence[Dwell]
-    unreachable: Sequence[str]  # a sentence for each line or zone outside the picture
+    doubts: Sequence[str]  # why the counts may mislead, such as a line outside the picture
     rules: Sequence[RuleOutcome]
     tables: Tables
     source: SourceFacts
@@ -53,7 +53,7 @@ class Summary:
         items += [zone.row() for zone in self.zones]
         if self.tables.crossings:
             items.append(crossing_table(self.tables.crossings))
-        return Answer("Counts", items, self.unreachable)
+        return Answer("Counts", items, self.doubts)
 
     def checks(self) -> Answer:
         items: list[AnswerItem] = [rule.row(self.source.timecoder) for rule in self.rules]

@@ -15,6 +15,7 @@ from framescope.functions.base import CheckCase, Function, Headline, HostFrame
 from framescope.functions.boxes import COLUMNS, detection_boxes, detection_rows
 from framescope.functions.hog import answer, checks, launches
 from framescope.functions.hog.geometry import HogGeometry
+from framescope.functions.hog.heights import HeightTuner
 from framescope.functions.hog.hits import SCORE_TOLERANCE, in_order, match, reference_hits
 from framescope.functions.hog.layout import Layer, layers_of, parts_of
 from framescope.functions.hog.merge import common_share, detections_from, trimmed
@@ -49,6 +50,7 @@ class Hog(Function[HogSettings, HogResult]):
     Result = HogResult
     starts_first = True
     gives_boxes = True
+    rough_boxes = True
     files: ClassVar = {"models": HogModel}
     headlines = (Headline("count", key_frame="Most detections"),)
 
@@ -102,11 +104,15 @@ class Hog(Function[HogSettings, HogResult]):
 
     @classmethod
     def answer(cls, settings: HogSettings, measured: Measurements) -> list[AnswerItem]:
-        return answer.answer(measured)
+        return answer.answer(settings, measured)
 
     @classmethod
     def advice(cls, settings: HogSettings, measured: Measurements) -> list[str]:
         return answer.advice(settings, measured)
+
+    @staticmethod
+    def tuner(settings: HogSettings) -> HeightTuner | None:
+        return HeightTuner(settings) if settings.height == "auto" else None
 
     @staticmethod
     def shapes(settings: HogSettings, result: HogResult, width: int, height: int) -> list[Shape]:

@@ -42,7 +42,9 @@ def levels(width: int, height: int, model: HogModel, settings: HogSettings) -> l
     window_width, window_height = model.geometry.window
     scale, last_scale = 1.0, float("inf")
     if settings.height is not None:
-        scale, last_scale = (pixels / (window_height * model.object_share[1]) for pixels in settings.height)
+        # A run replaces "auto" with numbers. For a lone image, and for a run's sample, it means every height.
+        heights = widest_range(settings.models, width, height) if settings.height == "auto" else settings.height
+        scale, last_scale = (pixels / object_height(model) for pixels in heights)
         last_scale *= 1 + 1e-9  # rounding must not lose a level that lands on the greatest height
     found: list[Level] = []
     while scale <= last_scale:

@@ -28,9 +28,9 @@ class HogSettings(FunctionSettings):
     scale_step: float = Field(
         default=1.05, ge=1, le=16, description="The ratio between the pyramid's levels. 1 gives one level."
     )
-    height: tuple[_Height, _Height] | None = Field(
+    height: tuple[_Height, _Height] | Literal["auto"] | None = Field(
         default=None,
-        description="Least, greatest height of the object in pixels. Picks the levels, enlarging when needed.",
+        description='Least, greatest height of the object in pixels, or "auto" to choose them from the footage.',
     )
     padding: int = Field(
         default=0,
@@ -69,10 +69,17 @@ class HogSettings(FunctionSettings):
             raise ValueError("a model is a built-in name, a path or a HogModel")
         return tuple(map(HogModel.of, models))
 
+    @field_validator("height", mode="before")
+    @classmethod
+    def _check_word(cls, height: Any) -> Any:
+        if isinstance(height, str) and height.lower() != "auto":
+            raise ValueError('it must be "auto", or two heights in square brackets')
+        return height.lower() if isinstance(height, str) else height
+
     @field_validator("height")
     @classmethod
-    def _check_order(cls, height: tuple[float, float] | None) -> tuple[float, float] | None:
-        if height is not None and height[0] > height[1]:
+    def _check_order(cls, height: Any) -> Any:
+        if isinstance(height, tuple) and height[0] > height[1]:
             raise ValueError("the least height must come first")
         return height
 
