@@ -1,5 +1,6 @@
 """Reads a source to its end, as the pipeline would."""
 
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -39,3 +40,21 @@ def read(source, /, **options):
         warnings=[notice.text for notice in notices],
         damaged=any(notice.kind == "damage" for notice in notices),
     )
+
+
+def frame_where(capture, wanted, most=500):
+    """The first frame that is `wanted`, with a copy of its pixels."""
+    for _ in range(most):
+        frame = capture.get(block=True)
+        frame.kept = frame.copy_image()
+        frame.release()
+        if wanted(frame):
+            return frame
+    raise AssertionError(f"none of {most} frames is the wanted one")
+
+
+def wait_for_state(capture, state, seconds=60):
+    deadline = time.monotonic() + seconds
+    while capture.state != state:
+        assert time.monotonic() < deadline, f"the source is still {capture.state}, not {state}"
+        time.sleep(0.01)

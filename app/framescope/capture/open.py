@@ -7,7 +7,7 @@ from typing import Any
 
 from framescope.base.messages import redact_url
 from framescope.capture.arrays import ArrayReader
-from framescope.capture.cameras.opencv import CameraReader
+from framescope.capture.cameras.reader import CameraReader
 from framescope.capture.demo import DemoReader
 from framescope.capture.images.sequence import ImageReader, is_pattern, is_still
 from framescope.capture.images.still import is_animated_png
@@ -40,7 +40,7 @@ def classify(source: AnySource) -> Kind:
         return "images" if os.path.isdir(name) or is_still(name) else "file"
     if name == "demo":
         return "demo"
-    if name.lower().startswith("camera:"):
+    if name.lower().startswith(("camera:", "genicam:")):
         return "camera"
     if URL_LIKE.match(name):
         return "stream"

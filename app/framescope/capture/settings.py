@@ -38,6 +38,12 @@ class CameraSettings(Settings):
 
     size: tuple[Length, Length] | None = Field(default=None, description="Width, height in pixels.")
     fps: float | None = Field(default=None, gt=0, le=10_000, description="Frames a second.")
+    format: str | None = Field(
+        default=None,
+        min_length=1,
+        max_length=64,
+        description="Such as MJPG, Y16 or Mono12. Unset: a grey camera's deepest, else one that has the size and rate.",
+    )
     exposure: float | None = Field(default=None, description="Manual exposure, in the driver's units.")
     gain: float | None = Field(default=None, description="Gain, in the driver's units.")
     focus: float | None = Field(default=None, description="Manual focus, in the driver's units.")

@@ -55,6 +55,8 @@ def _before_any_command(
 def main() -> None:
     """Exit with 0 when done, 1 when results differ or a rule or batch item failed, 2 when the command could not run."""
     _route_messages()
+    # Windows can take seconds to open a camera otherwise. It must be set before OpenCV is loaded.
+    os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
     status = 0
     try:
         status = _run()

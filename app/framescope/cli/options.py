@@ -11,7 +11,10 @@ if TYPE_CHECKING:
     from framescope.capture import ReadRequest
     from framescope.config.model import Config
 
-SOURCE_HELP = "A video, image or stack, a folder or pattern of images, camera:N, a stream URL, - for a pipe, or demo."
+SOURCE_HELP = (
+    "A video, image or stack, a folder or pattern of images, camera:N, genicam:ADDRESS, a stream URL, - for a pipe, "
+    "or demo."
+)
 
 ConfigFile = Annotated[Path | None, typer.Option("--config", "-c", metavar="FILE.toml", help="A settings file.")]
 Preset = Annotated[str | None, typer.Option(metavar="NAME", help="qc, focus, features, spot or people.")]

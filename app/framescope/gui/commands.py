@@ -7,7 +7,7 @@ from PyQt6.QtCore import QObject, QSize, Qt
 from PyQt6.QtGui import QAction, QActionGroup, QKeySequence
 from PyQt6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolBar, QToolButton
 
-from framescope.capture.cameras.opencv import list_cameras
+from framescope.capture.cameras.listing import list_cameras
 from framescope.gui.engine.sources import SourceRequest
 from framescope.gui.engine.tasks import BackgroundTask
 from framescope.gui.files import Files

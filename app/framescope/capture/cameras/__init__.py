@@ -1,1 +1,1 @@
-"""Cameras."""
+"""Cameras. `reader.py` is common to all; `opencv.py` and `genicam.py` are the two kinds of `Camera` under it."""

@@ -1,203 +1,192 @@
-"""Reads a camera with cv2.VideoCapture, and lists cameras by name."""
+"""Webcams and other cameras that cv2.VideoCapture opens."""
 
-import dataclasses
+import contextlib
 import os
-import sys
+import threading
 import time
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from queue import Empty, SimpleQueue
+from typing import Any
 
 import cv2
+from numpy.typing import NDArray
 
-from framescope.capture.protocol import Picture, ReaderContext, ReadOptions, SourceInfo
+from framescope.capture.cameras.abilities import CameraAbilities
+from framescope.capture.cameras.camera import ActiveMode, CameraImage
+from framescope.capture.cameras.controls import ControlState, MediaFoundationControls, V4l2Controls
+from framescope.capture.cameras.formats import DEEP_GREY_BITS, JPEG, decode
+from framescope.capture.cameras.listing import CameraFinder, backend, why_unusable
+from framescope.capture.cameras.modes import set_size_and_rate, set_v4l2_mode
+from framescope.capture.cameras.v4l2 import V4l2Device
 from framescope.capture.settings import CameraSettings
 from framescope.errors import SourceError
 
-# Some cameras fail their first reads, or one after a change of mode. One that fails for this long is gone.
-PATIENCE_SECONDS = 2.0
-
-_PROPERTIES = {
-    "fps": cv2.CAP_PROP_FPS,
-    "exposure": cv2.CAP_PROP_EXPOSURE,
-    "gain": cv2.CAP_PROP_GAIN,
-    "focus": cv2.CAP_PROP_FOCUS,
-}
+# Some cameras fail their first reads, or send a broken picture now and then. One that only fails for this long is gone.
+FAILING_SECONDS = 2.0
+_WAITED_SECONDS = 0.5  # a read that fails after this long has timed out, which says only that the camera is silent
+_RETRY_SECONDS = 0.01
+_RELEASE_SECONDS = 1.2  # longer than a read waits on Linux and macOS, and shorter than a closing capture waits
 
 
-class Camera(NamedTuple):
-    number: int  # the N of camera:N
-    name: str
-    path: str
+class OpenCvCamera:
+    reader = "opencv"
 
+    def __init__(self, source: str) -> None:
+        self.abilities = CameraAbilities()
+        self._finder = CameraFinder(source)
+        self._number = 0
+        self._handle: _Handle | None = None
+        self._controls: V4l2Controls | MediaFoundationControls | None = None
+        # How the camera was first found. After an outage it may still have the values that were set here.
+        self._own_mode: ActiveMode | None = None
+        self._saved_mode: dict[int, bytes] = {}
+        self._saved_controls: dict[str, ControlState] = {}
 
-def _backend() -> int:
-    """One back end for listing and opening, since each numbers the cameras in its own way."""
-    backends = {"linux": cv2.CAP_V4L2, "win32": cv2.CAP_MSMF, "darwin": cv2.CAP_AVFOUNDATION}
-    return backends.get(sys.platform, cv2.CAP_ANY)
+    def open(self, settings: CameraSettings) -> ActiveMode:
+        self._number = self._finder.number()
+        device = self._open_device()
+        listed = device.abilities() if device else CameraAbilities()
+        self._handle = handle = _Handle(cv2.VideoCapture(self._number, backend()), device, self._saved_mode)
+        if not handle.video.isOpened():
+            raise SourceError(why_unusable(self._number))
+        if backend() == cv2.CAP_V4L2:
+            mode = set_v4l2_mode(handle.video, settings, self._own_mode, listed.modes)
+            self._controls = V4l2Controls(handle.video, device)
+        else:
+            mode = set_size_and_rate(handle.video, settings)
+            # OpenCV passes no control on to AVFoundation.
+            self._controls = MediaFoundationControls(handle.video) if backend() == cv2.CAP_MSMF else None
+        found = self._controls.find() if self._controls else {}
+        self.abilities = CameraAbilities(listed.modes, {**found, **listed.controls})
+        handle.prepare(mode)
+        return mode
 
+    def read(self, seconds: float) -> CameraImage | None:
+        assert self._handle is not None
+        return self._handle.read(seconds)
 
-def list_cameras() -> list[Camera]:
-    try:
-        from cv2_enumerate_cameras import enumerate_cameras
+    def why_silent(self) -> str:
+        return "it delivers no frames; it may be busy in another program, or have no signal"
 
-        return sorted(Camera(found.index, found.name, found.path or "") for found in enumerate_cameras(_backend()))
-    except (ImportError, OSError, RuntimeError) as error:
-        raise SourceError(f"cannot list the cameras: {error}") from None
+    def get_control(self, key: str) -> float | None:
+        assert self._controls is not None
+        return self._controls.get(key)
 
+    def set_control(self, key: str, value: float) -> bool:
+        assert self._controls is not None
+        if key not in self._saved_controls:
+            self._saved_controls[key] = self._controls.state(key)
+        return self._controls.set(key, value)
 
-class CameraReader:
-    def __init__(self, name: str, options: ReadOptions, context: ReaderContext) -> None:
-        if options.reader == "native":
-            raise SourceError("cameras are read with OpenCV; leave out --reader native")
-        if options.fps is not None:
-            context.warn(
-                "a camera has times of its own, so --fps is not used; camera.fps asks it for a rate", kind="ignored"
-            )
-        self._name, self._context = name, context
-        self._number = _number_of(name)
-        self._asked = CameraSettings()
-        self._before: dict[int, float] = {}  # the values that were changed, as the camera had them
-        self._video = cv2.VideoCapture(self._number, _backend())
-        try:
-            if not self._video.isOpened():
-                raise SourceError(self._why_not())
-            self.info = SourceInfo(name, "camera", "opencv", live=True)
-            self._configure(context.camera)
-        except BaseException:
-            self._video.release()
-            raise
-
-    def pictures(self) -> Iterator[Picture]:
-        number, origin, last = 0, 0.0, -1.0
-        failing_since = None
-        while not self._context.stopped:
-            if (settings := self._context.camera) != self._asked:
-                self._configure(settings)
-            try:
-                delivered, pixels = self._video.read()
-            except cv2.error:  # a camera's broken JPEG
-                delivered = False
-            now, captured = time.perf_counter(), time.time()
-            if not delivered or pixels is None:
-                failing_since = failing_since or now
-                if now - failing_since > PATIENCE_SECONDS:
-                    gone = f"{self._name} stopped delivering after {number} frames; was it unplugged?"
-                    raise SourceError(gone if number else self._why_not())
-                self._context.sleep(0.02)
-                continue
-            failing_since = None
-            self._check_size(pixels.shape[1], pixels.shape[0])
-            origin = origin if number else now
-            last = max(now - origin, last + 1e-6)
-            yield Picture(pixels, number, last, captured=captured)
-            number += 1
+    def restore_control(self, key: str) -> None:
+        if self._controls is not None and key in self._saved_controls:
+            self._controls.restore(key, self._saved_controls[key])
 
     def close(self) -> None:
         try:
-            # Drivers keep exposure, gain and focus for the next program, which would find them stuck on manual.
-            for key in ("exposure", "gain", "focus"):
-                self._restore(key)
+            # Drivers keep these for the next program, which would find them stuck on manual.
+            for key in self._saved_controls:
+                self.restore_control(key)
         finally:
-            self._video.release()
+            handle, self._handle, self._controls = self._handle, None, None
+            if handle is not None:
+                handle.close()
 
-    def _configure(self, settings: CameraSettings) -> None:
-        """Ask for what changed, then read everything back: `set` may succeed and still do something else."""
-        changed = [key for key in CameraSettings.model_fields if getattr(settings, key) != getattr(self._asked, key)]
-        if "size" in changed and settings.fps is not None and "fps" not in changed:
-            changed.append("fps")  # a new size resets the rate
-        self._asked = settings
-        taken = {}
-        for key in changed:
-            if (value := getattr(settings, key)) is None:
-                self._restore(key)
-            else:
-                taken[key] = self._ask(key, value)
-        actual: dict[str, Any] = {key: self._video.get(code) for key, code in _PROPERTIES.items()}
-        actual["size"] = [int(self._video.get(code)) for code in _codes("size")]
-        for key, accepted in taken.items():
-            wanted = getattr(settings, key)
-            if not _agrees(key, wanted, actual[key]):
-                self._refusal(key, wanted, f"it reports {_shown(actual[key])}")
-            elif not accepted and key not in ("size", "fps"):  # 0 is also what an unsupported property reads as
-                self._refusal(key, wanted, "it has no such control")
-        self.info = dataclasses.replace(self.info, fps=actual["fps"] if actual["fps"] > 0 else None, camera=actual)
-
-    def _ask(self, key: str, value: Any) -> bool:
-        # V4L2's menu has 1 for manual exposure; the other back ends take 0 for "not automatic".
-        manual = {"exposure": [1 if _backend() == cv2.CAP_V4L2 else 0], "focus": [0]}.get(key, [])
-        accepted = False
-        for code, number in zip(_codes(key), value if key == "size" else [*manual, value], strict=True):
-            self._before.setdefault(code, self._video.get(code))
-            accepted = self._video.set(code, number)
-        return accepted
-
-    def _restore(self, key: str) -> None:
-        # A manual value can be set only before its automatic mode is switched back on.
-        for code in _codes(key) if key == "size" else reversed(_codes(key)):
-            if code in self._before:
-                self._video.set(code, self._before.pop(code))
-
-    def _check_size(self, width: int, height: int) -> None:
-        """Some drivers report the size that was asked for, and deliver another."""
-        if [width, height] != self.info.camera["size"]:
-            if self._asked.size is not None and list(self._asked.size) == self.info.camera["size"]:
-                self._refusal("size", self._asked.size, f"it delivers {width}×{height}")
-            self.info = dataclasses.replace(self.info, camera={**self.info.camera, "size": [width, height]})
-
-    def _refusal(self, key: str, wanted: Any, reason: str) -> None:
-        self._context.warn(f"{self._name} refused camera.{key} = {_shown(wanted)}; {reason}", kind="ignored")
-
-    def _why_not(self) -> str:
-        """OpenCV gives no reason, so look at what the system lists."""
+    def _open_device(self) -> V4l2Device | None:
+        """The driver itself, on Linux. It comes first, since OpenCV changes the mode as it opens the camera."""
+        if backend() != cv2.CAP_V4L2:
+            return None
+        # OpenCV would wait 10 s for a silent camera, which can neither be closed nor opened again meanwhile.
+        os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", "1")
         try:
-            cameras = list_cameras()
-        except SourceError:
-            return f"cannot read {self._name}: it is missing, or busy in another program"
-        camera = next((camera for camera in cameras if camera.number == self._number), None)
-        if camera is None and self._video.isOpened():
-            return f"{self._name} delivers no frames; it may be busy in another program, or unplugged"
-        if camera is None:
-            return f"cannot open {self._name}: no such camera was found{_choices(cameras)}"
-        if sys.platform == "linux" and os.path.exists(camera.path) and not os.access(camera.path, os.R_OK | os.W_OK):
-            return f"cannot open {self._name} ({camera.name}): no permission for {camera.path}; join the group 'video'"
-        return f"cannot read {self._name} ({camera.name}): it is busy in another program, or access to it is blocked"
+            device = V4l2Device(f"/dev/video{self._number}")
+        except OSError:
+            return None  # OpenCV fails next, and then the reason is looked for
+        if not self._saved_mode:
+            self._own_mode, self._saved_mode = device.mode(), device.save_mode()
+        return device
 
 
-def _codes(key: str) -> list[int]:
-    """The properties behind a setting, in the order in which they are set."""
-    if key == "size":
-        return [cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT]
-    automatic = {"exposure": [cv2.CAP_PROP_AUTO_EXPOSURE], "focus": [cv2.CAP_PROP_AUTOFOCUS]}.get(key, [])
-    return [*automatic, _PROPERTIES[key]]
+class _Handle:
+    """One opening of a camera. A thread of its own reads it, since a read cannot be interrupted and may last 10 s."""
 
+    def __init__(self, video: cv2.VideoCapture, device: V4l2Device | None, saved_mode: dict[int, bytes]) -> None:
+        self.video, self._device, self._saved_mode = video, device, saved_mode
+        self._raw: ActiveMode | None = None  # the mode, if its buffers are taken raw
+        self._row_bytes = 0
+        self._requests: SimpleQueue[None] = SimpleQueue()
+        self._answers: SimpleQueue[CameraImage | Exception] = SimpleQueue()
+        self._reading = self._closing = False
+        self._thread = threading.Thread(target=self._serve, name="framescope-camera", daemon=True)
+        self._thread.start()
 
-def _agrees(key: str, wanted: Any, actual: Any) -> bool:
-    if key == "size":
-        return bool(list(wanted) == actual)
-    return bool(abs(actual - wanted) <= (0.005 if key == "fps" else 1e-6) * abs(wanted))  # 29.97 will do for 30
+    def prepare(self, mode: ActiveMode) -> None:
+        if mode.format in (*DEEP_GREY_BITS, *JPEG):
+            self.video.set(cv2.CAP_PROP_CONVERT_RGB, 0)
+            self._raw, self._row_bytes = mode, self._device.row_bytes() if self._device else 0
 
+    def read(self, seconds: float) -> CameraImage | None:
+        if not self._reading:
+            self._reading = True
+            self._requests.put(None)
+        try:
+            answer = self._answers.get(timeout=seconds)
+        except Empty:
+            return None
+        self._reading = False
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
 
-def _shown(value: Any) -> str:
-    return f"{value[0]}×{value[1]}" if isinstance(value, list | tuple) else f"{value:g}"
+    def close(self) -> None:
+        """If a read is stuck, the thread releases the camera when that returns."""
+        self._closing = True
+        self._requests.put(None)
+        self._thread.join(_RELEASE_SECONDS)
 
+    def _serve(self) -> None:
+        try:
+            self._requests.get()
+            while not self._closing:
+                try:
+                    if (image := self._next_image()) is not None:
+                        self._answers.put(image)
+                except Exception as error:
+                    self._answers.put(error)
+                self._requests.get()
+        finally:
+            self.video.release()
+            if self._device is not None:
+                with contextlib.closing(self._device):
+                    self._device.restore_mode(self._saved_mode)
 
-def _number_of(name: str) -> int:
-    """From camera:N, camera:part of a name, or a path that leads to /dev/videoN."""
-    if os.path.exists(name):
-        return int(os.path.realpath(name).removeprefix("/dev/video"))
-    wanted = name.partition(":")[2].strip()
-    # From 100 on, OpenCV reads the number as a back end plus an index.
-    if wanted.isdecimal() and len(wanted) <= 2:
-        return int(wanted)
-    cameras = list_cameras()
-    matches = [camera for camera in cameras if wanted and wanted.casefold() in camera.name.casefold()]
-    if len(matches) > 1:
-        raise SourceError(f"{name} fits several cameras{_choices(matches)}")
-    if not matches:
-        raise SourceError(f"cannot open {name}: no such camera was found{_choices(cameras)}")
-    return matches[0].number
+    def _next_image(self) -> CameraImage | None:
+        """Read until an image comes. None if the handle is closed first."""
+        failing_since = time.monotonic()
+        while not self._closing:
+            began = time.monotonic()
+            if (image := self._try_to_read()) is not None:
+                return image
+            if self._device is not None and self._device.is_unplugged():
+                raise SourceError("it was unplugged")
+            now = time.monotonic()
+            if now - began > _WAITED_SECONDS:
+                failing_since = now
+            elif now - failing_since > FAILING_SECONDS:
+                raise SourceError("every read fails; it may be unplugged, busy, or sending broken pictures")
+            time.sleep(_RETRY_SECONDS)
+        return None
 
-
-def _choices(cameras: list[Camera]) -> str:
-    listed = ", ".join(f"camera:{camera.number} ({camera.name})" for camera in cameras)
-    return f"; choose from {listed}" if cameras else "; none is connected"
+    def _try_to_read(self) -> CameraImage | None:
+        pixels: NDArray[Any] | None
+        bits = None
+        try:
+            delivered, pixels = self.video.read()
+            if delivered and pixels is not None and self._raw and self._raw.format:
+                pixels = decode(pixels, self._raw.format, self._raw.size, self._row_bytes)
+                bits = DEEP_GREY_BITS.get(self._raw.format)
+        except cv2.error:  # an empty or broken buffer
+            return None
+        if not delivered or pixels is None:
+            return None
+        milliseconds = self.video.get(cv2.CAP_PROP_POS_MSEC)
+        return CameraImage(pixels, bits, milliseconds / 1000 if milliseconds > 0 else None)

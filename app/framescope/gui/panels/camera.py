@@ -72,7 +72,7 @@ class CameraPanel(QWidget):
         self.mode.offer(list(range(-1, len(modes))))
         chosen = tuple(asked.get(key) for key in _MODE_KEYS)
         if not present(self.mode.box.view()).isVisible():
-            self.mode.show_value(modes.index(chosen) if chosen in modes else -1)  # type: ignore[arg-type]
+            self.mode.show_value(modes.index(chosen) if chosen in modes else -1)
         makers = {item: partial(_ControlSlider, self._document, *item) for item in abilities.controls.items()}
         for (key, _), slider in self.sliders.show_only(makers):
             slider.field.show_value(info.camera.get(key) if asked[key] is None else asked[key])
