@@ -1,17 +1,15 @@
-// Reduces a picture to a small grid of cells, in two steps. reference/measures.py defines the same numbers.
+// Reduces a picture to blocks, those to a small grid of cells, and those to a few numbers.
+// reference/measures.py defines the same blocks and cells.
 // Built with PIXEL as uchar or ushort, and ENERGY as int or long: wide enough for a block's sums of squares.
 #include "common.h"
 #include "cpu/vectors.h"
+#include "gpu/scene.h"
 
-#define BLOCK 8
 #define REACH 12  // a block's differences look this far from its first pixel
 #define WEIGHT_SHIFT 6
 
 typedef JOIN(ENERGY, 4) energy4;
 typedef JOIN(ENERGY, 8) energy8;
-
-// The fields of the output, each with a value for every cell.
-enum { TOTAL, DARKEST, BRIGHTEST, CHANGE, SLOPE, NOISE, WEIGHT, EDGE_SLOPE, EDGE_CURVE };
 
 #define SUM_OF_4(v) ((v).s0 + (v).s1 + (v).s2 + (v).s3)
 
@@ -76,29 +74,24 @@ GROUP_KERNEL void measure_blocks(BATCH_VIEW(PIXEL), PER_FRAME(int, sums), PER_FR
     energies[block] = (energy4)(SUM_OF_4(slopes), SUM_OF_4(curves), SUM_OF_4(noise), 0);
 }
 
-// One item for each cell. The cells share out the `across` × `down` blocks that have their full reach.
+// The blocks from .x up to .y and from .z up to .w, of which the first `inner` along each axis have their full reach.
 // `shift` brings an energy to the scale of 8 bits.
-GROUP_KERNEL void gather_cells(WITH_BEFORE(int, sums), PER_FRAME(const energy4, energies), int width, int height,
-                               int across, int down, int columns, int rows, int shift, PER_FRAME(long, cells))
+INLINE Cell gather_cell(__global const int *sums, __global const int *sums_before, __global const energy4 *energies,
+                        int pitch, int4 blocks, int2 inner, int shift)
 {
-    SELECT_WITH_BEFORE(sums);
-    SELECT_FRAME(energies);
-    SELECT_FRAME(cells);
-    const int cell = get_global_id(0), count = columns * rows;
-    if (cell >= count)
-        return;
-    const int column = cell % columns, row = cell / columns, pitch = (width + BLOCK - 1) / BLOCK;
-    const int left = column * across / columns, right = (column + 1) * across / columns;
-    const int top = row * down / rows, bottom = (row + 1) * down / rows;
-
-    int darkest = INT_MAX, brightest = 0;
-    long total = 0, slope = 0, noise = 0, weights = 0, edge_slope = 0, edge_curve = 0;
-    for (int y = top; y < bottom; y++) {
-        for (int x = left; x < right; x++) {
-            const int sum = sums[y * pitch + x];
+    int darkest = INT_MAX, brightest = 0, change = 0, count = 0;
+    long total = 0, total_before = 0, slope = 0, noise = 0, weights = 0, edge_slope = 0, edge_curve = 0;
+    for (int y = blocks.z; y < blocks.w; y++) {
+        for (int x = blocks.x; x < blocks.y; x++) {
+            const int sum = sums[y * pitch + x], sum_before = sums_before[y * pitch + x];
+            change = MAX(change, MAX(sum - sum_before, sum_before - sum));
+            if (x >= inner.x || y >= inner.y)
+                continue;
             const energy4 energy = energies[y * pitch + x];
             const long weight = energy.s0 >> (shift + WEIGHT_SHIFT);
+            count++;
             total += sum;
+            total_before += sum_before;
             darkest = MIN(darkest, sum);
             brightest = MAX(brightest, sum);
             slope += energy.s0;
@@ -108,25 +101,39 @@ GROUP_KERNEL void gather_cells(WITH_BEFORE(int, sums), PER_FRAME(const energy4, 
             edge_curve += weight * (energy.s1 >> shift);
         }
     }
+    Cell cell;
+    cell.slope = slope;
+    cell.noise = noise;
+    cell.level = total / MAX(count, 1);
+    cell.level_before = total_before / MAX(count, 1);
+    cell.darkest = count ? darkest : 0;
+    cell.brightest = brightest;
+    cell.change = change;
+    cell.block_noise = (noise >> shift) / MAX(count, 1);
+    cell.edge_slope = edge_slope / MAX(weights, 1);
+    cell.edge_curve = edge_curve / MAX(weights, 1);
+    return cell;
+}
 
-    // For the change, the last cells take the blocks at the edges too.
-    const int last_x = column == columns - 1 ? pitch : right;
-    const int last_y = row == rows - 1 ? (height + BLOCK - 1) / BLOCK : bottom;
-    int change = 0;
-    for (int y = top; y < last_y; y++) {
-        for (int x = left; x < last_x; x++) {
-            const int difference = sums[y * pitch + x] - sums_before[y * pitch + x];
-            change = MAX(change, MAX(difference, -difference));
-        }
+// One work-group for each frame, with an item for each cell. The cells share out the `across` × `down` blocks that have
+// their full reach, and the last ones take those at the edges too.
+GROUP_KERNEL void measure_scene(WITH_BEFORE(int, sums), PER_FRAME(const energy4, energies), int width, int height,
+                                int across, int down, int columns, int rows, int bits, int dark, int tolerance,
+                                PER_FRAME(long, scene))
+{
+    SELECT_WITH_BEFORE(sums);
+    SELECT_FRAME(energies);
+    SELECT_FRAME(scene);
+    __local Workspace workspace;
+    const int item = get_local_id(0), column = item % columns, row = item / columns;
+    if (row < rows) {
+        const int pitch = (width + BLOCK - 1) / BLOCK;
+        const int right = column == columns - 1 ? pitch : (column + 1) * across / columns;
+        const int bottom = row == rows - 1 ? (height + BLOCK - 1) / BLOCK : (row + 1) * down / rows;
+        const int4 blocks = (int4)(column * across / columns, right, row * down / rows, bottom);
+        workspace.cells[item] =
+            gather_cell(sums, sums_before, energies, pitch, blocks, (int2)(across, down), 2 * (bits - 8));
     }
-
-    cells[TOTAL * count + cell] = total;
-    cells[DARKEST * count + cell] = MIN(darkest, brightest);  // 0 for a cell without blocks
-    cells[BRIGHTEST * count + cell] = brightest;
-    cells[CHANGE * count + cell] = change;
-    cells[SLOPE * count + cell] = slope;
-    cells[NOISE * count + cell] = noise;
-    cells[WEIGHT * count + cell] = weights;
-    cells[EDGE_SLOPE * count + cell] = edge_slope;
-    cells[EDGE_CURVE * count + cell] = edge_curve;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    describe_scene(&workspace, columns, rows, bits, dark, tolerance, scene);
 }

@@ -1,4 +1,4 @@
-"""Reduces a picture to a small grid of cells, from which the measures of focus and of faults are taken.
+"""Reduces a picture to a small grid of cells, which scene.py then sums up.
 
 A *bin* is the sum of 2×2 pixels, and a *block* is 8×8 pixels. A block has three energies, each a sum of squares over
 its 16 bins: the *slope*, of the differences to the next bin along x and y; the *curve*, of the second differences;
@@ -20,14 +20,15 @@ WEIGHT_SHIFT = 6
 class Cells(NamedTuple):
     """Each field has rows of columns, with a value for every cell."""
 
-    total: NDArray[np.int64]  # of its pixels
-    darkest: NDArray[np.int64]  # the lowest sum of one of its blocks
+    slope: NDArray[np.int64]  # summed over its blocks
+    noise: NDArray[np.int64]
+    level: NDArray[np.int64]  # the mean sum of a block
+    level_before: NDArray[np.int64]
+    darkest: NDArray[np.int64]  # the lowest sum of a block
     brightest: NDArray[np.int64]
     change: NDArray[np.int64]  # the largest change in the sum of a block since the frame before
-    slope: NDArray[np.int64]
-    noise: NDArray[np.int64]
-    # At the scale of 8 bits, and with each block weighted by its slope, so that edges count and flat parts do not.
-    weight: NDArray[np.int64]
+    # Means over its blocks, at the scale of 8 bits. Two are weighted by the slope, so that only edges count.
+    block_noise: NDArray[np.int64]
     edge_slope: NDArray[np.int64]
     edge_curve: NDArray[np.int64]
 
@@ -40,11 +41,6 @@ class CellGrid:
         self.columns, self.rows = (min(max(blocks, 1), GRID_SIDE) for blocks in (self.across, self.down))
         self.lefts = np.arange(self.columns) * self.across // self.columns
         self.tops = np.arange(self.rows) * self.down // self.rows
-        blocks = np.outer(np.diff(self.tops, append=self.down), np.diff(self.lefts, append=self.across))
-        self.divisors = np.maximum(blocks, 1)  # from a cell's sum to the mean of its blocks
-        # Each cell, by its place in raster order, with those two cells below it and two to its right.
-        places = np.arange(blocks.size).reshape(blocks.shape)
-        self.pairs = np.append(places[2:], places[:, 2:]), np.append(places[:-2], places[:, :-2])
 
     def reduce(self, operation: np.ufunc, blocks: NDArray[np.int64]) -> NDArray[np.int64]:
         """Combine the values of each cell's blocks."""
@@ -58,24 +54,27 @@ def grid_of(width: int, height: int) -> CellGrid:
     return CellGrid(width, height)
 
 
-def cells(image: NDArray[Any], bits: int, before: NDArray[Any] | None) -> Cells:
+def cells_of(image: NDArray[Any], bits: int, before: NDArray[Any]) -> Cells:
     grid = grid_of(image.shape[1], image.shape[0])
-    sums = block_sums(image)
-    changes = np.zeros_like(sums) if before is None else np.abs(sums - block_sums(before))
-    sums = sums[: grid.down, : grid.across]
+    sums, sums_before = block_sums(image), block_sums(before)
+    change = grid.reduce(np.maximum, np.abs(sums - sums_before))  # the last cells take the blocks at the edges too
+    sums, sums_before = sums[: grid.down, : grid.across], sums_before[: grid.down, : grid.across]
     slope, curve, noise = _energies(image, grid.across, grid.down)
     shift = 2 * (bits - 8)
     weight = slope >> (shift + WEIGHT_SHIFT)
+    count = np.maximum(grid.reduce(np.add, np.ones_like(sums)), 1)
+    weights = np.maximum(grid.reduce(np.add, weight), 1)
     return Cells(
-        total=grid.reduce(np.add, sums),
-        darkest=grid.reduce(np.minimum, sums),
-        brightest=grid.reduce(np.maximum, sums),
-        change=grid.reduce(np.maximum, changes),  # the last cells take the blocks at the edges too
         slope=grid.reduce(np.add, slope),
         noise=grid.reduce(np.add, noise),
-        weight=grid.reduce(np.add, weight),
-        edge_slope=grid.reduce(np.add, weight * (slope >> shift)),
-        edge_curve=grid.reduce(np.add, weight * (curve >> shift)),
+        level=grid.reduce(np.add, sums) // count,
+        level_before=grid.reduce(np.add, sums_before) // count,
+        darkest=grid.reduce(np.minimum, sums),
+        brightest=grid.reduce(np.maximum, sums),
+        change=change,
+        block_noise=(grid.reduce(np.add, noise) >> shift) // count,
+        edge_slope=grid.reduce(np.add, weight * (slope >> shift)) // weights,
+        edge_curve=grid.reduce(np.add, weight * (curve >> shift)) // weights,
     )
 
 

@@ -18,17 +18,20 @@ def measure_all(frames, device="reference", **values):
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
-def test_devices_give_the_references_cells(device, dtype):
+def test_devices_give_the_references_scene(device, dtype):
     random, top = np.random.default_rng(0), np.iinfo(dtype).max
     sizes = [((1, 1), None), ((7, 300), None), ((12, 19), None), ((150, 531), None), ((64, 64), [3, 5, 41, 17])]
     for shape, region in sizes:
         frames = list(random.integers(0, top + 1, (3, *shape), dtype))
         frames.append((np.indices(shape) // 2).sum(axis=0).astype(dtype) % 2 * top)  # the highest energies
+        frames += [(texture(*shape[::-1], seed) * (top // 255.0)).astype(dtype) for seed in range(3)]
+        frames[-1][: shape[0] // 4] = frames[-1][:, -shape[1] // 3 :] = 0  # bars
+        frames += [np.zeros(shape, dtype), np.full(shape, top, dtype)]
         ours, plain = (measure_all(frames, each, region=region) for each in (device, "reference"))
         for got, wanted in zip(ours, plain, strict=True):
             assert compare_fields(wanted, got) is None
-        # A first frame's change is left over from some other frame.
-        assert np.array_equal([one.survey.cells for one in ours[1:]], [one.survey.cells for one in plain[1:]])
+        # A first frame is compared with what some other frame left.
+        assert [one.survey.scene for one in ours[1:]] == [one.survey.scene for one in plain[1:]]
 
 
 def test_the_measures_follow_their_definitions():

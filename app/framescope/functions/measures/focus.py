@@ -3,37 +3,37 @@
 import math
 
 from framescope.functions.measures.exposure import DARK_WITHIN, Exposure
-from framescope.reference.measures import BLOCK, CellGrid, Cells
+from framescope.reference.measures import BLOCK, CellGrid
+from framescope.reference.scene import SLOPE_OF_NOISE, Scene
 
 _BINS = (BLOCK // 2) ** 2  # in a block
-_SLOPE_OF_NOISE = 4  # white noise gives this much slope energy for each unit of noise energy
-_NOISE_MARGIN = 8  # over the root of the number of bins: about four standard errors of that estimate
+_NOISE_MARGIN = 8  # over the root of the number of bins: about four standard errors of the noise's slope
 
 # The contrast falls with defocus too, which flattens the peak; the mean grey does not, but it includes the camera's
 # black level. So the divisor combines the standard deviation with this share of the mean.
 _SHARE_OF_MEAN = 1 / 4
 
 
-def focus_of(cells: Cells, grid: CellGrid, exposure: Exposure, bits: int) -> float | None:
+def focus_of(scene: Scene, grid: CellGrid, exposure: Exposure, bits: int) -> float | None:
     """The root-mean-square step across two pixels, as a percentage of the contrast."""
     bins = grid.across * grid.down * _BINS
     if not bins:
         return None
-    slope, noise = cells.slope.sum().item(), cells.noise.sum().item()
-    detail = slope - _SLOPE_OF_NOISE * noise * (1 + _NOISE_MARGIN / math.sqrt(bins))
+    slope, noise = scene.slope, scene.noise
+    detail = slope - SLOPE_OF_NOISE * noise * (1 + _NOISE_MARGIN / math.sqrt(bins))
     per_pixel = 1 / (16 * bins)  # a bin holds four pixels, and the energies are squares
-    if detail <= 0 or _is_blank(cells, slope * per_pixel, detail / slope, exposure, bits):
+    if detail <= 0 or _is_blank(scene, slope * per_pixel, detail / slope, exposure, bits):
         return 0.0
     contrast = exposure.variance + (_SHARE_OF_MEAN * exposure.mean) ** 2
     return 100 * math.sqrt(detail * per_pixel / contrast)
 
 
-def _is_blank(cells: Cells, slope: float, smoothness: float, exposure: Exposure, bits: int) -> bool:
+def _is_blank(scene: Scene, slope: float, smoothness: float, exposure: Exposure, bits: int) -> bool:
     """Whether the picture is only noise, which demosaicing or compression has smoothed until it looks like detail."""
     levels, deviation = 1 << bits, math.sqrt(exposure.variance)
     if deviation > levels / 32:
         return False
-    spread = (cells.brightest.max() - cells.darkest.min()).item() / BLOCK**2
+    spread = (scene.brightest - scene.darkest) / BLOCK**2
     if exposure.mean < DARK_WITHIN * levels and spread < 8:
         return True
     # Grain changes from one bin to the next about as much as it does at all. It averages out over a block, and the less

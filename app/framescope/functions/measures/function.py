@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,22 +20,21 @@ from framescope.functions.sobel import Sobel, SobelSettings
 from framescope.opencl.memory import Output
 from framescope.opencl.plan import Plan, View
 from framescope.opencl.sizes import divide_up
-from framescope.reference import measures as reference
-from framescope.reference.measures import BLOCK, Cells, grid_of
+from framescope.reference.measures import BLOCK, cells_of, grid_of
+from framescope.reference.scene import Scene, scene_of
 
 
 class MeasuresSettings(FunctionSettings):
     """Exposure, focus and change."""
 
 
-@dataclass(frozen=True, eq=False)
-class _Survey:
+class _Survey(NamedTuple):
     """What the next frame is compared with."""
 
     region: Region
     bits: int
-    cells: Cells
-    scene: footage.Scene
+    scene: Scene
+    has_pattern: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,24 +76,23 @@ class Measures(Function[MeasuresSettings, MeasuresResult]):
         self._plan, self._region = plan, (view.x, view.y, view.width, view.height)
         self._histogram = Histogram(HistogramSettings(region=settings.region, bins=1 << plan.bits), plan)
         self._sobel = Sobel(SobelSettings(region=settings.region), plan)
-        self._cells = plan.shared(_declare_cells, view)
-        grid = grid_of(view.width, view.height)
-        self._shape = (len(Cells._fields), grid.rows, grid.columns)
+        self._scene = plan.shared(_declare_scene, view)
 
     def collect(self, place: int, previous: MeasuresResult | None) -> MeasuresResult:
         counts, energy = self._histogram.collect(place, None).counts, self._sobel.collect(place, None).energy
-        cells = Cells._make(self._cells.header(place).reshape(self._shape))
-        return _result(counts, energy, cells, self._region, self._plan.bits, self._plan.interval, previous)
+        scene = Scene._make(self._scene.header(place).tolist())
+        return _result(counts, energy, scene, self._region, self._plan.bits, self._plan.interval, previous)
 
     @staticmethod
     def reference(settings: MeasuresSettings, frame: HostFrame, previous: MeasuresResult | None) -> MeasuresResult:
         pixels, x, y = frame.pixels(settings)
         histogram = Histogram.reference(HistogramSettings(region=settings.region, bins=1 << frame.bits), frame, None)
         sobel = Sobel.reference(SobelSettings(region=settings.region), frame, None)
-        cells = reference.cells(pixels, frame.bits, frame.before.pixels(settings)[0] if frame.before else None)
+        cells = cells_of(pixels, frame.bits, frame.before.pixels(settings)[0] if frame.before else pixels)
+        scene = scene_of(cells, frame.bits, *footage.block_limits(frame.bits))
         region = (x, y, pixels.shape[1], pixels.shape[0])
         interval = frame.time - frame.before.time if frame.before else None
-        return _result(histogram.counts, sobel.energy, cells, region, frame.bits, interval, previous)
+        return _result(histogram.counts, sobel.energy, scene, region, frame.bits, interval, previous)
 
     @classmethod
     def answer(cls, settings: MeasuresSettings, measured: Measurements) -> list[Row]:
@@ -116,26 +115,29 @@ class Measures(Function[MeasuresSettings, MeasuresResult]):
 
     @staticmethod
     def check_cases(small: bool) -> list[CheckCase]:
+        if small:
+            return [CheckCase((29, 133), {}, frames=2)]
         return [
             CheckCase((12, 13), {}, frames=2),
             CheckCase((11, 45), {}, frames=2),
-            CheckCase((157, 21) if small else (333, 277), {}, frames=4),
-            CheckCase((29, 21) if small else (333, 277), {}, "uint16", "16 bits", deep_bits=16, frames=2),
+            CheckCase((333, 277), {}, frames=4),
+            CheckCase((333, 277), {}, "uint16", "16 bits", deep_bits=16, frames=2),
         ]
 
 
-def _declare_cells(plan: Plan, view: View) -> Output:
+def _declare_scene(plan: Plan, view: View) -> Output:
     grid = grid_of(view.width, view.height)
-    blocks, count = divide_up(view.width, BLOCK) * divide_up(view.height, BLOCK), grid.columns * grid.rows
+    blocks = divide_up(view.width, BLOCK) * divide_up(view.height, BLOCK)
+    dark, tolerance = footage.block_limits(plan.bits)
     energy, energy_bytes = ("int", 4) if view.type_name == "uchar" else ("long", 8)
     program = plan.program("measures", PIXEL=view.type_name, ENERGY=energy)
     sums, energies = plan.remembered(4 * blocks), plan.scratch(4 * energy_bytes * blocks)
-    cells = plan.output(np.int64, len(Cells._fields) * count)
+    scene = plan.output(np.int64, len(Scene._fields))
     plan.launch(program, "measure_blocks", plan.items(blocks), view=view, sums=sums, energies=energies)
     plan.launch(
         program,
-        "gather_cells",
-        plan.items(count),
+        "measure_scene",
+        plan.items(grid.columns * grid.rows),
         view=view,
         sums=sums,
         energies=energies,
@@ -143,39 +145,40 @@ def _declare_cells(plan: Plan, view: View) -> Output:
         down=grid.down,
         columns=grid.columns,
         rows=grid.rows,
-        shift=2 * (plan.bits - 8),
-        cells=cells,
+        bits=plan.bits,
+        dark=dark,
+        tolerance=tolerance,
+        scene=scene,
     )
-    return cells
+    return scene
 
 
 def _result(
     counts: NDArray[np.int64],
     energy: float | None,
-    cells: Cells,
+    scene: Scene,
     region: Region,
     bits: int,
     interval: float | None,
     previous: MeasuresResult | None,
 ) -> MeasuresResult:
-    """`interval` is None unless the frame before had this format. Only then does `cells.change` mean anything."""
+    """`interval` is None unless the frame before had this format. Only then does the scene compare the two."""
     _, _, width, height = region
-    grid, exposure = grid_of(width, height), exposure_of(counts)
-    deviation = math.sqrt(exposure.variance)
-    scene = footage.scene_of(cells, grid, deviation, bits)
+    exposure, has_pattern = exposure_of(counts), footage.has_pattern(scene, bits)
+    before = previous.survey if previous and interval is not None else None
 
     change = motion = activity = novelty = brightening = contrast_change = None
-    before = previous.survey if previous and interval is not None else None
-    if before is not None and before.region == region and before.bits == bits:
+    if previous and before and before.region == region and before.bits == bits:
         # A block's mean ignores the grain that compression adds to a frozen picture, yet sees one small thing move.
-        anywhere, without_overlays = footage.largest_changes(cells)
         block_pixels = min(width, BLOCK) * min(height, BLOCK)
-        change = anywhere / block_pixels
+        change = scene.change / block_pixels
+        deviation, deviation_before = math.sqrt(exposure.variance), math.sqrt(previous.variance)
         if deviation:
-            motion, activity = change / deviation, without_overlays / block_pixels / deviation
-        novelty = footage.novelty(scene, before.scene)
-        brightening = footage.brightening(scene, before.scene, bits)
-        contrast_change = footage.contrast_change(scene, before.scene)
+            motion, activity = change / deviation, scene.change_without_overlays / block_pixels / deviation
+        if has_pattern and before.has_pattern:
+            novelty = footage.novelty(scene)
+        brightening = footage.brightening(scene)
+        contrast_change = (deviation - deviation_before) / (max(deviation, deviation_before) or 1)
 
     return MeasuresResult(
         mean=exposure.mean,
@@ -189,13 +192,13 @@ def _result(
         sharpness=energy / exposure.variance8 if exposure.variance8 and energy is not None else None,
         change=change,
         motion=motion,
-        focus=focus_of(cells, grid, exposure, bits),
-        blur=footage.blur(cells, grid, scene, bits),
-        plain=scene.plain,
+        focus=focus_of(scene, grid_of(width, height), exposure, bits),
+        blur=footage.blur(scene, min(width, height)),
+        plain=footage.plain(scene),
         activity=activity,
         novelty=novelty,
         brightening=brightening,
         contrast_change=contrast_change,
         interval=interval if before else None,
-        survey=_Survey(region, bits, cells, scene),
+        survey=_Survey(region, bits, scene, has_pattern),
     )

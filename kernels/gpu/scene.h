@@ -1,0 +1,202 @@
+// Sums up a grid of cells in a few integers. reference/scene.py defines the same numbers, and gives the reasons.
+// One work-group does it, with an item for each cell.
+
+#define BLOCK 8
+#define GRID_SIDE 16
+#define ONE 65536  // of a ratio in fixed point
+#define SLOPE_OF_NOISE 4
+#define CURVE_OF_NOISE 12
+#define SHARP_PERCENT 25
+#define STRONGEST_PERCENT 92
+#define LEAST_SLOPE 256
+#define STRONG_DIVISOR 768
+#define LARGEST_RATIO (1 << 30)
+#define ABSENT INT_MAX
+
+// The fields of the output.
+enum {
+    SLOPE, NOISE, DARKEST, BRIGHTEST, CHANGE, CHANGE_WITHOUT_OVERLAYS, PATTERN_PRODUCT, PATTERN_ENERGY,
+    PATTERN_ENERGY_BEFORE, MIDDLE, PLAIN, EDGES, EDGE_RATIO, LEAST_BRIGHTENING, LEAST_DARKENING
+};
+
+typedef struct {
+    long slope, noise;
+    int level, level_before, darkest, brightest, change, block_noise, edge_slope, edge_curve;
+} Cell;
+
+typedef struct {
+    Cell cells[GRID_SIDE * GRID_SIDE];
+    int keys[GROUP_SIZE];
+    int found, found_among;        // by `percentile`
+    int left, right, top, bottom;  // of the middle; the second of each pair is excluded
+    int contrast;
+} Workspace;
+
+// Of the values of the items that take part: the one at this percentile, or 0, and how many there are.
+// Every item must call this together. Each finds its own rank by counting.
+INLINE int2 percentile(__local Workspace *work, int count, int value, bool takes_part, int percent)
+{
+    const int item = get_local_id(0);
+    work->keys[item] = takes_part ? value : ABSENT;
+    if (item == 0)
+        work->found = work->found_among = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (takes_part) {
+        int rank = 0, among = 0;
+        for (int other = 0; other < count; other++) {
+            rank += work->keys[other] < value + (other < item);
+            among += work->keys[other] != ABSENT;
+        }
+        if (rank == among * percent / 100) {
+            work->found = value;
+            work->found_among = among;
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const int2 found = (int2)(work->found, work->found_among);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return found;
+}
+
+// The sums and extremes over all cells.
+INLINE void write_totals(__local const Cell *cells, int count, __global long *scene)
+{
+    long slope = 0, noise = 0;
+    int darkest = INT_MAX, brightest = 0, change = 0;
+    for (int i = 0; i < count; i++) {
+        slope += cells[i].slope;
+        noise += cells[i].noise;
+        darkest = MIN(darkest, cells[i].darkest);
+        brightest = MAX(brightest, cells[i].brightest);
+        change = MAX(change, cells[i].change);
+    }
+    scene[SLOPE] = slope;
+    scene[NOISE] = noise;
+    scene[DARKEST] = darkest;
+    scene[BRIGHTEST] = brightest;
+    scene[CHANGE] = change;
+}
+
+INLINE int change_without_overlays(__local const Cell *cells, int columns, int rows)
+{
+    int of_row[GRID_SIDE];
+    for (int row = 0; row < rows; row++) {
+        of_row[row] = 0;
+        for (int column = 0; column < columns; column++)
+            of_row[row] = MAX(of_row[row], cells[row * columns + column].change);
+    }
+    const int outer = rows * 5 / 16, kept = outer - rows * 3 / 16;
+    int change = 0;
+    for (int row = 0; row < rows; row++) {
+        const bool is_outer = row < outer || row >= rows - outer;
+        const int first = row < outer ? 0 : rows - outer;
+        int calmer = 0;  // rows of the same outer band
+        for (int other = first; other < first + outer; other++)
+            calmer += of_row[other] < of_row[row];
+        if (!is_outer || calmer < kept)
+            change = MAX(change, of_row[row]);
+    }
+    return change;
+}
+
+// Now and in the frame before.
+INLINE int2 levels_of(__local const Cell *cell)
+{
+    return (int2)(cell->level, cell->level_before);
+}
+
+INLINE int2 contrasts(__local const Cell *cells, int count)
+{
+    int2 total = 0, distances = 0;
+    for (int i = 0; i < count; i++)
+        total += levels_of(cells + i);
+    const int2 mean = total / count;
+    for (int i = 0; i < count; i++)
+        distances += MAX(levels_of(cells + i) - mean, mean - levels_of(cells + i));
+    return distances / count;
+}
+
+INLINE void write_patterns(__local const Cell *cells, int columns, int rows, int2 limits, __global long *scene)
+{
+    long product = 0, energy = 0, energy_before = 0;
+    for (int axis = 0; axis < 2; axis++) {
+        const int right = axis ? 2 : 0, down = axis ? 0 : 2;
+        for (int row = 0; row + down < rows; row++) {
+            for (int column = 0; column + right < columns; column++) {
+                __local const Cell *cell = cells + row * columns + column;
+                const int2 steps = levels_of(cell + down * columns + right) - levels_of(cell);
+                const int2 limited = MIN(MAX(steps, -limits), limits);
+                product += (long)limited.x * limited.y;
+                energy += (long)limited.x * limited.x;
+                energy_before += (long)limited.y * limited.y;
+            }
+        }
+    }
+    scene[PATTERN_PRODUCT] = product;
+    scene[PATTERN_ENERGY] = energy;
+    scene[PATTERN_ENERGY_BEFORE] = energy_before;
+}
+
+INLINE void find_middle(__local Workspace *work, int columns, int rows, int dark)
+{
+    int left = columns, right = 0, top = rows, bottom = 0;
+    for (int row = 0; row < rows; row++) {
+        for (int column = 0; column < columns; column++) {
+            if (work->cells[row * columns + column].brightest > dark) {
+                left = MIN(left, column);
+                right = MAX(right, column + 1);
+                top = MIN(top, row);
+                bottom = row + 1;
+            }
+        }
+    }
+    const int height = bottom - top;
+    work->left = left + 1;
+    work->right = right - 1;
+    work->top = top + (height + 7) / 8;
+    work->bottom = bottom - (3 * height + 15) / 16;
+}
+
+// Every item must call this together, once the cells are filled in.
+INLINE void describe_scene(__local Workspace *work, int columns, int rows, int bits, int dark, int tolerance,
+                           __global long *scene)
+{
+    const int item = get_local_id(0), count = columns * rows, column = item % columns, row = item / columns;
+    if (item == 0) {
+        const int2 contrast = contrasts(work->cells, count);
+        work->contrast = contrast.x >> (bits - 8);
+        write_totals(work->cells, count, scene);
+        write_patterns(work->cells, columns, rows, contrast / 3, scene);
+        scene[CHANGE_WITHOUT_OVERLAYS] = change_without_overlays(work->cells, columns, rows);
+        find_middle(work, columns, rows, dark);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const Cell cell = work->cells[MIN(item, count - 1)];
+    const bool in_middle = column >= work->left && column < work->right && row >= work->top && row < work->bottom;
+
+    const int2 usual = percentile(work, count, cell.level, in_middle, 50);
+    const bool is_plain = cell.darkest >= usual.x - tolerance && cell.brightest <= usual.x + tolerance;
+    const int plain = percentile(work, count, 0, in_middle && is_plain, 0).y;
+
+    const int noise = percentile(work, count, cell.block_noise, in_middle, 25).x;
+    const int strongest = percentile(work, count, cell.edge_slope, in_middle, STRONGEST_PERCENT).x;
+    const int strong = MIN(work->contrast * work->contrast / STRONG_DIVISOR, strongest);
+    const bool has_edges = cell.edge_slope >= MAX(strong, MAX(LEAST_SLOPE, 4 * SLOPE_OF_NOISE * noise));
+    const long slope = cell.edge_slope - SLOPE_OF_NOISE * noise;
+    const long ratio = ONE * MAX(slope, 0) / MAX(cell.edge_curve - CURVE_OF_NOISE * noise, 1);
+    const int2 edges = percentile(work, count, MIN(ratio, LARGEST_RATIO), in_middle && has_edges, SHARP_PERCENT);
+
+    const long larger = MAX(MAX(cell.level, cell.level_before), dark);
+    const int brightening = ONE * (cell.level - cell.level_before + larger) / larger - ONE;
+    const int least_brightening = percentile(work, count, brightening, in_middle, 33).x;
+    const int least_darkening = percentile(work, count, -brightening, in_middle, 33).x;
+
+    if (item == 0) {
+        scene[MIDDLE] = usual.y;
+        scene[PLAIN] = plain;
+        scene[EDGES] = edges.y;
+        scene[EDGE_RATIO] = edges.x;
+        scene[LEAST_BRIGHTENING] = least_brightening;
+        scene[LEAST_DARKENING] = least_darkening;
+    }
+}
