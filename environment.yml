@@ -10,6 +10,9 @@ dependencies:
   # conda-forge's pyopencl finds the runtimes of this environment; PyPI's does not.
   # Keep its floor equal to pyproject.toml's, or pip may replace it with PyPI's.
   - pyopencl>=2026.1.1
+  - tifffile>=2025.10.16
+  - imagecodecs>=2025.11.11
+  - astropy-base>=7  # for FITS
   - pip
   - pip:
       - .

@@ -1,6 +1,8 @@
 import os
 
+import numpy as np
 import pytest
+import tifffile
 
 from framescope.batch.sources import Search
 from framescope.errors import SourceError
@@ -75,3 +77,11 @@ def test_a_sequence_changes_with_any_of_its_images():
     [before] = Search(["in/seq"]).sources
     os.utime("in/seq/02.png", (1, 1))
     assert Search(["in/seq"]).sources[0].state != before.state
+
+
+def test_each_stack_is_a_source_and_single_images_are_a_sequence(tmp_path):
+    for name in ("left.tif", "right.lsm", "seq/movie.tif"):
+        tifffile.imwrite(tmp_path / "in" / name, np.zeros((5, 8, 8), np.uint8))
+    assert {"in/left.tif", "in/right.lsm", "in/seq/movie.tif", "in/seq"} < {shown for shown, _ in found("in")}
+    (tmp_path / "in/seq/02.png").unlink()
+    assert found("in/seq") == [("in/seq/movie.tif", "movie"), ("in/seq/01.png", "01")]

@@ -35,7 +35,7 @@ def test_every_read_option_reaches_the_reader():
             self.options = options
             return open_reader([np.zeros((8, 8), np.uint8)] * 3, options, context)
 
-    request = ReadRequest(reader="native", frames=(1, 2), fps=7, duration=3, decoder_threads=2, retime=5)
+    request = ReadRequest("native", (1, 2), fps=7, duration=3, decoder_threads=2, retime=5, decoder="software")
     assert all(value != getattr(ReadRequest(), key) for key, value in request.keywords().items())
     spy = Spy()
     with fs.Pipeline(fs.Config.from_dict({"minmax": {}}), "reference") as pipeline:

@@ -5,13 +5,15 @@ import stat
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from xxhash import xxh3_64
 
 from framescope.base.answers import counted
 from framescope.base.messages import redact_url
 from framescope.capture import classify
-from framescope.capture.images.sequence import expand, is_pattern, is_still
+from framescope.capture.images.find import expand, is_pattern, separate_stacks
+from framescope.capture.images.formats import is_image
 from framescope.capture.pipes import is_standard_input
 from framescope.errors import SourceError
 from framescope.recording.format.folder import is_recording
@@ -111,17 +113,21 @@ class Search:
                 self._skip("file", path, " inside a recording")
             elif suffix in not_video or _is_special(path):
                 self._skip("non-video file", path)
-            elif is_still(name):
+            elif is_image(path):
                 stills.setdefault(folder, []).append(path)
             else:
                 self._add_file(path)
                 if suffix in video:
                     with_videos.add(folder)
         for folder, images in stills.items():
+            stacks, others = separate_stacks([Path(path) for path in images])
+            shown = {Path(path): path for path in images}
+            for stack in stacks:
+                self._add_file(shown[stack])
             if folder in with_videos:  # thumbnails and posters, most likely
-                for path in images:
-                    self._skip("image", path, " beside videos")
-            else:
+                for other in others:
+                    self._skip("image", shown[other], " beside videos")
+            elif others:
                 self._add_images(folder, "" if pattern in ("*", "**") else pattern)
 
     def _add_file(self, name: str) -> None:
@@ -135,8 +141,8 @@ class Search:
     def _add_images(self, folder: str, pattern: str) -> None:
         real, shown = os.path.realpath(folder), os.path.join(folder, pattern) if pattern else folder or "."
         try:
-            names = sorted(name for name in os.listdir(real) if is_still(name) and not name.startswith("."))
-            size, state = _state_of([os.path.join(real, name) for name in names])
+            paths = [os.path.join(real, name) for name in sorted(os.listdir(real)) if not name.startswith(".")]
+            size, state = _state_of([path for path in paths if is_image(path)])
         except OSError as error:
             self._fail(shown, f"cannot read {error.filename}: {error.strerror}")
         else:

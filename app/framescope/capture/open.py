@@ -9,7 +9,10 @@ from framescope.base.messages import redact_url
 from framescope.capture.arrays import ArrayReader
 from framescope.capture.cameras.reader import CameraReader
 from framescope.capture.demo import DemoReader
-from framescope.capture.images.sequence import ImageReader, is_pattern, is_still
+from framescope.capture.foreign import refuse_foreign
+from framescope.capture.images.find import is_pattern
+from framescope.capture.images.formats import head_of, is_image
+from framescope.capture.images.sequence import ImageReader
 from framescope.capture.images.still import is_animated_png
 from framescope.capture.network.stream import StreamReader
 from framescope.capture.pipes import is_standard_input
@@ -37,7 +40,7 @@ def classify(source: AnySource) -> Kind:
     if os.path.exists(name):
         if re.fullmatch(r"/dev/video\d+", os.path.realpath(name)):
             return "camera"
-        return "images" if os.path.isdir(name) or is_still(name) else "file"
+        return "images" if os.path.isdir(name) or is_image(name) else "file"
     if name == "demo":
         return "demo"
     if name.lower().startswith(("camera:", "genicam:")):
@@ -60,6 +63,8 @@ def open_reader(source: AnySource, options: ReadOptions, context: ReaderContext)
     if options.decoder == "hardware" and (classify(source) not in ("file", "recording") or options.reader == "opencv"):
         raise SourceError("--decoder hardware is only for video files, with the native reader")
     reader = _open(source, options, context)
+    if isinstance(source, str | os.PathLike):
+        _warn_of_unused_choices(reader.info, options, context)
     if options.retime is None:
         return reader
     if options.fps is not None:
@@ -68,6 +73,13 @@ def open_reader(source: AnySource, options: ReadOptions, context: ReaderContext)
         reader.close()
         raise SourceError(f"{reader.info.name} is live, and --retime is only for files")
     return RetimedReader(reader, options.retime)
+
+
+def _warn_of_unused_choices(info: SourceInfo, options: ReadOptions, context: ReaderContext) -> None:
+    if options.source.channel is not None and info.kind != "images":
+        context.warn(f"{info.name} is no stack or image, so source.channel is not used", kind="ignored")
+    if options.source.track is not None and info.kind not in ("images", "file"):
+        context.warn(f"{info.name} is no file, so source.track is not used", kind="ignored")
 
 
 def _open(source: AnySource, options: ReadOptions, context: ReaderContext) -> Reader:
@@ -87,6 +99,7 @@ def _open(source: AnySource, options: ReadOptions, context: ReaderContext) -> Re
         _check_standard_input(options)
     else:
         _check_file(name)
+        refuse_foreign(name, head_of(name))
     if options.reader == "opencv":
         if options.source.track is not None:
             raise SourceError("OpenCV cannot choose a track; for source.track, use --reader native")

@@ -111,6 +111,7 @@ class SourceInfo:
     stretched: bool = False  # limited-range luma is being stretched to the full range
     camera: Mapping[str, Any] = field(default_factory=dict)  # what the camera says it is set to
     abilities: CameraAbilities | None = None  # a camera's modes and controls
+    own_times: bool = False  # images: they or their names state their times, so `fps` is only the usual rate
     retime: float | None = None  # the rate that has replaced the source's own times
     hdr: bool = False  # its greys are on the PQ or HLG scale
     timecode: str | None = None  # of the first frame, if the file states it

@@ -32,6 +32,10 @@ class SourceSettings(Settings):
         default=None, gt=0, le=1e9, description="Micrometres. Results stay in pixels; answers give both."
     )
 
+    def picks_same_pictures(self, other: "SourceSettings") -> bool:
+        """The channel and the track are chosen when a source is opened. The rest applies to each frame."""
+        return (self.channel, self.track) == (other.channel, other.track)
+
 
 class CameraSettings(Settings):
     """What to ask of a camera. Each value is read back, and a refusal is reported."""

@@ -161,6 +161,8 @@ class Run:
         """The wanted settings, with whatever they leave open chosen from the footage."""
         wanted = self._wanted
         if self._resolved is None or self._resolved[0] is not wanted:
+            if not wanted.source.picks_same_pictures(self.config.source):
+                raise UsageError("source.channel and source.track cannot change during a run; start a new one")
             frame = self._feeder.any_frame() if Tuning.is_needed(wanted) and not self._closed else None
             self._resolved = wanted, self._tuning.resolve(wanted, self.info, frame)
         return self._resolved[1]

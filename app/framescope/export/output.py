@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from framescope.base.files import atomic_write
-from framescope.capture.images.sequence import is_still
+from framescope.capture.images.formats import has_image_suffix
 from framescope.errors import RecordingError, SettingsError
 from framescope.recording.format import folder as layout
 from framescope.recording.format.manifest import Manifest
@@ -57,7 +57,7 @@ def _belongs_to(path: Path, source: str) -> bool:
         return path.exists() and path.samefile(source)
     # An image may be a link, so both its own place and its target's count.
     places = [Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path))]
-    images = [place for place in places if is_still(place.name)]
+    images = [place for place in places if has_image_suffix(place.name)]
     if os.path.isdir(source):
         return any(image.parent.is_dir() and image.parent.samefile(source) for image in images)
     pattern = re.sub(r"%[0-9]*d", "*", os.path.abspath(source)).replace(f"**{os.sep}", "*")

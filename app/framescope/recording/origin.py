@@ -8,7 +8,7 @@ from pathlib import Path
 
 from framescope.capture import Picture, Reader, ReaderContext, ReadOptions, SourceInfo, classify, open_reader
 from framescope.capture.demo import DemoReader
-from framescope.capture.images.sequence import is_still
+from framescope.capture.images.formats import is_image
 from framescope.capture.pipes import is_standard_input
 from framescope.errors import RecordingError
 from framescope.recording.format.manifest import Origin
@@ -43,6 +43,7 @@ def describe_origin(info: SourceInfo, source: object, folder: Path, given_fps: f
             "fps": info.fps and float(info.fps),
             "timecode": info.timecode,
             "given_fps": given_fps and float(given_fps),
+            "own_times": info.own_times,
             "retime": info.retime and float(info.retime),
             "pixel_aspect": min(max(float(info.pixel_aspect), 1e-3), 1e3),
             "decoder_threads": info.decoder_threads,
@@ -91,7 +92,7 @@ def _is_local_footage(path: str) -> bool:
     if not os.path.isdir(folder) or classify(path) != "images" or "**" in os.path.basename(path):
         return False
     try:
-        stills = [entry for entry in Path(folder).iterdir() if is_still(entry.name)]
+        stills = [entry for entry in Path(folder).iterdir() if is_image(str(entry))]
     except OSError:
         return False
     return bool(stills) and all(entry.is_file() or entry.is_dir() for entry in stills)
@@ -104,11 +105,12 @@ class OriginalReader:
         self, origin: Origin, path: str | None, frames: range, options: ReadOptions, context: ReaderContext
     ) -> None:
         self._stop = frames.stop
+        follows_fps = origin.kind == "images" and not (origin.own_times or origin.retime)
         options = dataclasses.replace(
             options,
             reader=origin.reader,
             frames=(max(options.frames[0], frames.start), None),
-            fps=None if origin.retime else origin.fps if origin.kind == "images" else origin.given_fps,
+            fps=origin.fps if follows_fps else origin.given_fps,
             retime=origin.retime,
             decoder_threads=origin.decoder_threads,
         )

@@ -67,8 +67,9 @@ def replay_recording(
                 dataclasses.replace(config, functions={n: s for n, s in config.functions.items() if n in only})
                 for config in (old, new)
             )
-        if from_kept and new.source.levels != old.source.levels:
-            raise SettingsError("source.levels cannot change: the kept frames are the grey that was analysed")
+        for name in ("levels", "channel", "track"):
+            if from_kept and getattr(new.source, name) != getattr(old.source, name):
+                raise SettingsError(f"source.{name} cannot change: the kept frames are the grey that was analysed")
         return old, new
 
     algorithm = recording.manifest.digest

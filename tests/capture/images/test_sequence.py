@@ -125,7 +125,7 @@ def huge_png(path):
         ("a.png", huge_png, "largest frame size"),
         ("a.jpg", lambda path: save(path, np.zeros((1, 20_000), np.uint8)), "largest frame size"),
         ("a.tif", lambda path: tiff(path, 30_000, 30_000, 8, b"00"), "largest frame size"),
-        ("a.tif", lambda path: save(path, np.zeros((4, 4), np.float32)), "floating-point"),
+        ("a.tif", lambda path: save(path, np.full((4, 4), 0.5, np.float32)), "floating-point"),
         ("a.png", lambda path: path.write_text("text"), "not an image"),
         ("a.png", lambda path: path.touch(), "empty"),
         ("a", lambda path: path.mkdir(), "no images"),
@@ -149,12 +149,9 @@ def test_a_tiffs_alpha_does_not_darken_it(tmp_path):
     assert read(tiff(tmp_path / "a.tif", 2, 1, 8, data, {262: 2, 277: 4, 338: 2})).images[0].tolist() == [[200, 90]]
 
 
-def test_a_deep_tiff_that_opencv_misreads_does_not_pass_in_silence(tmp_path):
-    with pytest.raises(SourceError, match="16-bit colour in separate planes"):
-        read(tiff(tmp_path / "planes.tif", 2, 1, 16, bytes(12), {262: 2, 277: 3, 284: 2}))
-    got = read(tiff(tmp_path / "alpha.tif", 1, 1, 16, bytes.fromhex("C8C8FFFF"), {277: 2, 338: 2}))
-    assert got.images[0].tolist() == [[200]]
-    assert "has 16 bits, but OpenCV reads only 8" in got.warnings[0]
+def test_a_deep_tiff_with_alpha_keeps_its_depth(tmp_path):
+    got = read(tiff(tmp_path / "alpha.tif", 1, 1, 16, bytes.fromhex("C8C9FFFF"), {277: 2, 338: 2}))
+    assert (got.images[0].tolist(), got.warnings) == ([[0xC8C9]], [])
 
 
 def test_gaps_are_found_when_another_number_follows_the_frames(tmp_path):

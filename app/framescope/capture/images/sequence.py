@@ -1,163 +1,151 @@
-"""Reads stills: one image, a folder, a glob or a numbered pattern."""
+"""Reads stills and stacks: one file, a folder, a glob or a numbered pattern."""
 
-import glob
-import itertools
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
+from typing import Any
 
-from framescope.capture.images.still import UnreadableImageError, looks_whole, pages_of, read_still
-from framescope.capture.protocol import DEFAULT_FPS, Picture, ReaderContext, ReadOptions, SourceInfo, past_the_end
+from numpy.typing import NDArray
+
+from framescope.capture.images.find import choose_series, common_folder, find_images
+from framescope.capture.images.formats import glance, open_stack
+from framescope.capture.images.timeline import Timeline
+from framescope.capture.protocol import Picture, ReaderContext, ReadOptions, SourceInfo, past_the_end
+from framescope.capture.stacks.counts import as_counts
+from framescope.capture.stacks.stack import Plane, Stack, StackFile, Still, UnreadableImageError
 from framescope.errors import SourceError
 
-SUFFIXES = {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".pnm", ".pbm"}
 NEAR_BYTES = 20_000_000  # of skipped images that are decoded in full; after that a look at each file must do
-_NUMBER = re.compile(r"%0?(\d{0,2})d")
-_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?")  # its jump at a month's end is no gap
-
-
-def is_still(name: str) -> bool:
-    return os.path.splitext(name)[1].lower() in SUFFIXES
-
-
-def is_pattern(name: str) -> bool:
-    return bool(_NUMBER.search(os.path.basename(name)) or re.search(r"[*?]|\[.+]", name))
-
-
-def expand(pattern: str) -> list[str]:
-    """The paths that a glob matches. Brackets are a set of characters only where no name has them as written."""
-    folder = pattern
-    while folder and not os.path.isdir(folder) and os.path.dirname(folder) != folder:
-        folder = os.path.dirname(folder)
-    existing, rest = glob.escape(folder), pattern[len(folder) :]
-    as_written = glob.glob(existing + rest.replace("[", "[[]"), recursive=True) if "[" in rest else []
-    return sorted(as_written or glob.glob(existing + rest, recursive=True))
+_FILES_TO_GLANCE_AT = 5  # enough to see whether their dates rise, and how fast
 
 
 class ImageReader:
     def __init__(self, name: str, options: ReadOptions, context: ReaderContext) -> None:
         self._context, self._start = context, options.frames[0]
-        self._fps = options.fps or DEFAULT_FPS
-        paths = _find(name, context)
-        # A stack of pages in one file is a clip of its own.
-        pages = pages_of(paths[0], context) if len(paths) == 1 else [None]
-        self._items = [(path, page) for path in paths for page in pages]
-        self._slots = range(len(pages)) if len(paths) == 1 else _slots(paths, name, context)
-        self._folder = os.path.commonpath([path.parent for path in paths])
-        self._is_stack = len(pages) > 1
-        self.info = SourceInfo(name, "images", "opencv", seekable=True, fps=self._fps, frame_count=len(self._items))
+        series, channel = choose_series(find_images(name), name, options.source.channel, context)
+        self._settings = options.source.model_copy(update={"channel": channel})
+        self._paths, self._folder = series.paths, common_folder(series.paths)
+        if len({path.suffix.lower() for path in self._paths if not path.suffix[1:].isdecimal()}) > 1:
+            context.warn(f"{name} mixes several types of image; all are read, in order of name", kind="ambiguity")
+        self._problems: list[str] = []
+        self._exceeds_depth = False
+
+        # The first file stays open, since opening a stack of many pages takes a while.
+        self._stacks = self._open_each()
+        self._first = next(self._stacks, None)
+        if self._first is None:
+            raise SourceError(self._problems[0])
+        try:
+            index, _, stack = self._first
+            later = self._paths[index + 1 :]
+            if stack.count > 1:
+                others = self._distinct(later, set(stack.files))
+                count = stack.count + sum(other.count for other in others)
+            else:
+                others = [] if stack.start is None else self._distinct(later[: _FILES_TO_GLANCE_AT - 1], set())
+                count = len(self._paths)
+            self._is_one_stack = stack.count > 1 and not others
+            self._timeline = Timeline(series, [stack, *others], name, options, context)
+        except BaseException:
+            self.close()
+            raise
+        self.info = SourceInfo(
+            name,
+            "images",
+            "opencv",
+            seekable=True,
+            fps=self._timeline.fps,
+            frame_count=count,
+            own_times=self._timeline.own_times,
+        )
 
     def pictures(self) -> Iterator[Picture]:
-        number, origin, decoded_bytes = 0, 0, 0
-        problems: list[str] = []
-        for (path, page), slot in zip(self._items, self._slots, strict=True):
+        number, decoded_bytes = 0, 0
+        for source, plane in self._planes():
             if self._context.stopped:
                 return
+            self._timeline.pass_plane(plane.time)
             still = None
             # An unreadable image takes no number, so those before the range count too.
-            if number >= self._start or decoded_bytes < NEAR_BYTES or not (page or looks_whole(path)):
+            if number >= self._start or decoded_bytes < NEAR_BYTES or not plane.looks_whole():
                 try:
-                    still = read_still(path, page, self._context)
-                except UnreadableImageError as error:
-                    problems.append(str(error))
+                    still = plane.read()
+                except (UnreadableImageError, OSError) as error:
+                    self._problems.append(str(error))
                     continue
                 decoded_bytes += still.pixels.nbytes
-            self._report(problems, number)
-            origin = origin if number else slot
-            if still is not None:
-                yield Picture(still.pixels, number, (slot - origin) / self._fps, still.bits, file=self._name_of(path))
+            self._report(number)
+            time = self._timeline.time()
+            if still is not None and number >= self._start:
+                pixels, bits = self._counts(source, still, number)
+                yield Picture(pixels, number, time, bits, file=self._name_of(source.path))
             number += 1
+        if self._context.stopped:
+            return
         if number == 0:
-            raise SourceError(problems[0])
-        self._report(problems, number)
+            raise SourceError(self._problems[0] if self._problems else f"{self.info.name} holds no pictures")
+        self._report(number)
         if number <= self._start:
             raise past_the_end(self._start, self.info.name, number)
 
     def close(self) -> None:
-        pass
+        self._stacks.close()
+
+    def _open_each(self) -> Generator[tuple[int, StackFile, Stack], None, None]:
+        """Each file is open until the next is asked for. The parts of a stack that is spread over files come once."""
+        seen: set[Path] = set()
+        for index, path in enumerate(self._paths):
+            if seen and path.resolve() in seen:
+                continue
+            try:
+                with open_stack(path, self._settings, self._context) as (source, stack):
+                    seen |= stack.files
+                    yield index, source, stack
+            except UnreadableImageError as error:
+                self._problems.append(str(error))
+
+    def _distinct(self, paths: list[Path], seen: set[Path]) -> list[Stack]:
+        stacks = []
+        for path in paths:
+            if not self._context.stopped and path.resolve() not in seen:
+                stacks.append(glance(path, self._settings))
+                seen |= stacks[-1].files
+        return stacks
+
+    def _planes(self) -> Iterator[tuple[StackFile, Plane]]:
+        opened, self._first = self._first, None
+        while opened is not None:
+            index, source, stack = opened
+            self._timeline.begin_file(index, stack)
+            for plane in stack.planes:
+                yield source, plane
+            opened = next(self._stacks, None)
+
+    def _counts(self, source: StackFile, still: Still, number: int) -> tuple[NDArray[Any], int | None]:
+        """The pixels to analyse, and their depth."""
+        pixels, bits = still
+        if self._settings.track and not source.has_tracks:
+            raise SourceError(f"source.track is {self._settings.track}, but {source.path} has only track 0")
+        if self._settings.channel is not None and not source.has_channels:
+            pixels = source.choose_colour(pixels)
+        pixels = as_counts(pixels, f"frame {number} of {source.path}" if self._is_one_stack else str(source.path))
+        if bits and bits < 8 * pixels.itemsize and (self._exceeds_depth or int(pixels.max()) >> bits):
+            source.warn(f"states {bits} bits but holds larger values, so it is read as 16 bits", "depth")
+            bits, self._exceeds_depth = None, True
+        return pixels, bits
 
     def _name_of(self, path: Path) -> str | None:
-        """The name below the folder that all the images share, as valid Unicode. A stack's pages have none."""
-        if self._is_stack:
+        """The name below the folder that all the images share, as valid Unicode. A lone stack's pages have none."""
+        if self._is_one_stack:
             return None
         return os.fsencode(path.relative_to(self._folder).as_posix()).decode(errors="backslashreplace")
 
-    def _report(self, problems: list[str], number: int) -> None:
-        if problems:
+    def _report(self, number: int) -> None:
+        if self._problems:
             self._context.warn(
-                f"{self.info.name} is damaged: {problems[0]}; such images are left out",
+                f"{self.info.name} is damaged: {self._problems[0]}; such images are left out",
                 once="unreadable",
                 kind="damage",
                 frame=number,
             )
-            problems.clear()
-
-
-def _find(name: str, context: ReaderContext) -> list[Path]:
-    """The images that a name stands for, in natural order."""
-    folder, base = os.path.split(name)
-    if os.path.isdir(name):
-        paths = [path for path in _list(name) if is_still(path.name)]
-    elif os.path.exists(name):
-        return [Path(name)]
-    elif number := _NUMBER.search(base):
-        before, after = (re.escape(part.replace("%%", "%")) for part in (base[: number.start()], base[number.end() :]))
-        pattern = re.compile(rf"{before}[0-9]{{{int(number[1] or 1)},}}{after}")
-        paths = [path for path in _list(folder or ".") if pattern.fullmatch(path.name)]
-    else:
-        found = [Path(path) for path in expand(name) if os.path.isfile(path)]
-        paths = [path for path in found if is_still(path.name)]
-        if found and not paths:
-            raise SourceError(f"{name} matches no images; for several videos, use framescope batch")
-    if not paths:
-        if os.path.isfile(os.path.join(name, "recording.json")):
-            raise SourceError(f"{name} is a recording, not a video; use it with view, replay or export")
-        problem = "the folder holds no images" if os.path.isdir(name) else "no such file, and no image matches it"
-        raise SourceError(f"cannot read '{name}': {problem}")
-    if len({path.suffix.lower() for path in paths}) > 1:
-        context.warn(f"{name} mixes several types of image; all are read, in order of name", kind="ambiguity")
-    return sorted(paths, key=_natural)
-
-
-def _list(folder: str) -> list[Path]:
-    """Without hidden files, such as the ._ twins that macOS leaves on other file systems."""
-    try:
-        return [path for path in Path(folder).iterdir() if not path.name.startswith(".") and not path.is_dir()]
-    except OSError as error:
-        raise SourceError(f"cannot read the folder {folder}: {error.strerror}") from None
-
-
-def _natural(path: Path) -> tuple[list[str | int], str]:
-    parts = re.split(r"([0-9]+)", str(path).casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], str(path)
-
-
-def _counter(paths: list[Path]) -> list[int]:
-    """The number in each name, if the names differ in that alone. Others may follow it, as in t0007_ch1.tif."""
-    names = [re.split(r"([0-9]+)", str(path.with_suffix(""))) for path in paths]
-    if len(set(map(len, names))) > 1:
-        return []
-    varying = [place for place, parts in enumerate(zip(*names, strict=True)) if len(set(parts)) > 1]
-    numbers = [name[varying[0]] for name in names] if len(varying) == 1 and varying[0] % 2 else []
-    return [] if all(map(_DATE.fullmatch, numbers)) else list(map(int, numbers))
-
-
-def _slots(paths: list[Path], name: str, context: ReaderContext) -> range | list[int]:
-    """Each image's place in time, in frames. Missing numbers are reported, and leave a gap in time."""
-    numbers = _counter(paths)
-    steps = [after - before for before, after in itertools.pairwise(numbers)]
-    if not steps or min(steps) < 1:
-        return range(len(paths))
-    # Every nth frame may have been saved on purpose.
-    step = min(steps)
-    if len(steps) < 2 or any(other % step for other in steps):
-        step = 1
-    gaps = [(before + step, after - step) for before, after in itertools.pairwise(numbers) if after > before + step]
-    if gaps:
-        listed = ", ".join(str(first) if first == last else f"{first} to {last}" for first, last in gaps[:5])
-        context.warn(
-            f"{name} has gaps in its numbering: {listed}{' and more' if len(gaps) > 5 else ''} missing", kind="missing"
-        )
-    # Numbers that mostly jump are dates or clock readings rather than frame numbers.
-    return [number // step for number in numbers] if 2 * steps.count(step) >= len(steps) else range(len(paths))
+            self._problems.clear()

@@ -3,7 +3,7 @@
 import os
 import re
 import struct
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 import av
 from av.video.codeccontext import VideoCodecContext
@@ -52,7 +52,7 @@ def _grey_decoder(name: str, stream: VideoStream, width: int, height: int) -> tu
     # Some writers pad each row to a multiple of four bytes.
     padded = width + width % 2
     stored_width = padded if any(entry.size == 2 * padded * height for entry in stream.index_entries[:8]) else width
-    codec = cast(VideoCodecContext, av.CodecContext.create("rawvideo", "r"))
+    codec = av.CodecContext.create("rawvideo", "r")
     codec.width, codec.height, codec.pix_fmt = stored_width, height, "gray16le"
     return codec, Crop(right=stored_width - width)
 

@@ -11,6 +11,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from framescope.base.limits import check_frame_size
+from framescope.capture.foreign import headerless_cause
 from framescope.capture.pipes import is_pipe, is_standard_input
 from framescope.errors import SourceError
 
@@ -112,4 +113,4 @@ def _cause(name: str) -> str | None:
         return "it is a Git LFS pointer, not a video; run git lfs pull"
     if head.startswith((b"\xff\xfe", b"\xfe\xff")) or all(byte >= 32 or byte in b"\t\n\r" for byte in head):
         return "it holds text, not a video"
-    return None
+    return headerless_cause(name)

@@ -108,6 +108,9 @@ class Playback:
 
     def apply(self, config: Config) -> AnalysedFrame | None:
         """Change the settings, and analyse the latest frame again. A failure leaves the run going, as it was."""
+        reopens = not config.source.picks_same_pictures(self.config.source)
+        if reopens and self.position is not None and not (self.recording or self.live):
+            return self._reopen(config, self.position)
         if self._run is None or self._run_start is None or self.position is None:
             self.config = config
             self.pipeline.update(config)
@@ -129,6 +132,18 @@ class Playback:
             result = run.again()
         self.config = config
         return self._analysed(run, result, new)
+
+    def _reopen(self, config: Config, position: int) -> AnalysedFrame | None:
+        """Show this frame of another channel or track. If there is none, the settings stay as they were."""
+        old, self.config = self.config, config
+        self.stop()
+        self.pipeline.update(config)
+        try:
+            return self.go_to(position)
+        except Exception:
+            self.config = old
+            self.pipeline.update(old)
+            raise
 
     def record(self, recording: WindowRecording) -> None:
         """Start recording. A live run goes on, with its connection and its counts.

@@ -39,6 +39,7 @@ class Origin(_Model):
     relative_path: str | None = None  # from the recording's folder
     fps: Rate | None = None
     given_fps: Rate | None = None  # --fps
+    own_times: bool = False  # images whose times are stated, and do not follow `fps`
     retime: Rate | None = None
     timecode: Annotated[str, Field(pattern=f"^{TIMECODE_PATTERN}$")] | None = None  # of the first frame
     pixel_aspect: Annotated[float, Field(ge=1e-3, le=1e3)] = 1.0

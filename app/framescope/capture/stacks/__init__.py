@@ -1,0 +1,1 @@
+"""Files that hold many planes of counts: TIFF, FITS, SER, cine and NumPy. `stack.py` says what each reader gives."""

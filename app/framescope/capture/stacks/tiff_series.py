@@ -1,0 +1,156 @@
+"""What the pages of a TIFF file mean, where ImageJ, OME, Zeiss, MetaMorph or another writer has described them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from tifffile import TiffFile, TiffFrame, TiffPage, TiffPageSeries
+
+from framescope.capture.stacks.stack import ENDS_EARLY, StackFile
+from framescope.errors import SourceError
+
+# The writers whose descriptions tifffile knows. Those of slide scanners tell the slide from its label and thumbnails.
+_DESCRIBED = ("shaped", "lsm", "mmstack", "ome", "ndtiff", "fluoview", "stk", "sis", "scanimage")
+_SLIDES = ("svs", "scn", "qpi", "ndpi", "bif", "philips")
+_BESIDE_A_SLIDE = ("thumbnail", "label", "macro", "overview")
+
+
+@dataclass(frozen=True)
+class Series:
+    """An array with a letter for each axis, cut into pages along its first axes."""
+
+    keyframe: TiffPage  # the page whose size and format all share
+    axes: str  # T is time, Z depth, C channels, Y rows, X columns, and S the samples of a pixel
+    shape: tuple[int, ...]
+    pages: Sequence[TiffPage | TiffFrame | None] | None  # None if the planes lie in a row behind the keyframe's own
+    image: int = 0  # its place among the series of the file
+
+    def length(self, letter: str) -> int:
+        return self.shape[self.axes.index(letter)] if letter in self.axes else 1
+
+    @cached_property
+    def first_axis_in_page(self) -> int:
+        sizes = [math.prod(self.shape[axis:]) for axis in range(len(self.shape))]
+        return sizes.index(self.keyframe.size)
+
+
+def series_of_page(page: TiffPage) -> Series:
+    if not page.size:
+        raise ValueError("it has no size")
+    return _series(page, page.axes, page.shape, (page,))
+
+
+def described_series(source: StackFile, tiff: TiffFile) -> list[Series]:
+    """Without thumbnails and smaller copies. Empty if the file is only a row of pages."""
+    try:
+        kinds = [kind for kind in (*_DESCRIBED, *_SLIDES) if getattr(tiff, f"is_{kind}")]
+        found = tiff.series if kinds else []
+        if found and found[0].kind not in ("imagej", "generic", "uniform"):
+            if found[0].kind == "ome":
+                _warn_of_unlisted_pages(source, tiff)
+            wanted = [place for place, each in enumerate(found) if not _is_beside(each)] or [0]
+            return [_from_tifffile(source, tiff, found[place], place) for place in wanted]
+        if tiff.is_imagej:
+            return [_from_imagej(source, tiff)]
+        if not kinds or len(tiff.pages) == 1:
+            return []
+        fault = "it does not fit the pages"
+    except SourceError:
+        raise
+    except Exception as error:  # tifffile lets many kinds out of a broken description
+        fault = str(error)
+    source.warn(f"has a description that cannot be used ({fault}), so each page is read as a frame", "description")
+    return []
+
+
+def _is_beside(series: TiffPageSeries) -> bool:
+    is_slide = series.kind in _SLIDES
+    return series.keyframe.is_reduced or (is_slide and series.name.lower() in _BESIDE_A_SLIDE)
+
+
+def _series(
+    keyframe: TiffPage,
+    axes: str,
+    shape: Sequence[int],
+    pages: Sequence[TiffPage | TiffFrame | None] | None,
+    image: int = 0,
+) -> Series:
+    """Axes of length 1 are dropped. Where those within a page are no picture's, as in a line scan, the page's serve."""
+    kept = [(letter, length) for letter, length in zip(axes, shape, strict=True) if length > 1 or letter in "YX"]
+    series = Series(keyframe, "".join(axis[0] for axis in kept), tuple(axis[1] for axis in kept), pages, image)
+    split = series.first_axis_in_page
+    in_page = series.axes[split:]
+    if "Y" in in_page and "X" in in_page and "S" not in series.axes[:split]:
+        return series
+    outer = series.axes[:split].translate(str.maketrans("YXS", "QQC"))
+    return Series(keyframe, outer + keyframe.axes, series.shape[:split] + keyframe.shape, pages, image)
+
+
+def _from_tifffile(source: StackFile, tiff: TiffFile, found: TiffPageSeries, image: int) -> Series:
+    page, planes = found.keyframe, found.size // found.keyframe.size
+    if planes > 1 and (found.is_truncated or (found.kind == "shaped" and found.dataoffset is not None)):
+        return _behind_one_page(source, page, found.axes, found.shape)
+    pages, axes, shape = list(found), found.axes, found.shape
+    if found.kind == "lsm":
+        if not tiff.pages.get(1, aspage=True).aspage().is_reduced:
+            pages = list(tiff.pages)  # tifffile takes every other page for a thumbnail
+        if len(pages) > planes:  # the kind of scan that it states has no axis for them
+            axes, shape = ("Q" if "T" in axes else "T") + axes, (math.ceil(len(pages) / planes), *shape)
+    return _series(page, axes, shape, pages, image)
+
+
+def _warn_of_unlisted_pages(source: StackFile, tiff: TiffFile) -> None:
+    listed = sum(page is not None and page.parent is tiff for series in tiff.series for page in series)
+    if listed < len(tiff.pages) and tiff.pages.get(-1, aspage=True).shape == tiff.pages.first.shape:
+        source.warn(f"has {len(tiff.pages)} pages, but only the {listed} that it describes are read", "unlisted")
+
+
+def _from_imagej(source: StackFile, tiff: TiffFile) -> Series:
+    """tifffile gives one plane of a stack that is cut short, or that states only its number of images."""
+    page, stated = tiff.pages.first, tiff.imagej_metadata or {}
+    lengths = {"C": stated.get("channels", 1), "Z": stated.get("slices", 1), "T": stated.get("frames", 1)}
+    images = max(stated.get("images", math.prod(lengths.values())), 1)
+    if 1 < page.samplesperpixel == lengths["C"] and len(tiff.pages) == lengths["Z"] * lengths["T"]:
+        lengths["C"], images = 1, len(tiff.pages)  # the channels are the samples of each page
+    if min(lengths.values()) < 1 or (images > 1 and images % math.prod(lengths.values())):
+        raise ValueError("its channels, slices and frames do not make up its images")
+    if len(tiff.pages) > images:
+        if len(tiff.pages) % math.prod(lengths.values()) or tiff.pages.get(-1, aspage=True).shape != page.shape:
+            raise ValueError("it has more pages than it states")
+        images = len(tiff.pages)
+    lengths["T"] = math.ceil(images / (lengths["C"] * lengths["Z"]))
+    order = str(stated.get("order", "")).upper()
+    axes = order[::-1] if sorted(order) == sorted("CZT") else "TZC"
+    shape = (*(lengths[letter] for letter in axes), *page.shape)
+    if len(tiff.pages) < images and page.is_final and _lie_in_a_row(tiff):
+        return _behind_one_page(source, page, axes + page.axes, shape)
+    if len(tiff.pages) < images:
+        source.warn_of_damage(f"{ENDS_EARLY}, after {len(tiff.pages)} of {images} pages")
+        shape = _cut(shape, len(tiff.pages) * page.size)
+    tiff.pages.useframes = False
+    return _series(page, axes + page.axes, shape, tiff.pages)
+
+
+def _lie_in_a_row(tiff: TiffFile) -> bool:
+    first = tiff.pages.first
+    return len(tiff.pages) == 1 or tiff.pages[1].dataoffsets[0] == first.dataoffsets[0] + first.nbytes
+
+
+def _behind_one_page(source: StackFile, page: TiffPage, axes: str, shape: Sequence[int]) -> Series:
+    """The layout of MetaMorph, and of ImageJ above 4 GB: one page, whose pixels the other planes follow."""
+    if not page.is_final:
+        raise source.refused("its planes are compressed behind one page; save it uncompressed, or as OME-TIFF")
+    start = page.dataoffsets[0]
+    end = page.offset if page.offset > start else source.size
+    held, stated = (end - start) // page.nbytes, math.prod(shape) // page.size
+    if held < stated:
+        source.warn_of_damage(f"{ENDS_EARLY}, after {held} of {stated} planes")
+        shape = _cut(shape, max(held, 1) * page.size)
+    return _series(page, axes, shape, None)
+
+
+def _cut(shape: Sequence[int], size: int) -> tuple[int, ...]:
+    """The shape with its first long axis shortened, so that it just covers `size` values."""
+    axis = next(axis for axis, length in enumerate(shape) if length > 1)
+    return (*shape[:axis], math.ceil(size / math.prod(shape[axis + 1 :])), *shape[axis + 1 :])

@@ -1,0 +1,109 @@
+"""What the names in a folder say of order, times, and which images belong together."""
+
+import cv2
+import numpy as np
+import pytest
+
+from framescope.capture.settings import SourceSettings
+from framescope.errors import SourceError
+from tests.capture.reading import read
+
+
+def folder(path, names):
+    """Each image's grey is its place in `names`."""
+    for level, name in enumerate(names):
+        cv2.imwrite(str(path / f"{name}.png"), np.full((4, 4), level, np.uint8))
+    return path
+
+
+def levels(got):
+    return [int(image[0, 0]) for image in got.images]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "Img-00002 Img-00001 Img000000 Img000001",
+        "-10 -9 -8",
+        "z_-3 z_-2 z_-1",
+        "frame-1 frame-2 frame-3",
+        "z=-0.5 z=-0.25 z=0 z=+0.25 z=1",
+        "0.0 0.05 0.1",
+        "scan.1.9 scan.1.10 scan.1.11",
+        "cam.0009 cam.0010 cam.0011",
+        "20240131_000001 20240131_000002 20240131_000003",
+        "2024-01-31 2024-02-01 2024-02-02",
+        "2024-01-31_001 2024-01-31_002 2024-01-31_003",
+        "f0_23c f1_23c f2_24c f3_23c",
+        "0 33 67 100 133",
+        "000100 000200 000300",
+        "8123000128 8173000000 8223000128",
+        "ant bee cat",
+    ],
+)
+def test_true_order_without_invented_gaps(tmp_path, names):
+    got = read(folder(tmp_path, names.split()), fps=1)
+    assert levels(got) == got.times == list(range(len(names.split())))
+    assert got.warnings == []
+
+
+@pytest.mark.parametrize(
+    ("names", "times"),
+    [
+        ("1700000000.0 1700000000.05 1700000000.1 1700000000.25", [0, 0.05, 0.1, 0.25]),
+        ("1400000000000000000 1400000000050000128 1400000000100000000", [0, 0.050000128, 0.1]),
+        ("cam2_1700000000950 cam2_1700000001000 cam2_1700000001050", [0, 0.05, 0.1]),
+        ("1700000000_900000000 1700000001_000000000 1700000001_100000000", [0, 0.1, 0.2]),
+        ("img_20240131_115959 img_20240131_120000 img_20240131_120005", [0, 1, 6]),
+        ("20240131235959 20240201000000 20240201000001", [0, 1, 2]),
+        ("20240131_115959_750 20240131_120000_000 20240131_120000_250", [0, 0.25, 0.5]),
+        ("2024-01-31T11-59-59.5 2024-01-31T12-00-00 2024-01-31T12-00-00.25", [0, 0.5, 0.75]),
+        ("2024-01-31_1150 2024-01-31_1200 2024-01-31_1210", [0, 600, 1200]),
+        ("7_11.59.58 8_11.59.59 9_12.00.01", [0, 1, 3]),
+        ("a115958 a115959 a120000 a120004", [0, 1, 2, 6]),
+        ("t-0.5s t0s t0.25s t10s", [0, 0.5, 0.75, 10.5]),
+        ("a_0ms a_40ms a_100ms", [0, 0.04, 0.1]),
+    ],
+)
+def test_clocks_give_times(tmp_path, names, times):
+    got = read(folder(tmp_path, names.split()))
+    assert (levels(got), got.times, got.warnings) == (list(range(len(times))), times, [])
+    assert read(tmp_path, frames=(2, None)).times == times[2:]
+
+
+def test_a_hole_among_ticks_with_jitter_is_reported(tmp_path):
+    got = read(folder(tmp_path, [0, 33, 67, 133, 167]), fps=1)
+    assert (got.times, "missing after 67.png" in got.warnings[0]) == ([0, 1, 2, 4, 5], True)
+
+
+def test_strays_are_named_and_left_out(tmp_path):
+    np.save(tmp_path / "times.npy", np.arange(5))
+    got = read(folder(tmp_path, ["f0", "f1", "f2", "f3", "f4", "background", "dark1", "dark2"]))
+    assert levels(got) == [0, 1, 2, 3, 4]
+    assert "times.npy" in got.warnings[0]
+    assert "background.png, dark1.png to dark2.png" in got.warnings[1]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "1_left 2_left 3_left 1_right 2_right 3_right",
+        "left_1 left_2 left_3 right_1 right_2 right_3",
+        "t1_c0 t2_c0 t3_c0 t1_c1 t2_c1 t3_c1",
+        "0_1 0_2 0_3 1_1 1_2 1_3",
+        "c0_1700000000.1 c0_1700000000.2 c0_1700000000.3 c1_1700000000.11 c1_1700000000.21 c1_1700000000.31",
+    ],
+)
+def test_series_side_by_side_are_named_and_chosen(tmp_path, names):
+    got = read(folder(tmp_path, names.split()))
+    assert (levels(got), f"{names.split()[3]}.png to" in got.warnings[0]) == ([0, 1, 2], True)
+    got = read(tmp_path, source=SourceSettings(channel=1))
+    assert (levels(got), got.warnings) == ([3, 4, 5], [])
+    with pytest.raises(SourceError, match="series 0 to 1"):
+        read(tmp_path, source=SourceSettings(channel=2))
+
+
+def test_a_set_of_photos_is_read_whole(tmp_path):
+    for level, name in enumerate(["city1", "city2", "park1", "park2"]):
+        cv2.imwrite(str(tmp_path / f"{name}.png"), np.full((4, 4 + level), level, np.uint8))
+    assert levels(read(tmp_path)) == [0, 1, 2, 3]

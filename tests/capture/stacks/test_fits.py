@@ -1,0 +1,79 @@
+"""FITS images, cubes, extensions and folders."""
+
+import sys
+
+import numpy as np
+import pytest
+
+from framescope.capture.settings import SourceSettings
+from framescope.errors import SourceError
+from tests.capture import clips
+from tests.capture.lab_files import spots
+from tests.capture.reading import read
+
+fits = pytest.importorskip("astropy.io.fits")
+pytestmark = pytest.mark.filterwarnings("ignore::astropy.utils.exceptions.AstropyWarning")
+FRAMES = spots() // 2
+
+
+def write(path, data, *more, **cards):
+    header = fits.Header({key.replace("_", "-"): value for key, value in cards.items()})
+    fits.HDUList([fits.PrimaryHDU(None if data is None else data.copy(), header), *more]).writeto(path, overwrite=True)
+    return path
+
+
+@pytest.mark.parametrize("name", ["a.fits", "a.dat", "a.fits.gz"])
+@pytest.mark.parametrize("dtype", [np.uint16, np.int16, np.int32, np.float32])
+def test_a_cube_keeps_its_counts_and_times(tmp_path, dtype, name):
+    path = write(tmp_path / name, FRAMES.astype(dtype), CTYPE3="TIME", CDELT3=20, CUNIT3="ms")
+    got = read(path, frames=(3, None))
+    np.testing.assert_array_equal(got.images, FRAMES[3:])
+    assert (got.times, got.warnings) == ([0.06, 0.08, 0.1], [])
+
+
+def test_a_compressed_cube(tmp_path):
+    got = read(write(tmp_path / "a.fits.fz", None, fits.CompImageHDU(FRAMES)))
+    np.testing.assert_array_equal(got.images, FRAMES)
+    assert got.warnings == []
+
+
+def test_extensions_are_frames_or_channels_by_their_names(tmp_path):
+    parts = []
+    for second, frame in zip((0, 1, 3), FRAMES, strict=False):
+        date = fits.Header({"DATE-OBS": f"2024-01-31T12:00:0{second}.5"})
+        parts += [fits.ImageHDU(frame, date, "SCI"), fits.ImageHDU(frame + 1, date, "ERR")]
+    got = read(write(tmp_path / "a.fits", None, *parts))
+    np.testing.assert_array_equal(got.images, FRAMES[:3])
+    assert (got.times, "2 channels (SCI, ERR)" in got.warnings[0]) == ([0, 1, 3], True)
+    np.testing.assert_array_equal(read(tmp_path / "a.fits", source=SourceSettings(channel=1)).images, FRAMES[:3] + 1)
+
+
+def test_a_fourth_axis_holds_channels(tmp_path):
+    path = write(tmp_path / "a.fits", np.stack([FRAMES, FRAMES + 1], axis=1))
+    np.testing.assert_array_equal(read(path, source=SourceSettings(channel=1)).images, FRAMES + 1)
+
+
+def test_a_folder_is_timed_by_its_dates(tmp_path):
+    for number, clock in enumerate(["01-31T23:59:58.25", "01-31T23:59:59", "02-01T00:00:03"]):
+        write(tmp_path / f"light{number}.fit", FRAMES[number], DATE_OBS=f"2024-{clock}")
+    got = read(tmp_path)
+    np.testing.assert_array_equal(got.images, FRAMES[:3])
+    assert (got.times, got.warnings) == ([0, 0.75, 4.75], [])
+
+
+def test_a_cut_file_is_damaged(tmp_path):
+    got = read(clips.cut(write(tmp_path / "a.fits", FRAMES), 2880 + 3 * FRAMES[0].nbytes))
+    np.testing.assert_array_equal(got.images, FRAMES[:3])
+    assert got.damaged
+    got = read(clips.cut(write(tmp_path / "a.fits", FRAMES[0], fits.ImageHDU(FRAMES[1])), 2 * 2880 + 400))
+    assert (len(got.images), got.damaged) == (1, True)
+
+
+def test_refusals(tmp_path, monkeypatch):
+    with pytest.raises(SourceError, match="no image"):
+        read(write(tmp_path / "a.fits", np.zeros(9)))
+    with pytest.raises(SourceError, match="largest frame size"):
+        read(write(tmp_path / "a.fits", np.zeros((1, 20_000), np.uint8)))
+    monkeypatch.setitem(sys.modules, "astropy.io", None)
+    with pytest.raises(SourceError, match=r"framescope\[fits\]"):
+        read(tmp_path / "a.fits")

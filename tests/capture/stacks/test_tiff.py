@@ -1,0 +1,223 @@
+"""TIFF: its layouts and compressions, and the stacks of ImageJ, OME, Zeiss and MetaMorph."""
+
+import struct
+import tracemalloc
+
+import cv2
+import numpy as np
+import pytest
+import tifffile
+
+from framescope.capture.settings import SourceSettings
+from framescope.errors import SourceError
+from tests.capture import clips
+from tests.capture.lab_files import spots
+from tests.capture.reading import read
+
+FRAMES = spots()
+CHANNELS = np.stack([FRAMES, FRAMES // 2], axis=1)
+SECOND = SourceSettings(channel=1)
+
+
+def write(path, data, **options):
+    tifffile.imwrite(path, data, **{"photometric": "minisblack", "metadata": None} | options)
+    return path
+
+
+def same(got, frames):
+    np.testing.assert_array_equal(got.images, frames)
+    return got
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"compression": name} for name in ("lzw", "zlib", "packbits", "lzma", "zstd", "png", "jpeg2000")),
+        {"compression": "lzw", "predictor": True, "rowsperstrip": 5},
+        {"tile": (16, 16)},
+        {"bigtiff": True, "byteorder": ">"},
+        {"metadata": {}},
+        {"metadata": {}, "truncate": True},
+        {"volumetric": True, "tile": (2, 16, 16)},
+    ],
+    ids=str,
+)
+def test_every_layout_under_any_name(tmp_path, options):
+    path = write(tmp_path / "a.dat", FRAMES, **options)
+    assert same(read(path), FRAMES).warnings == []
+    same(read(path, frames=(4, None)), FRAMES[4:])
+
+
+@pytest.mark.parametrize(
+    ("options", "tolerance"),
+    [({}, 0), ({"planarconfig": "separate"}, 0), ({"compression": "jpeg"}, 3), ({"photometric": "separated"}, 1)],
+    ids=str,
+)
+def test_colour(tmp_path, options, tolerance):
+    rgb = spots(1, np.uint8)[0][..., None] // np.uint8([1, 2, 4])
+    stored = rgb.transpose(2, 0, 1) if "planarconfig" in options else rgb
+    stored = np.dstack([255 - rgb, 0 * rgb[..., 0]]) if "photometric" in options else stored
+    got = read(write(tmp_path / "a.tif", stored, **{"photometric": "rgb"} | options))
+    np.testing.assert_allclose(got.images[0], cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), atol=tolerance)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_orientation_is_applied_as_opencv_does(tmp_path, orientation):
+    path = write(tmp_path / "a.tif", spots(1, np.uint8)[0], extratags=[(274, "H", 1, orientation)])
+    same(read(path), [cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH)])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"imagej": True, "metadata": {"axes": "TCYX", "finterval": 250, "tunit": "ms"}},
+        {"imagej": True, "metadata": {"axes": "TCYX", "finterval": 0.25}, "truncate": True, "byteorder": ">"},
+        {"imagej": True, "metadata": {"axes": "TCYX", "finterval": 0.25}, "compression": "zlib"},
+        {"ome": True, "metadata": {"axes": "TCYX", "TimeIncrement": 250, "TimeIncrementUnit": "ms"}},
+        {"ome": True, "metadata": {"axes": "TCYX", "Plane": {"DeltaT": [7 + n / 8 for n in range(12)]}}},
+    ],
+    ids=["imagej", "one page", "deflated", "ome", "ome planes"],
+)
+def test_channels_are_chosen_and_the_stated_interval_is_used(tmp_path, options):
+    path = write(tmp_path / "a.tif", CHANNELS, **options)
+    (warning,) = same(read(path), FRAMES).warnings
+    assert "2 channels" in warning
+    got = same(read(path, source=SECOND, frames=(4, None)), FRAMES[4:] // 2)
+    assert (got.times, got.warnings, got.info.frame_count) == ([1, 1.25], [], 6)
+    with pytest.raises(SourceError, match="has channels 0 to 1"):
+        read(path, source=SourceSettings(channel=2))
+
+
+@pytest.mark.parametrize("ome", [False, True])
+def test_channels_may_come_first_and_slices_are_named(tmp_path, ome):
+    data = CHANNELS.reshape(3, 2, 2, 24, 32).transpose(2, 1, 0, 3, 4)
+    got = same(read(write(tmp_path / "a.tif", data, ome=ome, metadata={"axes": "CZTYX"}), source=SECOND), FRAMES // 2)
+    assert "3 times of 2 slices" in got.warnings[0]
+
+
+def behind_one_page(path, frames, **options):
+    """Adds the later frames to the pixels of a page that ends its file."""
+    write(path, frames[0], **options)
+    with path.open("ab") as file:
+        file.write(frames[1:].tobytes())
+    return path
+
+
+def test_imagej_behind_one_page_whole_and_cut(tmp_path):
+    path = behind_one_page(tmp_path / "a.tif", FRAMES, description="ImageJ=1.54f\nimages=6\n")
+    assert same(read(path), FRAMES).warnings == []
+    assert same(read(clips.cut(path, path.stat().st_size - 2000)), FRAMES[:4]).damaged
+
+
+def test_metamorph(tmp_path):
+    moments = [(2_460_000, 86_399_000 + 400 * n) for n in range(3)] + [(2_460_001, 200 + 400 * n) for n in range(3)]
+    planes = b"".join(struct.pack("<6I", 0, 1, *moment, *moment) for moment in moments)
+    tags = [(33628, "I", 2, (0, 1)), (33629, "B", len(planes), planes)]
+    path = behind_one_page(tmp_path / "a.stk", FRAMES, extratags=tags)
+    entry = struct.pack("<2HI", 33629, 1, len(planes))
+    path.write_bytes(path.read_bytes().replace(entry, struct.pack("<2HI", 33629, 5, 6)))
+    got = same(read(path), FRAMES)
+    assert (got.times, got.warnings) == ([0, 0.4, 0.8, 1.2, 1.6, 2], [])
+
+
+def test_zeiss_lsm(tmp_path):
+    info = np.zeros(1, tifffile.TIFF.CZ_LSMINFO)
+    sizes = {"DimensionX": 32, "DimensionY": 24, "DimensionZ": 1, "DimensionChannels": 3, "DimensionTime": 6}
+    for key, value in (sizes | {"MagicNumber": 67127628, "StructureSize": info.nbytes, "TimeIntervall": 2}).items():
+        info[key] = value
+    with tifffile.TiffWriter(tmp_path / "a.lsm") as writer:
+        for number, planes in enumerate(CHANNELS[:, [0, 1, 0]]):
+            tags = [] if number else [(34412, "B", info.nbytes, info.tobytes())]
+            writer.write(planes, photometric="rgb", planarconfig="separate", extratags=tags, metadata=None)
+            writer.write(np.zeros((8, 8, 3), np.uint8), subfiletype=1, metadata=None)
+    got = same(read(tmp_path / "a.lsm", source=SECOND), FRAMES // 2)
+    assert (got.times[5], got.warnings) == (10, [])
+
+
+def test_the_series_of_ome_are_tracks(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as writer:
+        for frames in (FRAMES, FRAMES[:5] + 1):
+            writer.write(frames, metadata={"axes": "TYX"})
+    assert "source.track" in same(read(tmp_path / "a.ome.tif"), FRAMES).warnings[0]
+    same(read(tmp_path / "a.ome.tif", source=SourceSettings(track=1)), FRAMES[:5] + 1)
+
+
+def test_ome_in_several_files_gives_each_plane_once(tmp_path):
+    parts = "".join(
+        f'<TiffData FirstC="{c}" IFD="0" PlaneCount="6"><UUID FileName="c{c}.tif">urn:uuid:{c}</UUID></TiffData>'
+        for c in range(2)
+    )
+    pixels = 'DimensionOrder="XYTZC" Type="uint16" SizeX="32" SizeY="24" SizeZ="1" SizeC="2" SizeT="6"'
+    for c in range(2):
+        xml = f'<?xml version="1.0"?><OME UUID="urn:uuid:{c}"><Image><Pixels {pixels}>{parts}</Pixels></Image></OME>'
+        write(tmp_path / f"c{c}.tif", CHANNELS[:, c], description=xml)
+    assert same(read(tmp_path, source=SECOND), FRAMES // 2).warnings == []
+    (tmp_path / "c1.tif").unlink()
+    with pytest.raises(SourceError, match="missing"):
+        read(tmp_path / "c0.tif", source=SECOND)
+
+
+@pytest.mark.parametrize("photometric", ["palette", "miniswhite"])
+def test_a_display_table_is_not_analysed(tmp_path, photometric):
+    frames = spots(3, np.uint8)
+    blue = np.uint16([0, 0, 257])[:, None] * np.arange(256, dtype=np.uint16) if photometric == "palette" else None
+    description = "ImageJ=1.54f\nimages=3\n"
+    path = write(tmp_path / "a.tif", frames, photometric=photometric, colormap=blue, description=description)
+    assert same(read(path), frames).warnings == []
+
+
+@pytest.mark.parametrize("metadata", [None, {}])
+def test_thumbnails_are_skipped(tmp_path, metadata):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as writer:
+        for frame in FRAMES:
+            writer.write(frame[::4, ::4], subfiletype=1, metadata=metadata)
+            writer.write(frame, metadata=metadata)
+    assert same(read(tmp_path / "a.tif"), FRAMES).warnings == []
+    same(read(tmp_path / "a.tif", frames=(5, None)), FRAMES[5:])
+
+
+@pytest.mark.parametrize("fault", ["garbage", "no bytes"])
+def test_a_page_that_does_not_unpack_is_damage(tmp_path, capfd, fault):
+    frames = spots(dtype=np.uint8)
+    path = write(tmp_path / "a.tif", frames, compression="zlib", rowsperstrip=12)
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        page = tiff.pages[3]
+        if fault == "no bytes":
+            page.tags["StripByteCounts"].overwrite((page.databytecounts[0], 0))
+    if fault == "garbage":
+        clips.zero(path, page.dataoffsets[1] + 10, 40)
+    got = same(read(path, fps=1), frames[[0, 1, 2, 4, 5]])
+    assert (got.damaged, got.times, capfd.readouterr().err) == (True, [0, 1, 2, 4, 5], "")
+
+
+@pytest.mark.parametrize(
+    ("tag", "value", "cause"),
+    [("Compression", 32809, "compression, THUNDERSCAN"), ("PhotometricInterpretation", 32803, "raw sensor")],
+)
+def test_refusals(tmp_path, tag, value, cause):
+    with tifffile.TiffFile(write(tmp_path / "a.tif", FRAMES[0]), mode="r+") as tiff:
+        tiff.pages[0].tags[tag].overwrite(value)
+    with pytest.raises(SourceError, match=cause):
+        read(tmp_path / "a.tif")
+
+
+def test_a_folder_of_stacks_gives_every_page(tmp_path):
+    for name, frames in (("left", FRAMES[:4]), ("right", FRAMES[4:])):
+        write(tmp_path / f"{name}.tif", frames, imagej=True, metadata={"axes": "TYX", "finterval": 2})
+    got = same(read(tmp_path), FRAMES)
+    assert (got.times, got.info.frame_count, got.warnings) == ([0, 2, 4, 6, 8, 10], 6, [])
+    assert [frame.file for frame in got.frames[3:5]] == ["left.tif", "right.tif"]
+    same(read(tmp_path, frames=(5, None)), FRAMES[5:])
+
+
+def test_a_long_stack_is_not_held_in_memory(tmp_path):
+    layout = {"imagej": True, "truncate": True, "metadata": {"axes": "TYX"}}
+    stack = tifffile.memmap(tmp_path / "a.tif", shape=(400, 512, 512), dtype=np.uint8, **layout)
+    stack[399] = 7
+    stack.flush()
+    tracemalloc.start()
+    got = read(tmp_path / "a.tif", frames=(398, None))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert ([image.max() for image in got.images], got.numbers) == ([0, 7], [398, 399])
+    assert peak < stack.nbytes / 4
