@@ -61,19 +61,28 @@ INLINE int2 solve(int3 inverse, int2 mismatch)
     return (int2)((int)((x + (1L << (bits - 1))) >> bits), (int)((y + (1L << (bits - 1))) >> bits));
 }
 
-// Improves *shift on one level, for the window round the pixel `centre`. False if the window has no texture.
+// Whether the second picture has the window's gradients where `sums` were taken, at a third of their strength or more.
+// The steps come to rest somewhere even in unrelated noise, and often find their way back from there.
+INLINE bool looks_alike(int3 products, int8 sums)
+{
+    const long across = (long)sums.s1 - sums.s0 + sums.s3 - sums.s2, down = (long)sums.s6 - sums.s4 + sums.s7 - sums.s5;
+    return 3 * (across + down) * (1 << GRADIENT_BITS) >= 2 * ((long)products.x + products.z);
+}
+
+// Improves *shift on one level, for the window round the pixel `centre`. Returns whether it found its like.
 INLINE bool refine(Window *window, Level first, Level second, int2 centre, int last_step, int2 *shift)
 {
     const int8 own = take_window(window, first, centre);
     const bool is_textured = has_texture(own.s012);
     const int3 inverse = is_textured ? inverse_of(own.s012) : (int3)0;
     int2 position = centre * ONE_PIXEL + *shift, step_before = 0;
+    int8 sums = 0;
     int steps = 0;
     bool goes_on = is_textured && lies_within(position, second.width, second.height, RADIUS * ONE_PIXEL);
 
     while (goes_on) {
         const int2 pixel = position >> SUBPIXEL_BITS;
-        const int8 sums = correlate(window, second, pixel);
+        sums = correlate(window, second, pixel);
         do {
             const int2 fraction = position & (ONE_PIXEL - 1);
             const int2 step = solve(inverse, own.s34 - (int2)(blend(sums.lo, fraction), blend(sums.hi, fraction)));
@@ -87,11 +96,11 @@ INLINE bool refine(Window *window, Level first, Level second, int2 centre, int l
         } while (goes_on && position.x >> SUBPIXEL_BITS == pixel.x && position.y >> SUBPIXEL_BITS == pixel.y);
     }
     *shift = position - centre * ONE_PIXEL;
-    return is_textured;
+    return is_textured && looks_alike(own.s012, sums);
 }
 
 // Follows a point from one pyramid to the next and back. Returns where it went, and in .z whether it was found:
-// it stayed in the picture, and came back to within `tolerance` of its start.
+// it was matched both ways, stayed in the picture, and came back to within `tolerance` of its start.
 //
 // The window is centred on the pixel nearest the point, so the first picture is never interpolated.
 INLINE int3 follow_and_check(Window *window, __global const uchar *before, __global const uchar *after,
@@ -103,18 +112,18 @@ INLINE int3 follow_and_check(Window *window, __global const uchar *before, __glo
 
     NO_UNROLL for (int is_backward = 0; is_backward < 2 && is_found; is_backward++) {
         int2 shift = 0;
-        bool is_textured = false;
+        bool is_matched = false;
         NO_UNROLL for (int index = level_count - 1; index >= 0; index--) {
             const Level first = level_of(is_backward ? after : before, levels[index]);
             const Level second = level_of(is_backward ? before : after, levels[index]);
             const int2 nearest = ((point >> index) + ONE_PIXEL / 2) >> SUBPIXEL_BITS;
             const int2 centre = (int2)(clamped(nearest.x, first.width), clamped(nearest.y, first.height));
             shift *= 2;
-            is_textured = refine(window, first, second, centre, index ? LAST_COARSE_STEP : LAST_STEP, &shift);
+            is_matched = refine(window, first, second, centre, index ? LAST_COARSE_STEP : LAST_STEP, &shift);
         }
         point += shift;
         end = is_backward ? end : point;
-        is_found = is_found && is_textured && lies_within(end, width, height, ONE_PIXEL / 2);
+        is_found = is_found && is_matched && lies_within(end, width, height, ONE_PIXEL / 2);
     }
     return (int3)(end, is_found && squared_length(point - start) <= (long)tolerance * tolerance);
 }

@@ -69,11 +69,11 @@ def track(before: Image, after: Image, starts: Integers, most_levels: int, toler
     inside = np.flatnonzero(_lies_within(starts, size, ONE_PIXEL // 2))
     for begin in range(0, len(inside), _POINTS_AT_ONCE):
         some = inside[begin : begin + _POINTS_AT_ONCE]
-        ends, is_textured = _follow(first, second, starts[some])
-        returns, is_textured_after = _follow(second, first, ends)
+        ends, is_matched = _follow(first, second, starts[some])
+        returns, is_matched_back = _follow(second, first, ends)
         came_back = _squared_length(returns - starts[some]) <= tolerance**2
         tracks[some, 2:4] = ends
-        tracks[some, 4] = is_textured & is_textured_after & _lies_within(ends, size, ONE_PIXEL // 2) & came_back
+        tracks[some, 4] = is_matched & is_matched_back & _lies_within(ends, size, ONE_PIXEL // 2) & came_back
     return tracks
 
 
@@ -105,16 +105,22 @@ class _Level:
         rows = pixels[:, :, :-1] * (ONE_PIXEL - x) + pixels[:, :, 1:] * x
         return np.asarray(rows[:, :-1] * (ONE_PIXEL - y) + rows[:, 1:] * y)
 
+    def slopes(self, positions: Integers) -> Integers:
+        """Twice the gradients of that interpolation, midway between its pixels, as (point, axis, y, x)."""
+        pixels = self.squares(positions // ONE_PIXEL - RADIUS, SIDE + 1)
+        across, down = np.diff(pixels, axis=2), np.diff(pixels, axis=1)
+        return np.stack([across[:, :-1] + across[:, 1:], down[:, :, :-1] + down[:, :, 1:]], axis=1)
+
 
 def _follow(first: list[_Level], second: list[_Level], points: Integers) -> tuple[Integers, NDArray[np.bool_]]:
-    """Where the points went, and whether their windows have texture on the finest level."""
+    """Where the points went, and whether their windows were matched on the finest level."""
     shifts = np.zeros_like(points)
     for index in reversed(range(len(first))):
         nearest = ((points >> index) + ONE_PIXEL // 2) // ONE_PIXEL
         centres = nearest.clip(0, np.array(first[index].size) - 1)
         last_step = _LAST_COARSE_STEP if index else _LAST_STEP
-        shifts, is_textured = _refine(first[index], second[index], centres, 2 * shifts, last_step)
-    return points + shifts, is_textured
+        shifts, is_matched = _refine(first[index], second[index], centres, 2 * shifts, last_step)
+    return points + shifts, is_matched
 
 
 def _refine(
@@ -129,18 +135,21 @@ def _refine(
 
     positions = centres * ONE_PIXEL + shifts
     steps_before = np.zeros_like(positions)
+    slopes = np.zeros_like(xx)
     goes_on = is_textured.copy()
     for count in range(_MAX_STEPS):
         active = np.flatnonzero(goes_on & _lies_within(positions, second.size, RADIUS * ONE_PIXEL))
         if not len(active):
             break
         found = _round_off(np.einsum("nayx,nyx->na", gradients[active], second.sample(positions[active])), 20)
+        slopes[active] = np.einsum("nayx,nayx->n", gradients[active], second.slopes(positions[active]))
         steps = _round_off(np.einsum("abn,nb->na", inverse[:, :, active], own[active] - found), 30)
         swings = (count > 0) & (_squared_length(steps + steps_before[active]) <= last_step**2)
         positions[active] += np.where(swings[:, None], steps >> 1, steps)
         steps_before[active] = steps
         goes_on[active] = ~swings & (_squared_length(steps) > last_step**2)
-    return positions - centres * ONE_PIXEL, is_textured
+    looks_alike = 3 * 16 * slopes >= 2 * (xx + yy)
+    return positions - centres * ONE_PIXEL, is_textured & looks_alike
 
 
 def _lies_within(positions: Integers, size: tuple[int, int], beyond: int) -> NDArray[np.bool_]:

@@ -42,8 +42,10 @@ def result_of(tracks: NDArray[np.int32] | None, settings: FlowSettings, region: 
     left, top, width, height = region
     is_chosen = tracks[:, 0] >= 0
     is_found = tracks[:, 4] > 0
-    followed = tracks[is_found, :4] / ONE_PIXEL
-    starts, ends = followed.view(np.complex128).T - complex(width - 1, height - 1) / 2
+    # `compress` picks rows several times as fast as a mask does. Each row becomes two complex numbers, x + iy.
+    followed = (tracks.compress(is_found, axis=0)[:, :4] / ONE_PIXEL).view(np.complex128)
+    centre = complex(width - 1, height - 1) / 2
+    starts, ends = followed[:, 0] - centre, followed[:, 1] - centre
     motion, agrees = fit_motion(starts, ends, settings.tolerance)
     is_tracked = is_found.copy()
     is_tracked[is_found] = agrees
@@ -52,7 +54,7 @@ def result_of(tracks: NDArray[np.int32] | None, settings: FlowSettings, region: 
     tracked = int(np.count_nonzero(agrees)) / max(chosen, 1)
     if motion and (tracked < settings.min_tracked or _is_one_patch(starts[agrees])):
         motion = None
-    in_frame = (followed + np.array([left, top, left, top])).astype(np.float32)
+    in_frame = (followed + complex(left, top)).view(np.float64).astype(np.float32)
     return FlowResult(
         chosen=chosen,
         tracked=tracked if has_before else None,
@@ -61,9 +63,9 @@ def result_of(tracks: NDArray[np.int32] | None, settings: FlowSettings, region: 
         shift=abs(motion.shift) if motion else None,
         rotation=math.degrees(cmath.phase(motion.factor)) if motion else None,
         scale=abs(motion.factor) if motion else None,
-        points=in_frame[agrees],
-        outliers=in_frame[~agrees],
-        lost=tracks[is_chosen & ~is_found, :2] // ONE_PIXEL + np.array([left, top], np.int32),
+        points=in_frame.compress(agrees, axis=0),
+        outliers=in_frame.compress(~agrees, axis=0),
+        lost=tracks.compress(is_chosen & ~is_found, axis=0)[:, :2] // ONE_PIXEL + np.array([left, top], np.int32),
         cells_chosen=is_chosen.reshape(-1, settings.per_cell).sum(axis=1, dtype=np.uint8),
         cells_tracked=is_tracked.reshape(-1, settings.per_cell).sum(axis=1, dtype=np.uint8),
     )
