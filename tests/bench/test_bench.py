@@ -5,6 +5,7 @@ import pytest
 
 import framescope as fs
 from framescope.bench import compare, peer
+from tests.functions.flow.scenes import scene
 from tests.images import picture
 
 
@@ -29,3 +30,13 @@ def test_no_ratio_when_the_two_sides_disagree(function, monkeypatch):
         row = compare.compare(pipeline, [picture(60, 50)], function, 0.001, umat=False)
     assert row.ratio is None
     assert row.notes == [f"no ratio against OpenCV's CPU path: its {function} gave other results"]
+
+
+def test_flow_has_a_ratio_only_when_the_tracks_agree():
+    frames = [scene(), scene(2.5)]
+    with fs.Pipeline(compare.config_of("flow"), device="reference") as pipeline:
+        ours = list(pipeline.run(frames))
+    for second, is_same in [(frames[1], True), (scene(2.7), False)]:
+        theirs = peer.Peer(("flow",), umat=False)
+        assert theirs.disagreement(frames[0], ours[0]) is None
+        assert (theirs.disagreement(second, ours[1]) is None) == is_same

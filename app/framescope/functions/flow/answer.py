@@ -23,7 +23,7 @@ def answer_of(settings: FlowSettings, measured: Measurements) -> list[AnswerItem
     if lowest is None:
         return [Row("tracked", "unknown; it takes two frames of one size in a row")]
     tracked = float(measured.known("tracked").mean())
-    chosen = measured["chosen"][~np.isnan(measured["tracked"])].mean()
+    chosen = measured.known("chosen").mean()
     text = (
         f"{tracked:.0%} of {chosen:,.0f} corners a frame, "
         f"lowest {lowest.value:.0%} in {measured.frame_name(lowest.frame)}"

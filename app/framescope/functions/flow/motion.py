@@ -15,7 +15,7 @@ MIN_POINTS = 6  # two always fit a motion, and a few more can by chance
 # The pairs of points that propose a motion, and the points that judge the proposals, as fractions of the way through
 # the list. Multiples of irrational numbers spread evenly, and unlike random ones they are the same on every run.
 _PAIRS = np.outer([0.7548776662466927, 0.5698402909980532], np.arange(1, 65)) % 1
-_JUDGES = np.arange(48) * 0.6180339887498949 % 1
+_JUDGES = np.arange(64) * 0.6180339887498949 % 1
 
 _REFITS = 2
 _LEAST_LIMIT = 0.1  # pixels; tracking is no more exact than this, so a closer point is never an outlier

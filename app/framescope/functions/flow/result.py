@@ -3,11 +3,12 @@
 import cmath
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.base.fields import array, scalar
+from framescope.base.fields import array, fields_of, scalar
 from framescope.base.settings import Region
 from framescope.functions.flow.motion import Positions, fit_motion
 from framescope.functions.flow.settings import FlowSettings
@@ -20,7 +21,7 @@ _ENDS = ("x0", "y0", "x1", "y1")
 
 @dataclass(frozen=True, eq=False)
 class FlowResult:
-    chosen: int = scalar(int, "Corners chosen in the frame before.")
+    chosen: int | None = scalar(int, "Corners chosen in the frame before.")
     tracked: float | None = scalar(float, "The share of them that were followed, and agree with one motion.")
     dx: float | None = scalar(float, "Pixels that the picture's centre moved to the right.", tolerance=_TOLERANCE)
     dy: float | None = scalar(float, "Pixels that it moved down.", tolerance=_TOLERANCE)
@@ -36,9 +37,8 @@ class FlowResult:
 
 def result_of(tracks: NDArray[np.int32] | None, settings: FlowSettings, region: Region) -> FlowResult:
     """`tracks` has `per_cell` rows for each cell, in the region's coordinates. None if there is no frame before."""
-    has_before = tracks is not None
     if tracks is None:
-        tracks = np.full((math.prod(settings.grid) * settings.per_cell, 5), -1, np.int32)
+        return _unknown()
     left, top, width, height = region
     is_chosen = tracks[:, 0] >= 0
     is_found = tracks[:, 4] > 0
@@ -57,7 +57,7 @@ def result_of(tracks: NDArray[np.int32] | None, settings: FlowSettings, region: 
     in_frame = (followed + complex(left, top)).view(np.float64).astype(np.float32)
     return FlowResult(
         chosen=chosen,
-        tracked=tracked if has_before else None,
+        tracked=tracked,
         dx=motion.shift.real if motion else None,
         dy=motion.shift.imag if motion else None,
         shift=abs(motion.shift) if motion else None,
@@ -69,6 +69,15 @@ def result_of(tracks: NDArray[np.int32] | None, settings: FlowSettings, region: 
         cells_chosen=is_chosen.reshape(-1, settings.per_cell).sum(axis=1, dtype=np.uint8),
         cells_tracked=is_tracked.reshape(-1, settings.per_cell).sum(axis=1, dtype=np.uint8),
     )
+
+
+def _unknown() -> FlowResult:
+    """Every scalar is missing, and every array is empty."""
+    values: dict[str, Any] = {}
+    for name, info in fields_of(FlowResult).items():
+        shape = (0, len(info.columns)) if info.columns else (0,)
+        values[name] = np.empty(shape, info.dtype) if info.kind == "array" else None
+    return FlowResult(**values)
 
 
 def _is_one_patch(points: Positions) -> bool:
