@@ -1,4 +1,4 @@
-// Vector operations for the CPU style. Only this file and products.h use compiler extensions.
+// Vector operations for the CPU style. Only this file, products.h and shorts.h use compiler extensions.
 //
 // Some PoCL builds make a real call of every built-in (vload, convert, sqrt), which doubles a kernel's time.
 // With Clang on a real CPU these macros give the instruction itself; elsewhere they fall back to standard OpenCL C.
