@@ -127,15 +127,17 @@ class Measures(Function[MeasuresSettings, MeasuresResult]):
 
 def _declare_scene(plan: Plan, view: View) -> Output:
     grid = grid_of(view.width, view.height)
-    blocks = divide_up(view.width, BLOCK) * divide_up(view.height, BLOCK)
+    block_rows = divide_up(view.height, BLOCK)
+    blocks = divide_up(view.width, BLOCK) * block_rows
     dark, tolerance = footage.block_limits(plan.bits)
-    energy, energy_bytes = ("int", 4) if view.type_name == "uchar" else ("long", 8)
-    program = plan.program("measures", PIXEL=view.type_name, ENERGY=energy)
+    bin_type, energy, energy_bytes = ("short", "int", 4) if view.type_name == "uchar" else ("int", "long", 8)
+    program = plan.program("blocks", PIXEL=view.type_name, BIN=bin_type, ENERGY=energy)
+    groups = plan.groups(block_rows) if plan.style == "cpu" else plan.items(blocks)
     sums, energies = plan.remembered(4 * blocks), plan.scratch(4 * energy_bytes * blocks)
     scene = plan.output(np.int64, len(Scene._fields))
-    plan.launch(program, "measure_blocks", plan.items(blocks), view=view, sums=sums, energies=energies)
+    plan.launch(program, "measure_blocks", groups, view=view, sums=sums, energies=energies)
     plan.launch(
-        program,
+        plan.program("scene", ENERGY=energy),
         "measure_scene",
         plan.items(grid.columns * grid.rows),
         view=view,

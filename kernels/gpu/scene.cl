@@ -1,7 +1,9 @@
-// Sums up a grid of cells in a few integers. reference/scene.py defines the same numbers, and gives the reasons.
-// One work-group does it, with an item for each cell.
+// Gathers the blocks into a grid of cells, and sums that up in a few integers.
+// reference/scene.py defines the same numbers, and gives the reasons.
+#include "common.h"
+#include "blocks.h"
 
-#define BLOCK 8
+#define WEIGHT_SHIFT 6
 #define GRID_SIDE 16
 #define ONE 65536  // of a ratio in fixed point
 #define SLOPE_OF_NOISE 4
@@ -199,4 +201,68 @@ INLINE void describe_scene(__local Workspace *work, int columns, int rows, int b
         scene[LEAST_BRIGHTENING] = least_brightening;
         scene[LEAST_DARKENING] = least_darkening;
     }
+}
+
+// The blocks from .x up to .y and from .z up to .w, of which the first `inner` along each axis have their full reach.
+// `shift` brings an energy to the scale of 8 bits.
+INLINE Cell gather_cell(__global const int *sums, __global const int *sums_before, __global const energy4 *energies,
+                        int pitch, int4 blocks, int2 inner, int shift)
+{
+    int darkest = INT_MAX, brightest = 0, change = 0, count = 0;
+    long total = 0, total_before = 0, slope = 0, noise = 0, weights = 0, edge_slope = 0, edge_curve = 0;
+    for (int y = blocks.z; y < blocks.w; y++) {
+        for (int x = blocks.x; x < blocks.y; x++) {
+            const int sum = sums[y * pitch + x], sum_before = sums_before[y * pitch + x];
+            change = MAX(change, MAX(sum - sum_before, sum_before - sum));
+            if (x >= inner.x || y >= inner.y)
+                continue;
+            const energy4 energy = energies[y * pitch + x];
+            const long weight = energy.s0 >> (shift + WEIGHT_SHIFT);
+            count++;
+            total += sum;
+            total_before += sum_before;
+            darkest = MIN(darkest, sum);
+            brightest = MAX(brightest, sum);
+            slope += energy.s0;
+            noise += energy.s2;
+            weights += weight;
+            edge_slope += weight * (energy.s0 >> shift);
+            edge_curve += weight * (energy.s1 >> shift);
+        }
+    }
+    Cell cell;
+    cell.slope = slope;
+    cell.noise = noise;
+    cell.level = total / MAX(count, 1);
+    cell.level_before = total_before / MAX(count, 1);
+    cell.darkest = count ? darkest : 0;
+    cell.brightest = brightest;
+    cell.change = change;
+    cell.block_noise = (noise >> shift) / MAX(count, 1);
+    cell.edge_slope = edge_slope / MAX(weights, 1);
+    cell.edge_curve = edge_curve / MAX(weights, 1);
+    return cell;
+}
+
+// One work-group for each frame, with an item for each cell. The cells share out the `across` × `down` blocks that have
+// their full reach, and the last ones take those at the edges too.
+GROUP_KERNEL void measure_scene(WITH_BEFORE(int, sums), PER_FRAME(const energy4, energies), int width, int height,
+                                int across, int down, int columns, int rows, int bits, int dark, int tolerance,
+                                PER_FRAME(long, scene))
+{
+    SELECT_WITH_BEFORE(sums);
+    SELECT_FRAME(energies);
+    SELECT_FRAME(scene);
+    __local Workspace workspace;
+    const int item = get_local_id(0), column = item % columns, row = item / columns;
+    if (row < rows) {
+        const int pitch = (width + BLOCK - 1) / BLOCK;
+        const int right = column == columns - 1 ? pitch : (column + 1) * across / columns;
+        const int bottom = row == rows - 1 ? (height + BLOCK - 1) / BLOCK : (row + 1) * down / rows;
+        const int4 blocks = (int4)(column * across / columns, right, row * down / rows, bottom);
+        workspace.cells[item] =
+            gather_cell(sums, sums_before, energies, pitch, blocks, (int2)(across, down), 2 * (bits - 8));
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    describe_scene(&workspace, columns, rows, bits, dark, tolerance, scene);
 }
