@@ -18,7 +18,7 @@ import framescope as fs
 from benchmarks.accuracy.drawn_beams import DrawnBeam, exposed
 
 SHAPE = (300, 400)
-SEED = 2718  # the method was not tuned on this one
+SEED = 31415  # the method was not tuned on this one
 PICTURES = 20  # of each kind of beam
 
 

@@ -98,7 +98,9 @@ def test_a_spot_is_found_on_a_slope_that_outshines_it(sigma):
 
 
 @pytest.mark.parametrize("amplitude", [20_000, 150_000])
-@pytest.mark.parametrize("beam", [DrawnBeam(55.3, 35.6, (28, 22), 30), DrawnBeam(93.3, 40.6, (6, 6))])
+@pytest.mark.parametrize(
+    "beam", [DrawnBeam(55.3, 35.6, (28, 22), 30), DrawnBeam(53, 37, (25, 17), 67), DrawnBeam(93.3, 40.6, (6, 6))]
+)
 def test_a_beam_that_the_region_cuts_is_flagged_and_still_centred(beam, amplitude):
     spot = find(exposed(amplitude * beam.light((80, 100))))
     assert spot.at_edge

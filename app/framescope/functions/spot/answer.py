@@ -91,4 +91,6 @@ def _profile(measured: Measurements) -> list[AnswerItem]:
         for profile, label in ((example.profile_x, "along x"), (example.profile_y, "along y"))
     ]
     title = f"Beam profile in {measured.frame_name(measured.example_frame)}"
+    if example.saturated:
+        title += ", which is saturated"
     return [Plot(title, f"from the centre ({unit})", "counts in a column or row", curves)]

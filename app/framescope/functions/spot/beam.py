@@ -88,37 +88,43 @@ def _background_of(grid: Grid, start: Ellipse) -> Background:
 
 
 def _beam_on(grid: Grid, background: Background, start: Ellipse, place: Place, min_snr: float) -> Beam | None:
-    top = place.top
+    """None if this grid is too small for the beam, or shows none."""
     ellipse = _grow(grid, background, start)
-    if ellipse is None:
+    if ellipse and not _holds(grid, ellipse, APERTURE, to_the_edge=True):
         return None
-    if background.unevenness and not background.curvature and _holds(grid, ellipse, APERTURE + 1, to_the_edge=False):
-        # The nearer the background is taken, the less its curvature matters.
-        distances = grid.distances(ellipse)
-        around = (distances > APERTURE**2) & (distances <= (2 * APERTURE) ** 2)
-        if np.count_nonzero(around) >= _LEAST_AROUND:
-            background = grid.background(around)
-            ellipse = _grow(grid, background, ellipse)
-    if ellipse is None or not _holds(grid, ellipse, APERTURE, to_the_edge=True):
-        return None
+    if ellipse and (around := _cells_around(grid, background, ellipse)) is not None:
+        background = grid.background(around)
+        ellipse = _grow(grid, background, ellipse)
 
-    at_edge, fitted = _is_cut(grid, background, ellipse, top), None
-    if at_edge and (fit := fit_gaussian(grid, background, ellipse, place)):
+    # A cut beam lights the rim. The background is then too high, which shrinks the moments or makes them negative.
+    cut = next((each for each in (ellipse, start) if each and _is_cut(grid, background, each, place.top)), None)
+    fitted = None
+    if cut and (fit := fit_gaussian(grid, background, cut, place)):
         fitted, background = fit
         if _fills(grid, fitted):
             return None
-        ellipse = _grow(grid, background, ellipse)
-    height = top - background.level
-    if ellipse is None or height < min_snr * background.noise:
+        ellipse = _grow(grid, background, fitted)
+
+    height = place.top - background.level
+    if not ellipse or height < min_snr * background.noise or not _holds(grid, ellipse, APERTURE, to_the_edge=True):
         return None
-    if at_edge:
+    if cut:
         # The beam itself makes the rim uneven. It must be the spot, though, and not a dim glow around it.
         is_beam = ellipse.power >= _LEAST_FULLNESS * height * 2 * math.pi * math.prod(ellipse.sigmas())
     else:
         is_beam = background.unevenness <= _MOST_UNEVENNESS * height
     if not is_beam or (background.unevenness and _has_strayed(grid, background, ellipse)):
         return None
-    return Beam(grid, background, ellipse, at_edge, fitted)
+    return Beam(grid, background, ellipse, cut is not None, fitted)
+
+
+def _cells_around(grid: Grid, background: Background, ellipse: Ellipse) -> Mask | None:
+    """A ring just outside the aperture, which suits an uneven background better than the rim. None if not needed."""
+    if not background.unevenness or background.curvature or not _holds(grid, ellipse, APERTURE + 1, to_the_edge=False):
+        return None
+    distances = grid.distances(ellipse)
+    around = (distances > APERTURE**2) & (distances <= (2 * APERTURE) ** 2)
+    return around if np.count_nonzero(around) >= _LEAST_AROUND else None
 
 
 def _grow(grid: Grid, background: Background, start: Ellipse) -> Ellipse | None:
@@ -183,8 +189,10 @@ def _is_cut(grid: Grid, background: Background, ellipse: Ellipse, top: int) -> b
     if min(left, right, above, below) >= 0:
         return False
     edges: Mask = np.zeros(grid.means.shape, bool)
-    for clearance, side in ((left, np.s_[:, 0]), (right, np.s_[:, -1]), (above, np.s_[0]), (below, np.s_[-1])):
-        edges[side] |= clearance < 0
+    edges[:, 0] |= left < 0 and grid.across.is_edge[0]
+    edges[:, -1] |= right < 0 and grid.across.is_edge[1]
+    edges[0] |= above < 0 and grid.down.is_edge[0]
+    edges[-1] |= below < 0 and grid.down.is_edge[1]
     edges &= grid.distances(ellipse) <= APERTURE**2
     brightest = grid.excess(background)[edges].max(initial=0)
     return bool(brightest > _EDGE_LIGHT * (top - background.level))
