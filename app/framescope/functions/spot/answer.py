@@ -25,18 +25,19 @@ def answer(measured: Measurements) -> list[AnswerItem]:
 
 def advice(measured: Measurements) -> list[str]:
     sentences = []
-    if count := np.count_nonzero(measured.known("saturated")):
+    if count := int(np.count_nonzero(measured.known("saturated"))):
         sentences.append(
             f"the spot is saturated in {counted(count, 'frame')}, where its diameters are too large and its power "
             "too low; shorten the exposure or dim the beam"
         )
-    if count := np.count_nonzero(measured.known("at_edge")):
+    if count := int(measured.known("at_edge").sum()):
         sentences.append(
             f"the region cuts the beam in {counted(count, 'frame')}, where its diameters and power are too low; "
             "widen the region or move the beam"
         )
     # A recording from before there were diameters has no `at_edge` either.
-    if count := np.count_nonzero((measured["found"] == 1) & np.isnan(measured["major"]) & (measured["at_edge"] >= 0)):
+    unsized = (measured["found"] == 1) & np.isnan(measured["major"]) & ~np.isnan(measured["at_edge"])
+    if count := int(unsized.sum()):
         sentences.append(
             f"the spot has no diameters in {counted(count, 'frame')}, where it is too faint or has no plain "
             "background around it"

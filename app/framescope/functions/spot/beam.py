@@ -34,7 +34,7 @@ class Beam:
 
     def signal(self) -> Floats:
         """Each cell's counts above the background."""
-        return self.grid.excess(self.background) * self.grid.areas
+        return np.asarray(self.grid.excess(self.background) * self.grid.areas)
 
     def power_noise(self) -> float:
         """The standard deviation of the power, over the power. That of every moment follows from it."""

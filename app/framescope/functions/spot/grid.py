@@ -89,7 +89,7 @@ class Grid:
 
     def excess(self, background: Background) -> Floats:
         """Each cell's mean above the background."""
-        return self.means - background.at(self.x, self.y)
+        return np.asarray(self.means - background.at(self.x, self.y))
 
     def rim(self) -> Mask:
         rim = np.ones(self.means.shape, bool)
@@ -103,7 +103,7 @@ class Grid:
         xx, yy = ellipse.xx + widening, ellipse.yy + widening
         determinant = xx * yy - ellipse.xy**2
         u, v = self.x - ellipse.x, self.y - ellipse.y
-        return (yy / determinant) * u * u + (xx / determinant * v - (2 * ellipse.xy / determinant) * u) * v
+        return np.asarray((yy * u * u + (xx * v - 2 * ellipse.xy * u) * v) / determinant)
 
     def variances_within(self) -> Floats:
         """Of each cell's pixels about their mean."""
