@@ -71,7 +71,7 @@ class Flow(Function[FlowSettings, FlowResult]):
     def shapes(settings: FlowSettings, result: FlowResult, width: int, height: int) -> list[Shape]:
         return [
             Points("lost corners", (255, 64, 64), result.lost, marker="cross"),
-            Vectors("flow", (255, 176, 32), result.outliers.reshape(-1, 2, 2)),
+            Vectors("other motion", (255, 176, 32), result.outliers.reshape(-1, 2, 2)),
             Vectors("flow", (64, 208, 255), result.points.reshape(-1, 2, 2)),
         ]
 

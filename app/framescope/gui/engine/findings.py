@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from framescope.analysis.analyser import LINE_COLOUR, TRACK_COLOUR, ZONE_COLOUR
 from framescope.analysis.places import Line
 from framescope.analysis.tracker import TRAIL_FRAMES
-from framescope.base.answers import Answer, Row
+from framescope.base.answers import Answer, AnswerItem, Row, counted
 from framescope.base.shapes import Boxes, Polyline, Shape
 from framescope.config.model import Config
 from framescope.gui.engine.history import History, Trace
@@ -52,8 +52,10 @@ class Findings:
     def answers(self) -> list[Answer]:
         """The counts and events first, since whoever has lines or rules is asking for those."""
         checks = self.summary.checks()
-        tables_first = replace(checks, items=sorted(checks.items, key=lambda item: isinstance(item, Row)))
-        return [self.summary.counts(), tables_first, *self.summary.functions.values()]
+        # The table lists every event, so a rule's own row need only count them.
+        items: list[AnswerItem] = [item for item in checks.items if not isinstance(item, Row)]
+        items += [replace(row, text=counted(int(row.value), "event")) if row.value else row for row in checks.rows]
+        return [self.summary.counts(), replace(checks, items=items), *self.summary.functions.values()]
 
     def trace(self, measure: str) -> Trace | None:
         return Trace(self.columns["frame"], self.columns[measure]) if measure in self.columns else None

@@ -10,6 +10,7 @@ from PyQt6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QMouseEvent, Q
 from PyQt6.QtWidgets import QAbstractItemView, QHeaderView, QLabel, QSizePolicy, QTableView, QWidget
 
 from framescope.base.answers import AnswerItem, HeatMap, Plot, Row, Table, TableRow
+from framescope.gui.panels.time_plot import ShortAxis
 from framescope.gui.qt import Signal, present
 from framescope.gui.theme import ACCENT, CAUTION, PASS, faded
 from framescope.gui.widgets import column, embolden, fill, icon_button, label, row, selectable
@@ -129,7 +130,11 @@ class TableView(ItemView):
         fill(self, column(self.title, view, spacing=4))
 
     def show_item(self, item: Table) -> None:
+        bar = present(self.view.verticalScrollBar())
+        at_end = 0 < bar.value() == bar.maximum()
         self._model.show_table(item)
+        if at_end:  # whoever has scrolled to the newest row stays with it
+            self.view.scrollToBottom()
         self.title.setText(f"{item.title} ({len(item.rows):,})")
         self.view.setAccessibleName(item.title)
         rows, columns = present(self.view.verticalHeader()), present(self.view.horizontalHeader())
@@ -151,7 +156,8 @@ class _StillPlot(pg.PlotWidget):  # type: ignore[misc]
 class PlotView(ItemView):
     def __init__(self) -> None:
         super().__init__()
-        self.title, self.key, self.graph = label(bold=True), QLabel(), _StillPlot(enableMenu=False)
+        self.title, self.y_label, self.key = label(bold=True, wrap=True), label(muted=True, wrap=True), QLabel()
+        self.graph = _StillPlot(enableMenu=False, axisItems={"left": ShortAxis("left")})
         self._curves: list[Any] = []
         self._axis_labels = ("", "")
         self.graph.setFixedHeight(170)
@@ -162,7 +168,7 @@ class PlotView(ItemView):
         for side in ("left", "bottom"):
             self.graph.getAxis(side).setStyle(maxTickLevel=1, maxTextLevel=0, tickLength=3)
             self.graph.getAxis(side).enableAutoSIPrefix(False)
-        fill(self, column(row(self.title, None, self.key), self.graph, spacing=2))
+        fill(self, column(self.title, row(self.y_label, self.key, stretch=self.y_label), self.graph, spacing=2))
         self._paint_in_theme()
 
     def show_item(self, item: Plot) -> None:
@@ -170,7 +176,8 @@ class PlotView(ItemView):
         self.graph.setAccessibleName(item.title)
         if self._axis_labels != (item.x_label, item.y_label):
             self._axis_labels = item.x_label, item.y_label
-            self.graph.setLabels(bottom=html.escape(item.x_label), left=html.escape(item.y_label))
+            self.graph.setLabels(bottom=html.escape(item.x_label))
+            self.y_label.setText(item.y_label)  # above the axis, since it may be longer than the plot is tall
             self.graph.setAspectLocked(item.spatial)
             self.graph.invertY(item.spatial)
         while len(self._curves) < len(item.curves):
@@ -214,20 +221,20 @@ class _Cells(QWidget):
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), self.palette().base())
             for y, x in np.argwhere(np.isfinite(shares)).tolist():
-                cell = QRectF(x * width, y * height, width, height)
-                painter.fillRect(cell, faded(ACCENT, round(255 * shares[y, x])))
+                cell = QRectF(x * width, y * height, width - 1, height - 1)
+                painter.fillRect(cell, faded(ACCENT, round(50 + 205 * shares[y, x])))
 
 
 class HeatMapView(ItemView):
     def __init__(self) -> None:
         super().__init__()
-        self.title, self.scale, self._cells = label(bold=True, wrap=True), label(muted=True), _Cells()
+        self.title, self.scale, self._cells = label(bold=True, wrap=True), label(muted=True, wrap=True), _Cells()
         self._cells.setFixedHeight(150)
         fill(self, column(self.title, self._cells, self.scale, spacing=4))
 
     def show_item(self, item: HeatMap) -> None:
         self.title.setText(item.title)
-        self.scale.setText(f"From {item.low:.4g}, blank, to {item.high:.4g}, blue")
+        self.scale.setText(f"Faint is {item.low:.4g}, and full is {item.high:.4g}. Blank has no value.")
         self._cells.heat_map = item
         self._cells.update()
 

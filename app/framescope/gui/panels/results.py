@@ -6,7 +6,7 @@ from functools import partial
 from PyQt6.QtGui import QAction, QColor
 from PyQt6.QtWidgets import QLabel, QProgressBar, QWidget
 
-from framescope.base.answers import AnswerItem, Row, Verdict
+from framescope.base.answers import AnswerItem, HeatMap, Plot, Row, Verdict
 from framescope.config.model import Config
 from framescope.functions import registry
 from framescope.gui.engine.findings import Findings
@@ -92,9 +92,9 @@ class ResultsPanel(QWidget):
         answers = findings.answers if findings else []
         items: dict[object, AnswerItem] = {}
         for answer in answers:
-            for item in answer.items:
-                if not (isinstance(item, Row) and item.secondary):
-                    items[answer.title, type(item), item.label if isinstance(item, Row) else item.title] = item
+            shown = [item for item in answer.items if not (isinstance(item, Row) and item.secondary)]
+            shown.sort(key=lambda item: isinstance(item, Plot | HeatMap))  # the numbers first
+            items |= {(answer.title, place, type(item)): item for place, item in enumerate(shown)}
         for key, view in self._items.show_only({key: partial(self._new_view, item) for key, item in items.items()}):
             view.show_item(items[key])
         advice = dict.fromkeys((text for answer in answers for text in answer.advice), _advice_label)

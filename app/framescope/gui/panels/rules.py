@@ -18,12 +18,20 @@ _ACTIONS = {True: "Fail when", False: "Mark when"}
 _UNITS = {False: "as it is", True: "× its median"}
 
 
+def measure_words(measure: str) -> str:
+    """A measure as words: "left.clipped_high" becomes "clipped high (left)"."""
+    owner, _, field = measure.partition(".")
+    return f"{field.replace('_', ' ')} ({owner})"
+
+
 def sentence(rule: RuleSettings) -> str:
     """Say what a rule does. Its finer points are under Advanced."""
     side, limit = ("above", rule.above) if rule.below is None else ("below", rule.below)
-    text = f"{_ACTIONS[rule.fail]} {rule.measure} is {side} {limit:g}"
+    text = f"{_ACTIONS[rule.fail]} {measure_words(rule.measure)} is {side} {limit:g}"
     if rule.relative:
         text += f" × {rule.baseline}" if rule.shots or rule.nearby else " × its median"
+    if rule.bounds:
+        text += f" (kept within {rule.bounds[0]:g} to {rule.bounds[1]:g})"
     if rule.min_frames > 1:
         text += f" for {rule.min_frames} frames or more"
     if rule.unless:
@@ -36,7 +44,7 @@ class RuleEditor(QWidget):
         super().__init__()
         self._document, self._index = document, index
         self.title, self.sentence = label(bold=True), label(wrap=True, muted=True)
-        self._measure = Choice([])
+        self._measure = Choice([], measure_words)
         self.fields: dict[str, Field] = {
             "name": Text("string"),
             "fail": Choice(list(_ACTIONS), _ACTIONS.__getitem__),

@@ -114,7 +114,7 @@ class HistogramScope(Scope):
     levels_dragged = Signal(object)
 
     def __init__(self) -> None:
-        super().__init__("Histogram", 170)
+        super().__init__("Histogram", 150)
         self._logarithmic = False
         self._axis = (0, 255)  # the values at its two ends
         self._held: int | None = None  # 0 for black's handle, 1 for white's
@@ -210,7 +210,7 @@ class WaveformScope(Scope):
     """For each column of the picture, how often each grey occurs; white is at the top."""
 
     def __init__(self) -> None:
-        super().__init__("Waveform", 190)
+        super().__init__("Waveform", 160)
 
     def _paint(self, painter: QPainter, area: QRectF) -> None:
         if self.picture is None or self.picture.waveform is None:
@@ -232,7 +232,7 @@ class ProfileScope(Scope):
     """The analysed greys along a line."""
 
     def __init__(self) -> None:
-        super().__init__("Line profile", 150)
+        super().__init__("Line profile", 120)
         self.line: NDArray[np.float64] | None = None  # its two ends; None for the middle row
 
     def ends(self, picture: ShownFrame) -> NDArray[np.float64]:

@@ -41,7 +41,7 @@ def _written(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1e5 else f"{value:,.6g}"
 
 
-class _ShortAxis(pg.AxisItem):  # type: ignore[misc]
+class ShortAxis(pg.AxisItem):  # type: ignore[misc]
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         fine = spacing < 1e-3 * max(map(abs, values), default=0)
         return [f"{value:.8g}" if fine else short_number(value) for value in values]
@@ -107,7 +107,7 @@ class TimePlot(QWidget):
         self.totals = QLabel()  # of a recording and of the new settings
         self.totals.hide()
 
-        axes: dict[str, Any] = {"left": _ShortAxis("left"), "bottom": _FrameAxis("bottom")}
+        axes: dict[str, Any] = {"left": ShortAxis("left"), "bottom": _FrameAxis("bottom")}
         self.graph = pg.PlotWidget(axisItems=axes, enableMenu=False)
         self.graph.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.graph.setMinimumHeight(60)

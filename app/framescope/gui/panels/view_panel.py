@@ -122,9 +122,8 @@ class ViewPanel(Panel):
                 box.setChecked(name not in self.hidden_layers)
                 box.clicked.connect(lambda _, name=name: self.hide_layers(self.hidden_layers ^ {name}))
                 self._layer_list.insertWidget(sorted(self.layers).index(name), box)
-            if self.layers[name].isHidden():
-                self.layers[name].show()
-                self._no_layers.hide()
+            self.layers[name].show()
+            self._no_layers.hide()
 
     def _type_levels(self, black: int | None, white: int | None) -> None:
         if black is None or white is None or not 0 <= black < white <= self._top:
