@@ -30,6 +30,7 @@ class Result:
     # keep="colour": converts the picture to upright 8-bit BGR when called. None for a grey source.
     colour: Callable[[], NDArray[np.uint8]] | None = field(default=None, repr=False)
     file: str | None = None  # the image's name, for sequences
+    _device_image: Any = field(default=None, repr=False)  # for the window: the analysed grey, still on a GPU
 
     def __getattr__(self, name: str) -> Any:
         if name != "parts" and (name in self.parts or name in registry() or name in _ANALYSIS_PARTS):

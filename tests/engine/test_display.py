@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from framescope import Config, Pipeline
 from framescope.engine.display import MODES, Display, DisplayOptions, automatic_levels
 
 
@@ -49,6 +50,18 @@ def test_counts_start_afresh_and_pictures_outlive_the_next_frame(device):
     assert second.waveform.sum(1).tolist() == [30] * 40
     assert second.colour_counts.sum(1).tolist() == [1200] * 3
     np.testing.assert_array_equal(first.pixels, kept)
+
+
+@pytest.mark.filterwarnings("ignore:the source has 16 bits")
+def test_a_frame_that_stayed_on_a_gpu_is_shown_without_its_host_copy(device, monkeypatch):
+    images = [np.roll(frame(70, 33, 12)[0], shift) for shift in range(6)]
+    viewer, view = Display(device), DisplayOptions("peaking", waveform=True)
+    with Pipeline(Config.from_dict({"minmax": {}}), device) as pipeline:
+        monkeypatch.setattr(pipeline._stage.worker, "is_gpu", True)
+        results = list(pipeline.run(images, ("image", "device_image")))
+    for image, result in zip(images, results, strict=True):
+        shown = viewer.render(np.zeros_like(image), result.bits, None, view, result._device_image)
+        np.testing.assert_array_equal(shown.pixels, Display("reference").render(image, result.bits, None, view).pixels)
 
 
 def test_levels_map_black_to_0_and_white_to_255():

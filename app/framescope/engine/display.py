@@ -16,6 +16,7 @@ from framescope.base.settings import FunctionSettings
 from framescope.functions.measures.exposure import CLIPPED_WITHIN
 from framescope.functions.sobel import launch_sobel
 from framescope.opencl.device import Device, device_errors
+from framescope.opencl.device_image import DeviceImage
 from framescope.opencl.devices import DeviceChoice, DeviceUser
 from framescope.opencl.loaded import LoadedPlan
 from framescope.opencl.memory import Memory, Output
@@ -105,9 +106,11 @@ class Display:
     def __init__(self, device: DeviceChoice) -> None:
         self._user = DeviceUser(device, _DeviceDisplay)
 
-    def render(self, image: NDArray[Any], bits: int, colour: Colour, view: DisplayOptions) -> Rendered:
-        """`colour` is the same frame in 8-bit BGR, if the source has colour."""
-        return self._user.do(lambda viewer: viewer.render(image, bits, colour, view))
+    def render(
+        self, image: NDArray[Any], bits: int, colour: Colour, view: DisplayOptions, on_device: DeviceImage | None = None
+    ) -> Rendered:
+        """`colour` is the same frame in 8-bit BGR, if the source has colour. `on_device` spares uploading `image`."""
+        return self._user.do(lambda viewer: viewer.render(image, bits, colour, view, on_device))
 
 
 class _DeviceDisplay:
@@ -115,7 +118,9 @@ class _DeviceDisplay:
         self._device = device
         self._planned: _Planned | None = None
 
-    def render(self, image: NDArray[Any], bits: int, colour: Colour, view: DisplayOptions) -> Rendered:
+    def render(
+        self, image: NDArray[Any], bits: int, colour: Colour, view: DisplayOptions, on_device: DeviceImage | None
+    ) -> Rendered:
         top, (height, width) = (1 << bits) - 1, image.shape
         in_colour = view.in_colour and colour is not None
         low, high = view.levels or (0, top)
@@ -150,7 +155,9 @@ class _DeviceDisplay:
                 if self._planned is None or self._planned.work != work:
                     self._planned = None  # its buffers go first
                     self._planned = _Planned(self._device, work)
-                rendered = self._planned.run(image, colour, knobs, palette)
+                # The analysis may have had to move on to another device.
+                here = on_device is not None and on_device.buffer.context == self._device.compute.context
+                rendered = self._planned.run(on_device if on_device and here else image, colour, knobs, palette)
         if as_it_is:
             plain, code = (colour, cv2.COLOR_BGR2BGRA) if in_colour else (image, cv2.COLOR_GRAY2BGRA)
             return replace(rendered, pixels=np.asarray(cv2.cvtColor(np.asarray(plain), code), np.uint8))
@@ -221,7 +228,7 @@ class _Planned:
         self._loaded = LoadedPlan(plan)
 
     def run(
-        self, image: NDArray[Any], colour: Colour, knobs: NDArray[np.int32], palette: NDArray[np.uint8]
+        self, image: NDArray[Any] | DeviceImage, colour: Colour, knobs: NDArray[np.int32], palette: NDArray[np.uint8]
     ) -> Rendered:
         self._loaded.write(self._knobs, knobs)
         self._loaded.write(self._palette, palette)
@@ -230,7 +237,7 @@ class _Planned:
         self._loaded.run_once(image)
         pixels: NDArray[np.uint8] = np.empty(0, np.uint8)
         if self._picture:
-            pixels = self._picture.header(0).view(np.uint8).reshape(len(image), -1, 4)
+            pixels = self._picture.header(0).view(np.uint8).reshape(self.work.format.height, -1, 4)
         return Rendered(
             pixels,
             self._waveform.header(0).reshape(-1, 256) if self._waveform else None,

@@ -10,6 +10,7 @@ from framescope.config.model import Config
 from framescope.engine.host import Parts
 from framescope.engine.stage import Job, Stage
 from framescope.errors import SourceError
+from framescope.opencl.device_image import DeviceImage
 from framescope.opencl.devices import DeviceUser
 
 # A source that gives a frame this quickly is worth waiting for, this long at most, to fill a batch. Small batches cost
@@ -23,6 +24,7 @@ class Analysed(NamedTuple):
     parts: Parts
     digest: int | None
     seconds: dict[str, float]  # of each step on the device; empty unless it was timed
+    device_image: DeviceImage | None
 
 
 @dataclass
@@ -74,7 +76,9 @@ class Feeder:
         if batch.collected == len(batch.frames):
             self._done = self._batches.popleft()
             self._release_spent_frames()
-        return Analysed(batch.frames[index], parts, batch.job.digest(index), {} if index else batch.job.seconds())
+        job = batch.job
+        seconds = {} if index else job.seconds()
+        return Analysed(batch.frames[index], parts, job.digest(index), seconds, job.device_image(index))
 
     def any_frame(self) -> Frame | None:
         """The latest frame, or else the first, which stays next in line. None if the source has none."""
@@ -93,7 +97,7 @@ class Feeder:
         frame.apply(config.source)
         job = self._submit([frame], self._before_latest, config)
         self._latest_parts = job.collect(0, self._parts_before)
-        return Analysed(frame, self._latest_parts, job.digest(0), job.seconds())
+        return Analysed(frame, self._latest_parts, job.digest(0), job.seconds(), job.device_image(0))
 
     def abandon_jobs(self) -> None:
         """Empty the stage. The frames that were in it are next in line again."""

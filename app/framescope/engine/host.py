@@ -131,6 +131,9 @@ class ReferenceJob:
     def digest(self, index: int) -> int | None:
         return digest(self._frame.image) if "digest" in self._keep else None
 
+    def device_image(self, index: int) -> None:
+        return None
+
     def abandon(self) -> None:
         pass
 

@@ -68,7 +68,7 @@ class Pipeline:
             raise TypeError(f"keep must be names such as ('image', 'sobel'), not {keep!r}")
         kept = frozenset([keep] if isinstance(keep, str) else keep)
         choices = ["image", "colour", "digest", *registry(), *self._config.functions]
-        for name in kept.difference(choices):
+        for name in kept.difference(choices, ["device_image"]):  # which only the window asks for
             raise ValueError(f"keep has an unknown name '{name}'; {nearest(str(name), choices)}")
         with self._changing_runs:
             if self._stage is None:

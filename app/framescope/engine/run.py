@@ -181,7 +181,7 @@ class Run:
         return result
 
     def _result(self, analysed: Analysed, config: Config) -> Result:
-        frame, parts, digest, _ = analysed
+        frame, parts, digest, _, device_image = analysed
         if config is not self.config:
             # The first result has id 0 even if the settings changed before it.
             if self.timings.frames and config != self.config:
@@ -214,6 +214,7 @@ class Run:
             digest=digest,
             colour=frame.colour if "colour" in self._keep else None,
             file=frame.file,
+            _device_image=device_image,
         )
 
     def _warn_of_hdr(self, config: Config) -> None:

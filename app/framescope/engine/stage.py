@@ -32,6 +32,7 @@ from framescope.functions.base import Function
 from framescope.functions.instances import Instance
 from framescope.opencl.chain import Chain
 from framescope.opencl.device import Device, device_errors
+from framescope.opencl.device_image import DeviceImage, DeviceImagePool
 from framescope.opencl.devices import DeviceChoice, DeviceUser
 from framescope.opencl.loaded import LoadedPlan
 from framescope.opencl.memory import SLOTS, Output, sums_of
@@ -57,6 +58,9 @@ class Job(Protocol):
 
     def digest(self, index: int) -> int | None:
         """After `collect`: the frame's digest, if it was to be kept."""
+
+    def device_image(self, index: int) -> DeviceImage | None:
+        """After `collect`: the frame on the device, if it was to be kept there."""
 
     def abandon(self) -> None:
         """Wait, and ignore the results."""
@@ -113,6 +117,7 @@ class _Setup:
     on_device: dict[str, Function[Any, Any]]
     on_host: dict[str, HostWork]
     digest: Output | None
+    images: DeviceImagePool | None
     keep: frozenset[str]
 
 
@@ -173,7 +178,11 @@ class OpenCLStage:
 
         # A GPU that several processes share goes over to the next whenever a copy interrupts the kernels.
         # With the downloads among them, four processes got a third as much done.
-        job.downloads = loaded.enqueue_downloads(slot, len(frames), Chain(device.download, kernels.ends))
+        after = Chain(device.download, kernels.ends)
+        job.downloads = loaded.enqueue_downloads(slot, len(frames), after)
+        if setup.images is not None:
+            job.images = [setup.images.take() for _ in frames]
+            job.downloads += [loaded.enqueue_keep(slot, index, image, after) for index, image in enumerate(job.images)]
         device.download.flush()
         return job
 
@@ -199,6 +208,8 @@ class OpenCLStage:
         if format.limited:
             prepare.declare_stretch(plan)
         digest = prepare.declare_digest(plan) if "digest" in keep else None
+        # On a CPU a second upload is a plain copy too, and is needed only for the frames that are shown.
+        images = DeviceImagePool(self.device, frame.pixels.nbytes) if "device_image" in keep and self.is_gpu else None
         on_device = _declare_functions(plan, instances, keep)
         on_host = [instance for instance in instances if instance.name not in on_device]
         self._on_host = {instance.name: HostWork.reused(instance, self._on_host) for instance in on_host}
@@ -206,7 +217,9 @@ class OpenCLStage:
         # A plan for another format may still have a job in flight, so its memory cannot be taken over.
         earlier = self._setup.loaded if self._setup and self._setup.loaded.plan.format == format else None
         self._setup = self._last_frame = None
-        self._setup = _Setup(LoadedPlan(plan, most_frames, earlier), instances, on_device, self._on_host, digest, keep)
+        self._setup = _Setup(
+            LoadedPlan(plan, most_frames, earlier), instances, on_device, self._on_host, digest, images, keep
+        )
         self._request = request
         self.time_next_batch()
         return self._setup
@@ -237,6 +250,7 @@ class OpenCLJob:
     done: float | None = None
     events: dict[str, list[cl.Event]] = field(default_factory=dict)  # the uploads, and each function's kernels
     downloads: list[cl.Event] = field(default_factory=list)
+    images: list[DeviceImage] = field(default_factory=list)
     count: int = field(init=False)
     _host_seconds: dict[str, float] = field(default_factory=dict)
 
@@ -263,6 +277,9 @@ class OpenCLJob:
     def digest(self, index: int) -> int | None:
         sums = self.setup.digest
         return None if sums is None else int(sums.from_headers(self.first_place + index, sums_of))
+
+    def device_image(self, index: int) -> DeviceImage | None:
+        return self.images[index] if self.images else None
 
     def abandon(self) -> None:
         self._wait()

@@ -155,8 +155,10 @@ class ClipWork(QObject):
                 self.analyse()
             return False
 
+        source = present(self.opened).request.source
+
         def save() -> str:
-            rows = saving.write_csv(findings, table, path)
+            rows = saving.write_csv(findings, table, path, source)
             return f"Saved {counted(rows, 'row')} of {table} to {path} ({findings.coverage})"
 
         self._saving.start(save, daemon=False)

@@ -18,6 +18,7 @@ from framescope.gui.clip_work import ClipWork
 from framescope.gui.commands import Commands
 from framescope.gui.document import Document
 from framescope.gui.engine.evaluator import Evaluator
+from framescope.gui.engine.findings import NO_SPANS
 from framescope.gui.engine.player import Player
 from framescope.gui.engine.recordings import WindowRecording
 from framescope.gui.engine.renderer import Renderer
@@ -355,7 +356,7 @@ class Window(QMainWindow):
                 self.results.show_picture(picture)
         self.results.show_progress(work)
         self.plots.refresh(findings, recorded, picture.result.frame if picture else None, span)
-        self.transport.timeline.show_range(*(span or (0, 0)), findings.spans if findings else ())
+        self.transport.timeline.show_range(*(span or (0, 0)), findings.spans if findings else NO_SPANS)
         self.transport.timeline.show_pictures(self.clip.opened.available if self.clip.opened else None)
 
     def _show_badges(self) -> None:

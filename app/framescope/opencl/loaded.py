@@ -1,6 +1,7 @@
 """A plan with its memory allocated and its kernels' arguments set, so that enqueueing a batch never blocks."""
 
 from collections import defaultdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from framescope.opencl.chain import Chain
+from framescope.opencl.device_image import DeviceImage
 from framescope.opencl.launch import check_limits, enqueue_kernel
 from framescope.opencl.memory import SLOTS, Memory, Output, Remembered
 from framescope.opencl.plan import Argument, Launch, Plan, Stride
@@ -25,6 +27,7 @@ class LoadedPlan:
 
     def __init__(self, plan: Plan, most_frames: int = 1, earlier: "LoadedPlan | None" = None) -> None:
         self.plan = plan
+        self._frame_bytes = plan.format.width * plan.format.height * plan.format.dtype.itemsize
         self.capacity = _capacity(plan, most_frames)
         spare = earlier.plan.memory if earlier else {}
         for key, memory in plan.memory.items():
@@ -50,6 +53,12 @@ class LoadedPlan:
             is_blocking=False,
         )
 
+    def enqueue_keep(self, slot: int, index: int, image: DeviceImage, chain: Chain) -> cl.Event:
+        """Copy a frame out of its slot, as the kernels saw it."""
+        frames = self.plan.frames
+        copy = partial(cl.enqueue_copy, byte_count=self._frame_bytes, src_offset=index * frames.stride + SLACK)
+        return chain.add(copy, image.buffer, frames.buffers[slot])
+
     def enqueue_kernels(self, slot: int, count: int, chain: Chain) -> dict[str, list[cl.Event]]:
         """Run every kernel over the slot's first `count` frames. Returns the events of each owner."""
         events = defaultdict(list)
@@ -63,10 +72,15 @@ class LoadedPlan:
         """Keep these events until they are done: dropping one blocks, holding the GIL."""
         return [chain.add(output.download, slot, count) for output in self._outputs]
 
-    def run_once(self, pixels: NDArray[Any] | None = None) -> None:
+    def run_once(self, pixels: NDArray[Any] | DeviceImage | None = None) -> None:
         """Analyse one frame at place 0 and wait, for work outside the stage."""
         queue = self.plan.device.compute
-        events = [] if pixels is None else [self.enqueue_upload(0, 0, np.ascontiguousarray(pixels), queue)]
+        events = []
+        if isinstance(pixels, DeviceImage):
+            target = self.plan.frames.buffers[0]
+            events.append(cl.enqueue_copy(queue, target, pixels.buffer, byte_count=self._frame_bytes, dst_offset=SLACK))
+        elif pixels is not None:
+            events.append(self.enqueue_upload(0, 0, np.ascontiguousarray(pixels), queue))
         chain = Chain(queue)
         for of_one_owner in self.enqueue_kernels(0, 1, chain).values():
             events += of_one_owner

@@ -3,7 +3,7 @@
 import bisect
 import functools
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,13 +22,36 @@ from framescope.summary import Summary
 Tracks = Mapping[int, NDArray[np.float64]]  # by frame: rows of track, x, y, width, height
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class EventSpan:
     """An event or a crossing, as the timeline and the plots mark it."""
 
     first: int  # both frames are included
     last: int
     name: str
+    is_event: bool = False
+
+
+class Spans(list[EventSpan]):
+    """Spans in order, with their frames as arrays, since a long clip has too many to go through for each repaint."""
+
+    def __init__(self, spans: Iterable[EventSpan] = ()) -> None:
+        super().__init__(sorted(spans, key=lambda span: span.first))
+        self.firsts = np.array([span.first for span in self], np.int64)
+        self.lasts = np.array([span.last for span in self], np.int64)
+
+    def bands(self, origin: float, step: float, width: float) -> list[tuple[float, float, EventSpan]]:
+        """The left and right edges of the spans that show, with frame 0 at `origin` and `step` pixels to a frame.
+
+        A span that adds no pixel to those before it is left out.
+        """
+        lefts, rights = origin + (self.firsts - 0.5) * step, origin + (self.lasts + 0.5) * step
+        adds = np.diff(np.maximum.accumulate(np.floor(rights)), prepend=-np.inf) > 0
+        shown = np.flatnonzero(adds & (rights > 0) & (lefts < width))
+        return [(float(lefts[index]), float(rights[index]), self[index]) for index in shown]
+
+
+NO_SPANS = Spans()
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +66,10 @@ class Findings:
     as_recorded: bool = False  # they are a recording's own, and were not worked out again
 
     @functools.cached_property
-    def spans(self) -> tuple[EventSpan, ...]:
+    def spans(self) -> Spans:
         tables = self.summary.tables
-        events = [EventSpan(event.first_frame, event.last_frame, event.rule) for event in tables.events]
-        return tuple(sorted(events + [EventSpan(one.frame, one.frame, one.line) for one in tables.crossings]))
+        events = [EventSpan(event.first_frame, event.last_frame, event.rule, is_event=True) for event in tables.events]
+        return Spans(events + [EventSpan(one.frame, one.frame, one.line) for one in tables.crossings])
 
     @functools.cached_property
     def answers(self) -> list[Answer]:
@@ -62,7 +85,8 @@ class Findings:
 
     def firing(self, frame: int) -> list[str]:
         """The rules that have an event in this frame."""
-        return [event.rule for event in self.summary.tables.events if event.first_frame <= frame <= event.last_frame]
+        covering = np.flatnonzero((self.spans.firsts <= frame) & (frame <= self.spans.lasts))
+        return [self.spans[index].name for index in covering if self.spans[index].is_event]
 
     def shapes(self, frame: int, config: Config) -> list[Shape]:
         """The zones, lines and tracks of `config`, as a run from the start has them at this frame."""

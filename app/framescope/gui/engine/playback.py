@@ -14,7 +14,7 @@ from framescope.gui.engine.recordings import WindowRecording, prepare_to_record
 from framescope.gui.engine.sources import OpenedSource
 from framescope.results import Result
 
-_KEEP = ("image", "colour")
+_KEEP = ("image", "colour", "device_image")
 _MAX_READ_AHEAD = 8  # frames; reading on that far is quicker than a seek, and keeps the tracks
 
 

@@ -142,7 +142,7 @@ class Renderer(QObject):
         )
         if self._display is None or self._display[0] != device:
             self._display = device, Display(device)
-        drawn = self._display[1].render(image, result.bits, colour, options)
+        drawn = self._display[1].render(image, result.bits, colour, options, result._device_image)
         shapes, lines = self._shapes(analysed, view)
         return ShownFrame(
             result,

@@ -22,8 +22,8 @@ def tables_of(config: Config) -> dict[str, str]:
     return {name: name.capitalize() for name, entries in asked_for if entries} | {"frames": "Measures of each frame"}
 
 
-def write_csv(findings: Findings, name: str, path: Path) -> int:
-    """Write one table, and return its number of rows."""
+def write_csv(findings: Findings, name: str, path: Path, source: object) -> int:
+    """Write one table, and return its number of rows. It never replaces the `source`."""
     import pyarrow as pa
 
     from framescope.analysis.tables import table_of_rows
@@ -43,7 +43,7 @@ def write_csv(findings: Findings, name: str, path: Path) -> int:
         table = pa.table(columns)
     else:
         table = table_of_rows(name, getattr(findings.summary.tables, name))
-    with replacing(path) as file:
+    with replacing(path, [source] if isinstance(source, str | Path) else []) as file:
         write_batches_as_csv(table.schema, table.to_batches(1 << 16), file)
     return int(table.num_rows)
 

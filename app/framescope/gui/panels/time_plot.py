@@ -11,7 +11,7 @@ from PyQt6.QtWidgets import QComboBox, QLabel, QVBoxLayout, QWidget
 
 from framescope.config.model import Config
 from framescope.gui.engine.differences import LOST, NEW
-from framescope.gui.engine.findings import EventSpan, Findings
+from framescope.gui.engine.findings import NO_SPANS, Findings
 from framescope.gui.engine.frames import ShownFrame
 from framescope.gui.engine.history import Trace
 from framescope.gui.measures import by_interest, measure_names
@@ -65,20 +65,16 @@ class _Marks(QWidget):
         with QPainter(self) as painter:
             painter.setClipRect(area)
             painter.setPen(self.palette().text().color())
-            painted_to = named_to = -np.inf
-            origin, step = plot.x_of(0), plot.x_of(1) - plot.x_of(0)
-            for found in plot.events:
-                left, right = origin + (found.first - 0.5) * step, origin + (found.last + 0.5) * step
-                if right > painted_to and right > area.left() and left < area.right():
-                    band = QRectF(left, area.top(), max(right - left, 1), area.height())
-                    painter.fillRect(band, faded(CAUTION, 70 if band.width() > 4 else 150))
-                    painted_to = right + 1
-                    if left > named_to:
-                        name = QRectF(self.fontMetrics().boundingRect(found.name)).adjusted(0, 0, 6, 0)
-                        name.moveBottomLeft(QPointF(left, area.bottom()))
-                        painter.fillRect(name, faded(self.palette().base().color(), 170))
-                        painter.drawText(name, Qt.AlignmentFlag.AlignCenter, found.name)
-                        named_to = name.right()
+            named_to = -np.inf
+            for left, right, found in plot.events.bands(plot.x_of(0), plot.x_of(1) - plot.x_of(0), area.right()):
+                band = QRectF(left, area.top(), max(right - left, 1), area.height())
+                painter.fillRect(band, faded(CAUTION, 70 if band.width() > 4 else 150))
+                if left > named_to:
+                    name = QRectF(self.fontMetrics().boundingRect(found.name)).adjusted(0, 0, 6, 0)
+                    name.moveBottomLeft(QPointF(left, area.bottom()))
+                    painter.fillRect(name, faded(self.palette().base().color(), 170))
+                    painter.drawText(name, Qt.AlignmentFlag.AlignCenter, found.name)
+                    named_to = name.right()
             if plot.frame is not None:
                 painter.fillRect(QRectF(plot.x_of(plot.frame), area.top(), 1, area.height()), self.palette().text())
                 if plot.value is not None:  # a frame reached by a seek has no neighbour to draw a line to
@@ -92,7 +88,7 @@ class TimePlot(QWidget):
         super().__init__()
         self.frame: int | None = None
         self.value: float | None = None  # at that frame
-        self.events: tuple[EventSpan, ...] = ()
+        self.events = NO_SPANS
         self._range: tuple[int, int] | None = None
         self._drawn: object = None
         self._trace = _NO_TRACE
@@ -153,7 +149,7 @@ class TimePlot(QWidget):
         measure = self.choice.currentText()
         state = (findings, recorded, measure, span, self.graph.size(), self.palette().base().color())
         if state != self._drawn:
-            self._drawn, self.events = state, findings.spans if findings else ()
+            self._drawn, self.events = state, findings.spans if findings else NO_SPANS
             self._draw(measure, findings, recorded, span)
         self.frame = frame
         place = int(np.searchsorted(self._trace.frames, frame or 0))

@@ -6,7 +6,7 @@ from PyQt6.QtCore import QPointF, QRectF, QSize, Qt
 from PyQt6.QtGui import QAction, QMouseEvent, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QWidget
 
-from framescope.gui.engine.findings import EventSpan
+from framescope.gui.engine.findings import NO_SPANS, Spans
 from framescope.gui.qt import Signal, present
 from framescope.gui.theme import ACCENT, CAUTION, PASS
 from framescope.gui.widgets import button_for, fill, label, row
@@ -28,14 +28,14 @@ class Timeline(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.first = self.last = self.frame = 0
-        self._events: Sequence[EventSpan] = ()
+        self._events = NO_SPANS
         self._pictures: Sequence[range] | None = None
         self._held = False
         self.setAccessibleName("Timeline")
         self.setMinimumSize(QSize(80, 28))
 
-    def show_range(self, first: int, last: int, events: Sequence[EventSpan]) -> None:
-        if (first, last, events) != (self.first, self.last, self._events):
+    def show_range(self, first: int, last: int, events: Spans) -> None:
+        if (first, last) != (self.first, self.last) or events is not self._events:
             self.first, self.last, self._events = first, last, events
             self.update()
 
@@ -70,7 +70,8 @@ class Timeline(QWidget):
             painter.fillRect(QRectF(start, middle - 2, self.width() - 2 * start, 4), self.palette().mid())
             if self.last == self.first:
                 return
-            for left, right in {(int(self.x_of(e.first)), int(self.x_of(e.last))) for e in self._events}:
+            step = (self.width() - 2 * start) / (self.last - self.first)
+            for left, right, _ in self._events.bands(start - self.first * step, step, self.width()):
                 painter.fillRect(QRectF(left, middle - 11, max(right - left, 2), 4), CAUTION)
             if self._pictures is not None and self._pictures != [range(self.first, self.last + 1)]:
                 for left, right in {(int(self.x_of(part[0])), int(self.x_of(part[-1]))) for part in self._pictures}:
