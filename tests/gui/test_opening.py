@@ -124,4 +124,5 @@ def test_a_camera_has_its_modes_and_sliders_over_their_real_ranges(start):
     assert user.config.camera.exposure == 303
     user.until(lambda: panel.note.text() == "The camera reports exposure 100. It has no control for gain or focus.")
     assert camera.opened == 1
-    assert panel.mode.box.itemText(2) == "96×64, 50 fps, GREY"
+    user.choose(panel.mode.box, "96×64, 50 fps, GREY")
+    assert (user.config.camera.format, user.config.camera.size, user.config.camera.fps) == ("GREY", (96, 64), 50)

@@ -11,7 +11,7 @@ import tomlkit
 from tomlkit import TOMLDocument
 from tomlkit.exceptions import TOMLKitError
 
-from framescope.analysis.settings import LineSettings, RuleSettings, TrackSettings, ZoneSettings
+from framescope.analysis.settings import CLEAN_BOX_DEFAULTS, LineSettings, RuleSettings, TrackSettings, ZoneSettings
 from framescope.base.files import atomic_write
 from framescope.base.settings import Settings
 from framescope.base.text import read_text
@@ -80,7 +80,10 @@ def save(config: Config, path: Path, template: Path | None = None, switched_off:
         if before[name].get("enabled", True) and name not in switched_off:
             _delete_table(blocks, name)
     for name, settings_type in table_types(before | wanted).items():
-        _update_table(blocks, name, wanted.get(name), before.get(name, {}), defaults(settings_type))
+        usual = defaults(settings_type)
+        if name == "track" and not config.analysis.rough_boxes:
+            usual |= CLEAN_BOX_DEFAULTS
+        _update_table(blocks, name, wanted.get(name), before.get(name, {}), usual)
     for name, settings_type in ENTRY_TYPES.items():
         _update_entries(blocks, name, wanted.get(name, []), defaults(settings_type))
     _replace_file(path, _joined(blocks))

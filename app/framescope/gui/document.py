@@ -146,6 +146,8 @@ def _places(config: Config) -> set[object]:
 
 def _state_of(config: Config) -> _State:
     tables = config.to_dict()
+    if config.track is not None:  # what is unset stays so, since the tracker's defaults depend on its detector
+        tables["track"] = config.track.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     for name in (*registry(), *config.functions, "track"):
         tables[name] = {"enabled": name in tables} | tables.get(name, {})
     return _State(tables, config)

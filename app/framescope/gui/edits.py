@@ -38,6 +38,18 @@ def start_tracking(tables: Tables) -> None:
         tables["track"].setdefault("source", detectors[0])
 
 
+def switch(tables: Tables, name: str, on: bool) -> None:
+    """Switch a function or the tracker on or off. The tracker keeps to its detector while that runs."""
+    tracked = running_detectors(tables)[:1]
+    tables[name]["enabled"] = on
+    if name == "track" and on:
+        start_tracking(tables)
+    elif tables["track"]["enabled"] and len(running_detectors(tables)) > 1:
+        tables["track"].setdefault("source", tracked[0])
+    if not on and tables["track"].get("source") == name:
+        del tables["track"]["source"]
+
+
 def add_instance(tables: Tables, original: str, name: str | None = None) -> str:
     """Run the function of the table `original` once more, with a copy of its settings. Return the new table's name."""
     function = functions_in(tables)[original]

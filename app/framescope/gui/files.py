@@ -57,11 +57,14 @@ class Files(QObject):
     def open_file(self) -> None:
         self._ask("Open a video or image", QFileDialog.FileMode.ExistingFile, self.open_name)
 
+    def choose_file(self, title: str, then: Callable[[str], object]) -> None:
+        self._ask(title, QFileDialog.FileMode.ExistingFile, then)
+
     def open_folder(self) -> None:
         self._ask("Open a folder of images, or a recording", QFileDialog.FileMode.Directory, self.open_name)
 
     def open_url(self) -> None:
-        question = "An RTSP or HTTP address, or a pattern of images such as shots/%04d.png:"
+        question = "An RTSP or HTTP address, genicam:ADDRESS, or a pattern of images such as shots/%04d.png:"
         self.ask_text("Open a stream", question, self.open_name)
 
     def open_name(self, name: str) -> None:

@@ -286,6 +286,7 @@ class Window(QMainWindow):
         self.video.zoom_changed.connect(self.status.show_zoom)
         self.editor.tool_changed.connect(self._show_tool)
         self.job_panel.settings.draw_region.connect(lambda name: self.editor.choose("region", (name,)))
+        self.job_panel.settings.file_wanted.connect(self.files.choose_file)
         self.view_panel.layers_changed.connect(self.video.hide_layers)
         self.scopes.levels_chosen.connect(self.view_panel.set_levels)
         for signal in (self.view_panel.view_changed, self.scopes.needs_changed):
@@ -352,6 +353,7 @@ class Window(QMainWindow):
         if (findings, config, recorded) != self._results_for:
             self._results_for = (findings, config, recorded)
             self.results.show_findings(findings, config, recorded)
+            self.job_panel.main.show_chosen(findings.used if findings else None)
             if picture is not None:
                 self.results.show_picture(picture)
         self.results.show_progress(work)

@@ -123,11 +123,7 @@ class RunLog:
                     answer = Answer(answer.title, answer.items, [*answer.advice, note])
                 answers[name] = answer
         summary = _summary(self._configs, answers, tables, self._tracks, self._known, self._sizes, incomplete, source)
-        tracking = self._config.track if self._config else None
-        if tracking and not self._tracks and -math.inf < self._best_score < tracking.start_score:
-            scores = f"the best score is {self._best_score:.3g}, and track.start_score is {tracking.start_score:g}"
-            summary = replace(summary, doubts=[*summary.doubts, f"no box could start a track: {scores}"])
-        return summary
+        return _with_score_doubt(summary, self._config, self._best_score)
 
     def _follow(self, config: Config, frame: int) -> None:
         self._config = self._configs[frame] = config
@@ -146,6 +142,7 @@ def summarise_columns(
     tables: HasTables,
     *,
     tracks: int = 0,
+    best_score: float = -math.inf,
     sizes: Collection[tuple[int, int]] = (),
     files: Mapping[int, str] | None = None,
     means: Mapping[str, Mapping[str, NDArray[np.float64]]] | None = None,
@@ -176,7 +173,17 @@ def summarise_columns(
                 **_context(name, config),
             )
             answers[name] = instance.answer(measured)
-    return _summary({0: config}, answers, tables, tracks, known, sizes, incomplete, source)
+    summary = _summary({0: config}, answers, tables, tracks, known, sizes, incomplete, source)
+    return _with_score_doubt(summary, config, best_score)
+
+
+def _with_score_doubt(summary: Summary, config: Config | None, best_score: float) -> Summary:
+    """Say so if there were boxes, and no track because even the best of them scored too low."""
+    tracking = config.track if config else None
+    if not tracking or summary.tracks or not -math.inf < best_score < tracking.start_score:
+        return summary
+    scores = f"the best score is {best_score:.3g}, and track.start_score is {tracking.start_score:g}"
+    return replace(summary, doubts=[*summary.doubts, f"no box could start a track: {scores}"])
 
 
 def _context(name: str, config: Config) -> dict[str, Any]:

@@ -169,7 +169,24 @@ def test_heights_are_set_by_dragging_over_people(start, clip, walker):
     user.drag(user.at(20, 10), user.at(21, 34))
     user.drag(user.at(60, 55), user.at(60, 5))
     assert user.config.hog.height == (20, 60)
-    assert user.window.job_panel.fields["hog.height"].box.text() == "20, 60"
+    assert user.window.job_panel.main.fields["hog.height"].box.text() == "20, 60"
+
+
+def test_boxes_from_a_file_take_the_detectors_place_and_are_saved_as_they_run(start, clip, tmp_path, walker):
+    (tmp_path / "det.txt").write_text("1,-1,11,11,20,40,0.7\n")
+    user = start(clip, {"hog": {}, "track": {}})
+    sections = user.window.job_panel.settings.sections
+    user.click(sections["detections"].file_button)
+    user.answer_dialog(tmp_path / "det.txt")
+    user.click(sections["detections"].switch)
+    user.click(sections["hog"].switch)
+    user.applied()
+    assert user.picture.result.detections.count == 1
+    assert user.field("track", "min_frames").box.text() == "1"
+    user.type(user.field("track", "min_frames").box, "4")
+    user.keys("Ctrl+S")
+    user.answer_dialog("boxes.toml")
+    assert Config.load(tmp_path / "boxes.toml").track == user.config.track
 
 
 def test_stacked_plots_line_up_and_show_different_measures(start, clip):

@@ -85,6 +85,16 @@ def test_a_count_outlasts_seeks_and_a_new_name_and_is_saved(start, clip, tmp_pat
     assert "=door" in (tmp_path / "count.html").read_text(encoding="utf-8")
 
 
+def test_heights_that_are_chosen_from_the_footage_show_and_give_a_whole_count(start, clip, walker):
+    line = {"name": "door", "points": [[50, 0], [50, 63]]}
+    user = start(clip, {"hog": {"height": "auto"}, "line": [line]}, advanced=False)
+    user.analyse()
+    assert "0 left, 1 right" in user.results
+    assert user.config.hog.height == "auto"
+    least, greatest = user.findings.used.hog.height
+    assert user.window.job_panel.main.units["hog.height"].text() == f"{least:g} to {greatest:g} px"
+
+
 def test_each_named_region_has_a_meter_and_an_export_covers_the_whole_clip(start, tmp_path):
     board = np.kron(np.indices((8, 12)).sum(0) % 2 * 120 + 60, np.ones((8, 8))).astype(np.uint8)
     images = [cv2.GaussianBlur(board, (0, 0), 0.5 + abs(frame - 17) / 4) for frame in range(FRAMES)]

@@ -16,7 +16,7 @@ from framescope.gui.engine.findings import Findings
 from framescope.gui.engine.frames import AnalysedFrame
 from framescope.gui.engine.sources import OpenedSource
 from framescope.gui.messages import describe
-from framescope.gui.qt import Signal
+from framescope.gui.qt import Signal, present
 from framescope.summary import SourceFacts, Tables, summarise_columns
 
 _MOST_STEPPING = 0.25  # seconds, before what was found so far is shown
@@ -44,6 +44,7 @@ class _Evaluation:
     tracks: dict[int, NDArray[np.float64]] = field(default_factory=dict)
     track_counts: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))  # from the frame `counts_from`
     counts_from: int = 0
+    best_score: float = -np.inf  # of the tracked boxes, while there is no track
     behind: bool = False  # stored frames are still waiting
 
 
@@ -177,6 +178,9 @@ class Evaluator(QObject):
             evaluation = self._evaluation
             evaluation.tracks[result.frame] = track.tracks
             stretch.tracks = int(track.tracks[:, 0].max(initial=stretch.tracks))
+            if not stretch.tracks:
+                scores = result.parts[str(present(config.analysis.track).source)].detections[:, 4]
+                evaluation.best_score = float(scores.max(initial=evaluation.best_score))
             row, counts = result.frame - evaluation.counts_from, evaluation.track_counts
             if row >= len(counts):
                 evaluation.track_counts = np.pad(counts, (0, 2 * row + 1 - len(counts)), constant_values=np.nan)
@@ -205,10 +209,11 @@ class Evaluator(QObject):
         checked = sum(stretch.stop - stretch.start for stretch in evaluation.stretches)
         coverage, complete = _coverage(opened, checked)
         summary = summarise_columns(
-            config,
+            stored.config,
             stored.columns,
             tables,
             tracks=sum(stretch.tracks for stretch in evaluation.stretches),
+            best_score=evaluation.best_score,
             sizes=stored.sizes,
             files=history.files,
             means=stored.means,
@@ -216,7 +221,7 @@ class Evaluator(QObject):
             incomplete=opened.why_unfinished if complete else _LIVE if history.live else _PARTLY_CHECKED,
             source=_source_facts(opened, analysers),
         )
-        return Findings(history, config, summary, stored.columns, evaluation.tracks, coverage, complete)
+        return Findings(history, config, summary, stored.columns, evaluation.tracks, coverage, complete, stored.config)
 
 
 def _source_facts(opened: OpenedSource, analysers: list[Analyser]) -> SourceFacts:

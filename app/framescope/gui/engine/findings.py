@@ -63,6 +63,7 @@ class Findings:
     tracks: Tracks
     coverage: str  # such as "checked 32 of 150 frames"
     complete: bool  # they cover every frame of the source
+    used: Config | None = None  # the settings with the values that were chosen from the footage
     as_recorded: bool = False  # they are a recording's own, and were not worked out again
 
     @functools.cached_property
@@ -77,7 +78,10 @@ class Findings:
         checks = self.summary.checks()
         # The table lists every event, so a rule's own row need only count them.
         items: list[AnswerItem] = [item for item in checks.items if not isinstance(item, Row)]
-        items += [replace(row, text=counted(int(row.value), "event")) if row.value else row for row in checks.rows]
+        for rule, row in zip(self.summary.rules, checks.rows, strict=True):
+            items.append(
+                replace(row, text=counted(len(rule.events), "event")) if rule.events and not rule.in_titles else row
+            )
         return [self.summary.counts(), replace(checks, items=items), *self.summary.functions.values()]
 
     def trace(self, measure: str) -> Trace | None:

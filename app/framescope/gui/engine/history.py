@@ -6,7 +6,7 @@ Playing, analysing the whole clip and reading a recording all add to it, each fr
 import math
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any
 
@@ -40,6 +40,7 @@ class StoredValues:
     means: dict[str, dict[str, NDArray[np.float64]]]  # by instance, then by field
     examples: dict[str, tuple[Any, int | None]]  # by instance: one whole result, and its frame
     sizes: set[tuple[int, int]]
+    config: Config  # with the values that were chosen from the footage, in place of such as "auto"
 
 
 class PartLog:
@@ -50,6 +51,7 @@ class PartLog:
         result_type: Any = function.Result
         declared = fields_of(result_type)
         self.key, self.function = key, function
+        self.chosen: dict[str, Any] = {}  # the values that a run chose for settings such as "auto"
         self.names: set[str] = set()  # of the instances that it has served
         self.fields = [name for name, info in declared.items() if info.kind == "scalar"]
         self.values = np.zeros((size, len(self.fields)))
@@ -93,9 +95,11 @@ class History:
         self._sizes: set[tuple[int, int]] = set()
         self._format = (0, 0, 8)  # width, height and bits of the latest frame
         self._logs: list[PartLog] = []
+        self._used: Config | None = None
         self._by_config: list[tuple[Config, dict[str, PartLog]]] = []  # spares a comparison of settings for each frame
 
-    def add(self, result: Result, config: Config) -> None:
+    def add(self, result: Result, config: Config, used: Config | None = None) -> None:
+        """`config` holds the settings that were asked for, and `used` those that the run made of them."""
         with self._lock:
             if self.live and result.frame - self._base >= MOST_LIVE_FRAMES:
                 self._forget_older_half()
@@ -109,7 +113,13 @@ class History:
             self._sizes.add((result.width, result.height))
             if result.file is not None:
                 self.files[result.frame] = result.file
-            for name, log in self.logs(config).items():
+            logs = self.logs(config)
+            if used is not None and used is not self._used:
+                self._used = used
+                for name, log in logs.items():
+                    asked = config.functions[name]
+                    log.chosen = {key: value for key, value in used.functions[name] if value != getattr(asked, key)}
+            for name, log in logs.items():
                 if not log.seen[row]:
                     log.add(result.parts[name], result.frame, row)
         self.on_change()
@@ -167,12 +177,14 @@ class History:
             rows = np.flatnonzero(self._checked(config))
             chosen = _as_slice(rows)
             columns = {"frame": rows + self._base, "time": self._times[chosen]}
-            means, examples = {}, {}
+            means, examples, functions = {}, {}, dict(config.functions)
             for name, log in self.logs(config).items():
                 columns |= zip((f"{name}.{key}" for key in log.fields), log.values[chosen].T, strict=True)
                 means[name] = {key: mean.value() for key, mean in log.means.items() if mean.counts.size}
                 examples[name] = log.example
-            return StoredValues(columns, means, examples, set(self._sizes))
+                if config.instances[name].function.tuner(functions[name]):
+                    functions[name] = functions[name].model_copy(update=log.chosen)
+            return StoredValues(columns, means, examples, set(self._sizes), replace(config, functions=functions))
 
     def earlier(self, measure: str, config: Config) -> Trace | None:
         """The fullest trace of this measure under other settings, unless the present ones have as many frames."""

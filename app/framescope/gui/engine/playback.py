@@ -119,7 +119,7 @@ class Playback:
         try:
             # First without the tables whose change cannot be taken back: a line's counts, a camera's mode.
             self.pipeline.update(replace(old, functions=new.functions, source=new.source))
-            result = run.again()
+            result, used = run.again(), run.config
         except Exception:
             self.pipeline.update(old)
             raise
@@ -131,7 +131,7 @@ class Playback:
         if not self.recording and new.analysis != old.analysis:
             result = run.again()
         self.config = config
-        return self._analysed(run, result, new)
+        return self._analysed(run, result, new, used)
 
     def _reopen(self, config: Config, position: int) -> AnalysedFrame | None:
         """Show this frame of another channel or track. If there is none, the settings stay as they were."""
@@ -219,16 +219,17 @@ class Playback:
             if self.live:
                 self.opened.history.live = True
                 self.opened.history.clear()
-        return self._analysed(run, result, run.config)
+        return self._analysed(run, result, self.pipeline.config, run.config)
 
-    def _analysed(self, run: Run, result: Result, config: Config) -> AnalysedFrame:
+    def _analysed(self, run: Run, result: Result, config: Config, used: Config) -> AnalysedFrame:
+        """`used` is `config` with the values that the run chose from the footage."""
         self.position, self.working_config = result.frame, self.config
         self._farthest = max(self._farthest, result.frame)
         # The first frame after a seek lacks the frame before, so it is not what a run from the start would give.
         follows_on = result.frame != self._run_start and self.opened.has_picture(result.frame - 1)
         starts_source = result.frame == self.first and self.opened.recording is None
         if self.live or follows_on or starts_source or not _looks_back(config):
-            self.opened.history.add(result, config)
+            self.opened.history.add(result, config, used)
         self._pass_on_warnings(run)
         return AnalysedFrame(
             result, config, run.analysis.shapes(), self.opened, run.info.stretched, run.info.pixel_aspect

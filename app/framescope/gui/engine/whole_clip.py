@@ -70,9 +70,9 @@ class ClipPass(QObject):
     def _run(self) -> None:
         raise NotImplementedError
 
-    def _take(self, result: Result, config: Config) -> None:
+    def _take(self, result: Result, config: Config, used: Config | None = None) -> None:
         self._first_at = self._first_at or time.monotonic()
-        self.opened.history.add(result, config)
+        self.opened.history.add(result, config, used)
         self.frames += 1
 
 
@@ -136,7 +136,7 @@ class WholeClipAnalysis(ClipPass):
         """The first frame after a hole lacks its frame before, so its values would mislead."""
         opened = self.opened
         if opened.has_picture(result.frame - 1) or result.frame == opened.frames[0]:
-            self._take(result, self.config)
+            self._take(result, self.config, present(self._current_run).config)
 
     def _watch(self, run: Run) -> None:
         self._current_run = run

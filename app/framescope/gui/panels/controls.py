@@ -39,6 +39,7 @@ class Section(QWidget):
     """One table: a heading, with a switch if it can be switched off, and a control for each setting."""
 
     draw_region = Signal(str)
+    file_wanted = Signal(str, object)  # a title for the dialog, and what to call with the chosen name
 
     def __init__(self, document: Document, table: str, index: int | None, settings_type: type[Settings]) -> None:
         super().__init__()
@@ -50,6 +51,7 @@ class Section(QWidget):
         can_repeat = function is not None and function.Settings.has_plain_function_key()
         if can_repeat:
             del self._defaults["function"]  # it says what the table is, and is no setting to edit
+        self._needs_file = False  # then its settings show while it is off, since it cannot run until one is chosen
         schema = schema_of(settings_type)
         self.fields: dict[str, Field] = {}
         rows: dict[str, QWidget] = {}
@@ -69,6 +71,10 @@ class Section(QWidget):
             if key == "region":
                 self.draw_button = icon_button("region", "Draw it on the video", lambda: self.draw_region.emit(table))
                 rows[key] = row(field, self.draw_button, spacing=2, stretch=field)
+            if function is not None and key in function.files:
+                self.file_button = icon_button("open", "Choose a file", partial(self._ask_for_file, key))
+                rows[key] = row(field, self.file_button, spacing=2, stretch=field)
+                self._needs_file |= self._defaults.get(key) is None
             default = self._defaults.get(key)
             rows[key].setToolTip(
                 tip(declaration.get("description", "") + ("" if default is None else f" Default: {default}."))
@@ -81,7 +87,7 @@ class Section(QWidget):
                 literal(f"{table} ({function.name})" if function and self._is_instance else table)
             )
             self.switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-            self.switch.clicked.connect(lambda on: document.set(table, None, "enabled", on))
+            self.switch.clicked.connect(lambda on: document.edit(partial(edits.switch, name=table, on=on)))
         embolden(heading)
         heading.setToolTip(tip(schema.get("description", "")))
         self.add_button = icon_button("add", f"Run {table} once more, with settings of its own", self._add_instance)
@@ -98,6 +104,8 @@ class Section(QWidget):
     def refresh(self) -> None:
         values = self._document.tables[self._table]
         values = self._defaults | (values if self._index is None else values[self._index])
+        if self._table == "track" and (track := self._document.config.track):
+            values |= track.model_dump()  # its defaults depend on the detector
         if self._table == "rule" and isinstance(choice := self.fields["measure"], Choice):
             choice.offer(measure_names(self._document.config))
         if self._is_instance:
@@ -106,7 +114,7 @@ class Section(QWidget):
             field.show_value(values.get(key))
         if self.switch:
             self.switch.setChecked(values["enabled"])
-            self._body.setVisible(values["enabled"])
+            self._body.setVisible(values["enabled"] or self._needs_file)
         if self._index is None and not self._is_instance:
             present(self.button.defaultAction()).setEnabled(
                 any(values[key] != default for key, default in self._defaults.items())
@@ -119,6 +127,10 @@ class Section(QWidget):
             self._document.edit(partial(edits.rename_rule, index=self._index, new=value))
         else:
             self._document.set(self._table, self._index, key, value, self.fields[key].gesture)
+
+    def _ask_for_file(self, key: str) -> None:
+        is_list = isinstance(self._defaults.get(key), list)
+        self.file_wanted.emit(f"Choose {self._table}.{key}", lambda name: self._set(key, [name] if is_list else name))
 
     def _set_limit(self, key: str, value: Any, tables: Tables) -> None:
         """A rule has one limit, so giving one takes the other away."""
@@ -145,6 +157,7 @@ class Section(QWidget):
 
 class SettingsPanel(QWidget):
     draw_region = Signal(str)
+    file_wanted = Signal(str, object)  # a title for the dialog, and what to call with the chosen name
 
     def __init__(self, document: Document) -> None:
         super().__init__()
@@ -183,4 +196,5 @@ class SettingsPanel(QWidget):
             return existing
         section = Section(self._document, table, index, kind)
         section.draw_region.connect(self.draw_region)
+        section.file_wanted.connect(self.file_wanted)
         return section

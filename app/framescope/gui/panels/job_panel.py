@@ -6,14 +6,15 @@ from typing import Any
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction
-from PyQt6.QtWidgets import QGridLayout, QToolButton, QWidget
+from PyQt6.QtWidgets import QGridLayout, QLabel, QToolButton, QWidget
 
 from framescope.config.files import Tables
+from framescope.config.model import Config
 from framescope.config.save import defaults, functions_in, table_types
 from framescope.functions import registry
 from framescope.gui import edits
 from framescope.gui.document import Document
-from framescope.gui.jobs import MainSetting, WindowJob, jobs
+from framescope.gui.jobs import WindowJob, jobs
 from framescope.gui.measures import by_interest
 from framescope.gui.panels.camera import CameraPanel
 from framescope.gui.panels.controls import SettingsPanel
@@ -39,14 +40,18 @@ from framescope.gui.widgets import (
 class MainSettings(QWidget):
     """A job's main settings, with labels and units. One of a function's applies to all its running instances."""
 
-    def __init__(self, document: Document, settings: list[MainSetting]) -> None:
+    def __init__(self, document: Document, job: WindowJob) -> None:
         super().__init__()
         self._document = document
         self.fields: dict[str, Field] = {}
+        self.units: dict[str, QLabel] = {}
+        self.resets: dict[str, QToolButton] = {}
+        self._settings = job.settings
+        self._usual = job.config.to_dict()
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
-        grid.setVerticalSpacing(2)
-        for index, setting in enumerate(settings):
+        grid.setVerticalSpacing(0)
+        for index, setting in enumerate(job.settings):
             table, _, key = setting.key.partition(".")
             schema = schema_of(table_types(document.tables)[table])
             field = self.fields[setting.key] = field_for(schema["properties"][key], schema.get("$defs", {}))
@@ -55,8 +60,10 @@ class MainSettings(QWidget):
             field.edited.connect(partial(self._set, setting.key))
             field.refused.connect(document.refused)
             present(field.focusProxy()).setAccessibleName(setting.label)
-            title = row(label(setting.label), None, label(setting.unit, muted=True))
-            title.setContentsMargins(0, 6, 0, 0)
+            unit = self.units[setting.key] = label(setting.unit, muted=True)
+            back = partial(self._set, setting.key, self._usual[table].get(key))
+            reset = self.resets[setting.key] = icon_button("reset", "Back to this job's own value", back)
+            title = row(label(setting.label), None, unit, reset, spacing=2)
             for place, part in enumerate((title, field)):
                 part.setToolTip(tip(f"{schema['properties'][key].get('description', '')} ({setting.key})"))
                 grid.addWidget(part, 2 * index + place, 0)
@@ -67,6 +74,18 @@ class MainSettings(QWidget):
             table, _, key = name.partition(".")
             values = defaults(table_types(tables)[table]) | tables[_running(tables, table)[0]]
             field.show_value(values.get(key))
+            self.resets[name].setEnabled(values.get(key) != self._usual[table].get(key))
+
+    def show_chosen(self, used: Config | None) -> None:
+        """Beside a setting such as "auto", show the values that were chosen from the footage."""
+        tables = self._document.tables
+        for setting in self._settings:
+            table, _, key = setting.key.partition(".")
+            name, text = _running(tables, table)[0], setting.unit
+            chosen = getattr(used.functions.get(name), key, None) if used else None
+            if isinstance(tables[name].get(key), str) and isinstance(chosen, tuple):
+                text = f"{' to '.join(f'{value:g}' for value in chosen)} {text}"
+            self.units[setting.key].setText(text)
 
     def _set(self, name: str, value: Any) -> None:
         table, _, key = name.partition(".")
@@ -147,8 +166,8 @@ class JobPanel(Panel):
         self._unfold(False)
 
     @property
-    def fields(self) -> dict[str, Field]:
-        return next(iter(self._main.shown.values())).fields
+    def main(self) -> MainSettings:
+        return next(iter(self._main.shown.values()))
 
     @property
     def drawn(self) -> list[DrawnRow]:
@@ -168,7 +187,7 @@ class JobPanel(Panel):
             button.setVisible(name in job.tools)
         present(self.tools["line"].parentWidget()).setVisible("line" in job.tools)
         self.training.setVisible("example" in job.tools)
-        for _, main in self._main.show_only({job: partial(MainSettings, document, job.settings)}):
+        for _, main in self._main.show_only({job: partial(MainSettings, document, job)}):
             main.refresh()
         rules = {index: partial(RuleEditor, document, index) for index in range(len(document.config.rules))}
         for _, editor in self._rules.show_only(rules):

@@ -6,6 +6,7 @@ from typing import Any
 from PyQt6.QtWidgets import QWidget
 
 from framescope.analysis.settings import RuleSettings
+from framescope.base.answers import counted
 from framescope.config.files import Tables
 from framescope.gui import edits
 from framescope.gui.document import Document
@@ -32,7 +33,11 @@ def sentence(rule: RuleSettings) -> str:
         text += f" × {rule.baseline}" if rule.shots or rule.nearby else " × its median"
     if rule.bounds:
         text += f" (kept within {rule.bounds[0]:g} to {rule.bounds[1]:g})"
-    if rule.min_frames > 1:
+    if rule.swings:
+        text += f" either way, with {counted(rule.swings, 'change')} of sign"
+    if rule.max_frames is not None:
+        text += f" for {rule.min_frames} to {rule.max_frames} frames" if rule.max_frames > 1 else " for one frame only"
+    elif rule.min_frames > 1:
         text += f" for {rule.min_frames} frames or more"
     if rule.unless:
         text += f", unless {' or '.join(rule.unless)}"
