@@ -105,7 +105,7 @@ def test_random_damage_gives_an_error_or_true_results(sound, folder):
         except RecordingError:
             refused += 1
         path.write_bytes(original)
-    assert refused > 60
+    assert 60 < refused < 115  # damage to the end, or to what no reader needs, leaves true results
 
 
 def forge(folder, edit, serialize=None):

@@ -12,7 +12,8 @@ from framescope.recording import trigger
 from framescope.recording.options import RecordOptions
 from framescope.recording.reanalyse import reanalyse
 from framescope.replay.run import replay_recording
-from framescope.report import render
+from framescope.report import render, thumbnails
+from framescope.report.recorded import summary_of
 from tests.recording.making import BRIGHT, VERSION_1, flashes, noise, plain, write_clip
 
 
@@ -173,3 +174,14 @@ def test_wrong_options_are_refused_before_anything_is_written(tmp_path, options,
     with pytest.raises(SettingsError, match=words):
         record(noise(1), tmp_path / "run", {"minmax": {}}, **options)
     assert not (tmp_path / "run").exists()
+
+
+def test_under_a_limit_the_report_shows_the_events_that_still_have_frames(tmp_path):
+    images = flashes(700, [*range(0, 500, 10), *range(1, 500, 10), 600, 690], (48, 48))
+    tables = {"minmax": {"capacity": 1}, "rule": BRIGHT["rule"]}
+    recording = record(images, tmp_path / "run", tables, keep="events", around=0.1, max_size="200kB", fps=10)
+    assert (recording.warnings, recording.kept[-2:]) == ([], [range(599, 602), range(689, 692)])
+    assert recording.kept[0].start > 0
+    shown = thumbnails.of_events(summary_of(recording).tables.events, recording.kept)
+    assert [thumbnail.frame for thumbnail in shown][-2:] == [600, 690]
+    assert all(any(thumbnail.frame in frames for frames in recording.kept) for thumbnail in shown)

@@ -8,6 +8,7 @@ import xxhash
 
 import framescope as fs
 from framescope.recording.reanalyse import reanalyse
+from framescope.replay.diff import diff_recordings
 from framescope.replay.run import replay_recording
 from tests.recording.making import VERSION_1, edit_manifest, record
 
@@ -71,3 +72,15 @@ def test_its_frames_are_checked_by_xxh3_whatever_the_pipeline_uses(monkeypatch):
     report = replay_recording(recording, "reference", only=["minmax"])
     assert report.equal
     assert not any("input differs" in note or "digests" in note for note in report.notes)
+
+
+def test_diff_against_a_new_recording_names_a_changed_input_where_it_has_the_pixels(tmp_path):
+    old = fs.Recording.open(VERSION_1)
+    images = [old.image(frame) // (2 if frame == 1 else 1) for frame in range(3)]
+    tables = {"minmax": old.config().to_dict()["minmax"]}
+    for keep, cause in (("all", "input"), ("none", "device or version")):
+        record(tmp_path / keep, images, tables, keep=keep)
+        edit_manifest(tmp_path / keep, lambda manifest: manifest.update(device="Other", versions={"framescope": "9"}))
+        report = diff_recordings(old, fs.Recording.open(tmp_path / keep))
+        assert [(one.cause, one.first_frame) for one in report.differences if one.subject == "minmax"] == [(cause, 1)]
+        assert any("pixels are not compared" in note for note in report.notes) == (keep == "none")

@@ -15,7 +15,7 @@ from framescope.export.jsonl import json_line
 from framescope.functions import registry
 from framescope.functions.base import Function
 from framescope.recording.reanalyse import reanalyse
-from framescope.replay.compare import diff_recordings
+from framescope.replay.diff import diff_recordings
 from framescope.replay.run import replay_recording
 from framescope.testing import assert_replays
 from tests.recording.making import LIGHT, VERSION_1, contents, edit_manifest, noise, plain, record, recorded, write_clip

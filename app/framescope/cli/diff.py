@@ -20,7 +20,7 @@ def diff(
 
     def compare() -> "ComparisonReport":
         from framescope.recording.reader import Recording
-        from framescope.replay.compare import diff_recordings
+        from framescope.replay.diff import diff_recordings
 
         return diff_recordings(Recording.open(old), Recording.open(new))
 

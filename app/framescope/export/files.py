@@ -65,7 +65,7 @@ def _row_groups(batches: Batches) -> Iterator[list[pa.RecordBatch]]:
 
 
 def write_mot(recording: Recording, table: str | None, frames: range, out: BinaryIO) -> None:
-    """The MOTChallenge text format, whose frames and pixels count from 1. Detections have the identity −1."""
+    """Write MOTChallenge text, whose frames and pixels count from 1. Detections have the identity −1."""
     ran = parts_that_ran(recording)
     table = table or ("tracks" if "track" in ran else "detections")
     if table.rpartition(".")[2] not in ("tracks", "detections"):

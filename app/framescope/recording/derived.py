@@ -23,7 +23,7 @@ def analysed(result: Result, config: Config, analyser: Analyser) -> Result:
 
 @contextlib.contextmanager
 def stored_values(frame: int) -> Iterator[None]:
-    """Around code that trusts a part, which in a forged recording can hold what no function gives."""
+    """Turn errors into a RecordingError, in code that trusts a part. A forged one can hold what no function gives."""
     try:
         yield
     except FramescopeError:

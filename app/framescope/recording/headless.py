@@ -32,7 +32,7 @@ class Outcome:
 
     @property
     def frames_per_second(self) -> float | None:
-        """Without the first frame, which bears the cost of building the kernels."""
+        """The rate without the first frame, which bears the cost of building the kernels."""
         return (self.frames - 1) / self.seconds if self.frames > 1 and self.seconds else None
 
 

@@ -19,7 +19,7 @@ class SourceMovedError(RecordingError):
 
 
 def can_be_read_again(source: object) -> bool:
-    """True of files, images and the demo; not of cameras, streams, pipes and Python objects."""
+    """Whether the source is a file, images or the demo, and not a camera, stream, pipe or Python object."""
     if not isinstance(source, str | os.PathLike) or is_standard_input(os.fsdecode(source)):
         return False
     kind = classify(source)

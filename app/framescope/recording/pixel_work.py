@@ -1,4 +1,4 @@
-"""Which changes of settings can be applied to stored results."""
+"""Refuses the changes of settings that need the pixels, and so cannot be applied to stored results."""
 
 import json
 from typing import Any
@@ -9,7 +9,7 @@ from framescope.recording.format.settings import portable_tables
 
 
 def require_same_pixel_work(recorded: Config, wanted: Config) -> Config:
-    """Returns `wanted`, unless it differs in more than tracking, lines, zones and rules."""
+    """Return `wanted`, or raise if it differs in more than tracking, lines, zones and rules."""
     old, new = portable_tables(recorded), portable_tables(wanted)  # these name a model by its contents
     changes = []
     for name in {**recorded.functions, **wanted.functions, "source": None}:

@@ -18,7 +18,7 @@ from framescope.recording.format.columns import ANALYSIS_PARTS
 from framescope.recording.format.settings import portable_tables
 from framescope.recording.pictures import describe
 from framescope.recording.reader import Recording
-from framescope.recording.rows import frames_of, read_rows
+from framescope.recording.rows import frames_of
 from framescope.replay.settings import changed_settings
 from framescope.results import Result
 
@@ -210,7 +210,7 @@ class Comparison:
         return before.function.compare(old, new, before.settings, after.settings)
 
     def _can_compare_analysis(self, name: str) -> bool:
-        """A score within its tolerance can still tip a track or a rule, and that is no difference of their own."""
+        """Whether tracks or rules must agree. They need not if a score differs, even within its tolerance."""
         return self._same_start and (self._identical or self._has_other_settings(name))
 
     def _has_other_settings(self, name: str) -> bool:
@@ -262,27 +262,6 @@ def require_whole(recording: Recording) -> None:
     """Refuse a damaged recording: a check must not pass on the part that happens to be left."""
     if recording.manifest.finished and not recording.finished:
         raise RecordingError(f"{recording.folder} is damaged, so it cannot be compared; `export` gives what is left")
-
-
-def diff_recordings(old: Recording, new: Recording) -> ComparisonReport:
-    """Compare two recordings, pairing their frames by number."""
-    require_whole(old)
-    require_whole(new)
-    start, stop = max(old.frames.start, new.frames.start), min(old.frames.stop, new.frames.stop)
-    same_start = old.frames.start == new.frames.start
-    whole_history = same_start and not (old.manifest.midway or new.manifest.midway)
-    comparison = Comparison(
-        RunEnvironment.of(old), RunEnvironment.of(new), same_start=same_start, whole_history=whole_history
-    )
-    for a, b in zip(old.results(start, stop), new.results(start, stop), strict=True):
-        comparison.add(a, b, old.config(a.settings_id), new.config(b.settings_id))
-    if old.frames != new.frames:
-        comparison.ranges_differ(old.frames, new.frames)
-    elif old.finished and new.finished:
-        comparison.add_tables(read_rows(old), read_rows(new))
-    report = comparison.finish()
-    report.notes += [*caveats(old), *caveats(new)]
-    return report
 
 
 def caveats(recording: Recording) -> list[str]:

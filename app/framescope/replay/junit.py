@@ -7,7 +7,7 @@ from framescope.replay.compare import ComparisonReport
 
 
 def junit_xml(name: str, outcome: ComparisonReport | Exception, seconds: float) -> bytes:
-    """One test case for each thing compared. A comparison that could not run is one case with an error."""
+    """Make one test case for each thing compared. A comparison that could not run is one case with an error."""
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name=printable(name))
 

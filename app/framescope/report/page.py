@@ -20,6 +20,7 @@ from framescope.errors import FramescopeWarning, RecordingError
 from framescope.functions.base import Headline
 from framescope.functions.instances import Instance
 from framescope.recording.format.settings import portable_tables
+from framescope.recording.pictures import available_frames
 from framescope.recording.reader import Recording
 from framescope.report import figures, thumbnails, timelines
 from framescope.report.recorded import summary_of
@@ -68,7 +69,8 @@ def render(recording: Recording) -> bytes:
     ordered = [series[name] for name in order if name in series]
 
     key_frames = _key_frames(recording, summary, headlines, series)
-    of_events, of_crossings = thumbnails.of_events(events), thumbnails.of_crossings(crossings)
+    available = available_frames(recording)
+    of_events, of_crossings = thumbnails.of_events(events, available), thumbnails.of_crossings(crossings, available)
     no_pictures = thumbnails.fill(recording, [*key_frames, *of_events, *of_crossings])
     if no_pictures:
         warnings.warn(f"the report lacks pictures: {no_pictures}", FramescopeWarning, stacklevel=2)

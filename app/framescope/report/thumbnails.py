@@ -38,18 +38,24 @@ class Thumbnail:
     jpeg: str = ""  # in base 64; empty when the frame cannot be had
 
 
-def of_events(events: Sequence[Event]) -> list[Thumbnail]:
+def of_events(events: Sequence[Event], available: list[range]) -> list[Thumbnail]:
     """The middle of each. Of too many, every rule's longest in turn, so that no rule crowds out another."""
+    events = [event for event in events if holds(available, _middle(event))]
     by_rule = defaultdict(list)
     for event in sorted(events, key=lambda event: event.first_frame - event.last_frame):
         by_rule[event.rule].append(event)
     in_turn = (event for turn in itertools.zip_longest(*by_rule.values()) for event in turn if event)
     chosen = sorted(itertools.islice(in_turn, MOST_EVENTS), key=lambda event: event.first_frame)
-    return [Thumbnail((event.first_frame + event.last_frame) // 2, event) for event in chosen]
+    return [Thumbnail(_middle(event), event) for event in chosen]
 
 
-def of_crossings(crossings: Sequence[Crossing]) -> list[Thumbnail]:
+def _middle(event: Event) -> int:
+    return (event.first_frame + event.last_frame) // 2
+
+
+def of_crossings(crossings: Sequence[Crossing], available: list[range]) -> list[Thumbnail]:
     """Of too many, an even spread."""
+    crossings = [crossing for crossing in crossings if holds(available, crossing.frame)]
     places = np.linspace(0, len(crossings) - 1, min(len(crossings), MOST_CROSSINGS)).round().astype(int)
     return [Thumbnail(crossings[place].frame, crossings[place]) for place in places]
 

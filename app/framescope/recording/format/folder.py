@@ -55,7 +55,7 @@ def numbered(folder: Path, pattern: re.Pattern[str]) -> list[tuple[int, Path]]:
 
 
 def open_regular(path: Path) -> BinaryIO:
-    """Open a file of someone else's recording, where a pipe or a device could stand under its name."""
+    """Open a file, and refuse a pipe or a device that someone else's recording has under its name."""
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             raise RecordingError(f"{path} is not a regular file")
@@ -134,7 +134,7 @@ def taking_folder(folder: Path, manifest: bytes, *, force: bool, source: object 
 
 
 def _acquire_lock(folder: Path) -> Any:
-    """The system frees the lock when its process dies, so a crash leaves none behind."""
+    """Lock the folder, or raise. The system frees a lock when its process dies, so a crash leaves none behind."""
     lock = locket.lock_file(os.path.realpath(folder / LOCK), timeout=0)
     try:
         lock.acquire()
@@ -163,7 +163,7 @@ def replace_manifest(folder: Path, manifest: bytes) -> None:
 
 
 def _replace_recording(folder: Path, manifest: bytes, old_names: list[str]) -> None:
-    """Nothing is deleted until all has been moved aside, so a file in use or a full disk costs no old recording."""
+    """Move all the old files aside, and only then delete them, so that a failure leaves the old recording whole."""
     with atomic_write(folder / NEW_MANIFEST, sync=True) as file:
         file.write(manifest)
     aside = aside_in(folder)
@@ -186,7 +186,7 @@ def is_our_name(name: str) -> bool:
 
 
 def _holds_our_recording(folder: Path, names: list[str]) -> bool:
-    """Another program's recording.json is not ours to replace; one of ours is, even when it is damaged."""
+    """Whether the folder holds a recording, even a damaged one, and not another program's recording.json."""
     if numbered(folder, INDEXES) or all(name == NEW_MANIFEST or TEMPORARY.fullmatch(name) for name in names):
         return True
     if not is_recording(folder):

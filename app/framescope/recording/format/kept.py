@@ -34,7 +34,7 @@ class FrameStore:
         self._limit = manifest.max_size
         self._file_bytes = min(FILE_BYTES, self._limit // FILES_IN_LIMIT) if self._limit else FILE_BYTES
         self._open: KeptWriter | None = None
-        self._closed: list[tuple[int, int]] = []  # the first frame and the bytes of each file, under a limit only
+        self._closed: list[tuple[int, int, int]] = []  # under a limit: each file's first frame, stop and bytes
         self._closed_bytes = 0
         self._other_bytes = 0
         self._is_full = False
@@ -45,6 +45,7 @@ class FrameStore:
 
         assert result.image is not None
         if not self._make_room(result.image.nbytes + _HEADER_BYTES):
+            self.gave_way_before = max(self.gave_way_before, result.frame + 1)
             return
         file = self._open
         if file is None or not file.takes(result) or len(file.frames) >= FILE_FRAMES or file.size >= self._file_bytes:
@@ -65,7 +66,7 @@ class FrameStore:
         if self._log is not None:
             self._log.append([file_entry(file.frames)])
         if self._limit is not None:
-            bisect.insort(self._closed, (file.frames.start, file.size))
+            bisect.insort(self._closed, (file.frames.start, file.frames.stop, file.size))
             self._closed_bytes += file.size
 
     def _make_room(self, wanted: int) -> bool:
@@ -85,9 +86,9 @@ class FrameStore:
 
     def _delete_oldest(self) -> None:
         assert self._log is not None
-        first, size = self._closed.pop(0)
+        first, stop, size = self._closed.pop(0)
         self._closed_bytes -= size
-        self.gave_way_before = max(self.gave_way_before, first + 1)
+        self.gave_way_before = max(self.gave_way_before, stop)
         self._log.append([{"removed": first}])
         try:
             (self._folder / layout.kept_name(first)).unlink(missing_ok=True)

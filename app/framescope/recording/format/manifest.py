@@ -139,6 +139,6 @@ class Manifest(_Model):
 
 
 def library_versions() -> dict[str, str]:
-    """Of framescope, and of the loaded libraries that can change a pixel or a number."""
+    """The versions of framescope, and of the loaded libraries that can change a pixel or a number."""
     names = {"framescope": "framescope", "numpy": "numpy", "cv2": "opencv", "av": "av", "pyopencl": "pyopencl"}
     return {name: str(sys.modules[module].__version__) for module, name in names.items() if module in sys.modules}
