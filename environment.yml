@@ -12,7 +12,7 @@ dependencies:
   - pyopencl>=2026.1.1
   - tifffile>=2025.10.16
   - imagecodecs>=2025.11.11
-  - astropy-base>=7  # for FITS
+  - astropy-base>=7.1  # for FITS
   - pip
   - pip:
       - .

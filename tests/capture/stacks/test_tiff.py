@@ -221,3 +221,16 @@ def test_a_long_stack_is_not_held_in_memory(tmp_path):
     tracemalloc.stop()
     assert ([image.max() for image in got.images], got.numbers) == ([0, 7], [398, 399])
     assert peak < stack.nbytes / 4
+
+
+def test_an_ome_file_that_lost_its_description_is_damaged(tmp_path):
+    path = write(tmp_path / "a.tif", CHANNELS, ome=True, metadata={"axes": "TCYX"})
+    assert read(clips.cut(path, path.stat().st_size - 100)).damaged
+
+
+def test_images_with_thumbnails_are_a_sequence_timed_by_its_names(tmp_path):
+    for second, frame in zip((0, 1, 5), FRAMES, strict=False):
+        with tifffile.TiffWriter(tmp_path / f"20240131_12000{second}.tif") as writer:
+            writer.write(frame, metadata=None)
+            writer.write(frame[::4, ::4], subfiletype=1, metadata=None)
+    assert same(read(tmp_path), FRAMES[:3]).times == [0, 1, 5]

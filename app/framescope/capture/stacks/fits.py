@@ -22,7 +22,6 @@ _TIME_AXES = ("TIME", "UTC", "TAI", "TT", "TDB", "GPS")
 _OTHER_AXES = ("RGB", "COLO", "STOK")  # the starts of the names of axes that hold channels
 _INTERVAL_KEYS = ("TIMEDEL", "FRAMETIM", "KCT")  # the standard's, a common one, and Andor's kinetic cycle time
 _MJD_OF_1970 = 40_587
-_BLOCK_BYTES = 2880
 
 
 def read_stack(source: StackFile) -> Stack:
@@ -34,10 +33,11 @@ def read_stack(source: StackFile) -> Stack:
         ) from None
     try:
         parts = list(fits.open(source.file, memmap=False))
+        ends_early = _ends_early(source, parts[-1])
         images = [part for part in parts if part.is_image and len(part.shape) >= 2 and 0 not in part.shape]
     except Exception as error:  # astropy lets many kinds out of a broken header
         raise source.broken(f"its header is broken ({error})") from None
-    if _ends_early(source, parts[-1]):
+    if ends_early:
         source.warn_of_damage(ENDS_EARLY)
     if not images:
         raise source.refused("it is a FITS file with no image in it, only tables or spectra")
@@ -84,7 +84,7 @@ def _ends_early(source: StackFile, last: Any) -> bool:
     """astropy stops at a cut or broken header as it does at the end. Some writers leave the last block unfilled."""
     facts = last.fileinfo()
     end = facts["datLoc"] + facts["datSpan"]
-    if _is_gzip(source) or end - _BLOCK_BYTES < source.size <= end:
+    if _is_gzip(source) or source.size in (end, facts["datLoc"] + last.size):
         return False
     return source.size < end or bool(source.read_array(end, np.uint8, 1)[0])
 

@@ -5,7 +5,7 @@ import itertools
 import logging
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ from framescope.capture.stacks.tiff_series import Series, described_series, seri
 _POSITION_AXES = "RPM"  # tifffile's letters for the places of a stage, and the tiles of a mosaic
 _AXIS_NAMES = {"T": "times", "Z": "slices"}
 _SMALLEST_PAGE_BYTES = 30
+_FEW_PAGES = 8
 _DNG_VERSION = 50706
 
 # What tifffile logs of a damaged file reaches the user as a warning of ours.
@@ -30,6 +31,8 @@ def read_stack(source: StackFile) -> Stack:
         tiff = TiffFile(source.file)
         first = tiff.pages.first
         count = _count_pages(source, tiff)
+        if _has_lost_tags(tiff):
+            source.warn_of_damage("part of its header is missing, which may have told of its channels or times")
         is_raw = _DNG_VERSION in first.tags or any(map(tiff_pixels.is_mosaic, [first, *(first.pages or ())]))
     except (ValueError, TypeError, LookupError, ArithmeticError, RuntimeError, struct.error) as error:
         raise source.broken(f"its TIFF header is cut short or broken ({error})") from None
@@ -38,7 +41,11 @@ def read_stack(source: StackFile) -> Stack:
     tiff_pixels.check_size(source, first)
     described = described_series(source, tiff)
     if not described:
-        return Stack(_plain_planes(source, tiff, count), count)
+        planes: Iterable[Plane] = _plain_planes(source, tiff, count)
+        if count <= _FEW_PAGES:  # one image with its thumbnails must not pass for a stack
+            planes = list(planes)
+            count = len(planes)
+        return Stack(planes, count)
     if tiff.is_shaped or (len(described) > 1 and all(_frame_count(series) == 1 for series in described)):
         # These were written one after another, and do not stand side by side.
         planes = itertools.chain.from_iterable(_planes(source, series, {}) for series in described)
@@ -74,6 +81,13 @@ def _count_pages(source: StackFile, tiff: TiffFile) -> int:
     if tiff.filehandle.read(pointer_bytes) != bytes(pointer_bytes) and not tiff.is_scanimage:
         source.warn_of_damage(ENDS_EARLY)
     return len(tiff.pages)
+
+
+def _has_lost_tags(tiff: TiffFile) -> bool:
+    """tifffile drops a tag whose value lies past the end of a cut file. OME's description often stands there."""
+    tiff.filehandle.seek(tiff.pages.first.offset)
+    (stated,) = struct.unpack(tiff.tiff.tagnoformat, tiff.filehandle.read(tiff.tiff.tagnosize))
+    return bool(len(tiff.pages.first.tags) < stated) and not tiff.pages.first.description
 
 
 def _plain_planes(source: StackFile, tiff: TiffFile, count: int) -> Iterator[Plane]:

@@ -137,7 +137,7 @@ class FileReader:
             pixel_aspect=float(1 / aspect if self._converter.orientation.transpose else aspect),
             decoder_threads=self._threads,
             stretched=limited,
-            hdr=not _HDR_TRANSFERS.isdisjoint((first.color_trc, stream.codec_context.color_trc)),
+            hdr=not _HDR_TRANSFERS.isdisjoint((first.color_trc, self._demuxer.codec.color_trc)),
             timecode=next(filter(is_timecode, stated), None),
         )
 
