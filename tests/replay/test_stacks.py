@@ -29,7 +29,7 @@ def test_replay_reads_the_same_channel_at_the_same_times(tmp_path, stack, retime
     recording = fs.record(stack, tmp_path / "run", config(1), device="reference", retime=retime)
     assert (recording[5].minmax.max, recording[5].time) == (FRAMES.max() // 2, last_time)
     report = replay_recording(recording, "reference")
-    assert (report.frames, report.same) == (6, True)
+    assert (report.frames, report.equal) == (6, True)
 
 
 def test_the_channel_cannot_change_within_a_run(stack):
