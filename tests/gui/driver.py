@@ -15,6 +15,7 @@ from PyQt6.QtWidgets import QApplication, QFileDialog, QLabel, QLineEdit, QTable
 from framescope.capture import Picture, SourceInfo
 from framescope.capture.cameras.abilities import CameraAbilities, CameraControl, CameraMode
 from framescope.config.model import Config
+from framescope.errors import SourceError
 from framescope.gui.engine.sources import SourceRequest
 from framescope.gui.window import Window
 
@@ -51,6 +52,7 @@ class FakeCamera:
     def __init__(self):
         self.stalled = threading.Event()
         self.opened = self.closed = 0
+        self.unplugged = False
 
     def open(self, options, link):
         self.opened += 1
@@ -75,6 +77,8 @@ class FakeCamera:
                 link.sleep(0.01)
             if link.stopped:
                 return
+            if self.unplugged:
+                raise SourceError("the camera is unplugged")
             yield Picture(frame_image(number), number, number / 100, captured=time.time())
 
     def close(self):

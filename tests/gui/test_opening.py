@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PyQt6.QtCore import QMimeData, QPoint, QPointF, QSize, Qt, QUrl
 from PyQt6.QtGui import QDropEvent
-from PyQt6.QtWidgets import QLabel
+from PyQt6.QtWidgets import QLabel, QTextBrowser
 
 from framescope.gui import commands
 from framescope.gui.engine.sources import SourceRequest
@@ -74,6 +74,8 @@ def test_the_first_window_fits_the_screen_and_esc_leaves_full_screen(start, clip
     assert (user.window.isFullScreen(), user.window.editor.tool) == (True, "select")
     user.keys("Esc")
     assert not user.window.isFullScreen()
+    user.window.commands["keys"].trigger()
+    assert "Analyse whole clip" in user.window.findChild(QTextBrowser).toPlainText()
 
 
 @pytest.mark.filterwarnings("ignore:the source has 16 bits")

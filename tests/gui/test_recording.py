@@ -75,6 +75,23 @@ def test_a_recording_of_a_stalled_source_can_be_stopped(start, tmp_path):
     assert (camera.opened, user.findings.columns["frame"][0]) == (1, 0)
 
 
+def test_a_source_that_failed_carries_its_results_on_and_its_error_goes(start, tmp_path):
+    camera = FakeCamera()
+    user = start(camera, {"measures": {}}, paused=False)
+    user.until(lambda: user.frame > 3)
+    camera.unplugged = True
+    user.until(lambda: "unplugged" in user.message and user.window.status.live.text() == "LOST")
+    camera.unplugged, before = False, user.frame
+    user.press("play")
+    user.until(lambda: user.frame > before and user.message == "")
+    user.press("record")
+    user.until(lambda: user.window.player.desired.record_to.frames > 3)
+    frames, times = user.findings.columns["frame"], user.findings.columns["time"]
+    assert (frames.tolist(), sorted(times)) == (list(range(len(frames))), times.tolist())
+    user.close()
+    assert (camera.opened, replayed(tmp_path).frames[0] > before) == (2, True)
+
+
 def test_a_pause_holds_the_picture_of_a_live_recording_and_not_its_frames(start):
     user = start(FakeCamera(), {"minmax": {}}, paused=False)
     user.keys("Ctrl+R", "Space")

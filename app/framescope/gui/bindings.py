@@ -19,7 +19,12 @@ _NEED_A_PICTURE = ("forward", "snapshot", "fit", "actual", "zoom_in", "zoom_out"
 
 def bind_commands(window: "Window") -> None:
     commands, files, player, video = window.commands, window.files, window.player, window.video
-    commands.bind({tool: partial(window.editor.choose, tool) for tool in HINTS})
+
+    def train() -> None:
+        window.editor.choose("select")
+        window.job_panel.training.train(files.new_model(), player.desired.device)
+
+    commands.bind({tool: partial(window.editor.toggle, tool) for tool in HINTS})
     commands.bind({theme: partial(window.set_theme, theme) for theme in THEMES})
     commands.bind(dict.fromkeys(("controls", "results", "plots"), window.refresh))
     commands.bind(
@@ -34,7 +39,7 @@ def bind_commands(window: "Window") -> None:
             "save_as": files.save_settings_as,
             "analyse": window.clip.analyse,
             "export": window.clip.export_csv,
-            "train": lambda: window.job_panel.training.train(files.new_model(), player.desired.device),
+            "train": train,
             "report": window.clip.report,
             "record": lambda: window.record(commands["record"].isChecked()),
             "snapshot": window.snapshot,

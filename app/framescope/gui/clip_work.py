@@ -181,7 +181,10 @@ class ClipWork(QObject):
         else:
             self.analyse()
             return False
-        self._saving.start(save, daemon=False)
+        self.message.emit("note", "Writing the report…")
+        writer = self._saving.start(save, daemon=False)
+        if self._analysis is not None:
+            self._analysis.readers.append(writer)
         return True
 
     def _saved(self, outcome: str | Path) -> None:

@@ -14,6 +14,7 @@ from framescope.config.model import Config
 from framescope.errors import FramescopeError
 from framescope.functions import registry
 from framescope.gui import edits
+from framescope.gui.jobs import WindowJob, job_of, switch_job
 from framescope.gui.qt import Signal
 
 
@@ -21,6 +22,7 @@ from framescope.gui.qt import Signal
 class _State:
     tables: Tables  # unlike the config, these remember the values of a function that is switched off
     config: Config
+    job: WindowJob
 
 
 class Document(QObject):
@@ -47,6 +49,10 @@ class Document(QObject):
         return self._states[self._index].tables
 
     @property
+    def job(self) -> WindowJob:
+        return self._states[self._index].job
+
+    @property
     def modified(self) -> bool:
         return self.config != self._saved
 
@@ -63,7 +69,7 @@ class Document(QObject):
     def can_redo(self) -> bool:
         return self._index < len(self._states) - 1
 
-    def edit(self, change: Callable[[Tables], object], gesture: object = None) -> bool:
+    def edit(self, change: Callable[[Tables], object], gesture: object = None, job: WindowJob | None = None) -> bool:
         """Let `change` alter a copy of the tables. Edits in a row with the same `gesture` are undone as one."""
         tables = copy.deepcopy(self.tables)
         try:
@@ -73,8 +79,9 @@ class Document(QObject):
             self.refused.emit(str(error))
             self.changed.emit()  # so that the control goes back to the value in force
             return False
-        if tables != self.tables:
-            self._push(_State(tables, config), gesture)
+        job = job_of(config, job or self.job)
+        if tables != self.tables or job is not self.job:
+            self._push(_State(tables, config, job), gesture)
         return True
 
     def set(self, table: str, index: int | None, key: str, value: Any, gesture: object = None) -> None:
@@ -95,12 +102,15 @@ class Document(QObject):
         self._stored_places |= _places(config)
         self._push(_state_of(config), None)
 
-    def forget_source(self, usual: Config) -> list[str]:
+    def choose_job(self, job: WindowJob) -> bool:
+        return self.edit(lambda tables: switch_job(tables, job), job=job)
+
+    def forget_source(self) -> list[str]:
         """Drop what was set for one source's picture and not saved, such as a region. Return the names of it.
 
-        Where the saved settings have no value, that of `usual` takes its place.
+        Where the saved settings have no value, the job's takes its place.
         """
-        saved = merge(usual.to_dict(), self._saved.to_dict())
+        saved = merge(self.job.config.to_dict(), self._saved.to_dict())
         changed: list[str] = []
         self.edit(lambda tables: changed.extend(edits.forget_source(tables, saved)))
         return changed
@@ -150,4 +160,4 @@ def _state_of(config: Config) -> _State:
         tables["track"] = config.track.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     for name in (*registry(), *config.functions, "track"):
         tables[name] = {"enabled": name in tables} | tables.get(name, {})
-    return _State(tables, config)
+    return _State(tables, config, job_of(config))

@@ -29,7 +29,7 @@ def describe_source(status: PlayerStatus, picture: ShownFrame | None) -> str:
 def live_badge(status: PlayerStatus, lost: bool, playing: bool, recording: bool) -> Badge | None:
     if not status.live:
         return None
-    if status.failed:
+    if status.source_failed:
         return "LOST: press Play to try again", ALERT
     if lost:
         seconds = status.silent_for

@@ -24,7 +24,7 @@ from framescope.gui.engine.recordings import WindowRecording
 from framescope.gui.engine.renderer import Renderer
 from framescope.gui.engine.sources import SourceRequest
 from framescope.gui.files import Files, dropped_names
-from framescope.gui.jobs import WindowJob, job_of, kept_from_before, switch_job
+from framescope.gui.jobs import WindowJob, kept_from_before
 from framescope.gui.layout import Columns, tabs
 from framescope.gui.measuring import Measuring
 from framescope.gui.messages import Banner
@@ -60,7 +60,6 @@ class Window(QMainWindow):
         self._preferences = preferences
         self._layers_for: object = None
         self._results_for: object = None
-        self.job = job_of(config)
         self.document = Document(config, settings_file)
         self.evaluator = Evaluator()
         self.renderer = Renderer(self.evaluator.shapes)
@@ -95,7 +94,7 @@ class Window(QMainWindow):
             self.scopes.profile.line = None
             self.video.fit()
             self.job_panel.training.clear()
-            if dropped := self.document.forget_source(self.job.config):
+            if dropped := self.document.forget_source():
                 self.banner.post("note", f"Reset for the next source: {', '.join(dropped)}. Undo brings it back")
         self.player.open(request)
         self.editor.choose("select")
@@ -148,8 +147,7 @@ class Window(QMainWindow):
         self.files.save_snapshot(self.video.snapshot(), present(self.video.picture).result.frame)
 
     def choose_job(self, job: WindowJob) -> None:
-        if job in self.commands.jobs and self.document.edit(partial(switch_job, job=job)):
-            self.job = job
+        if job in self.commands.jobs and self.document.choose_job(job):
             self.plots.offer(self.document.config, afresh=True)
             if kept := kept_from_before(self.document.config, job):
                 self.banner.post("note", f"Kept, with the functions that they need: {', '.join(kept)}")
@@ -325,16 +323,15 @@ class Window(QMainWindow):
         self.refresh()
 
     def _follow_document(self) -> None:
-        config = self.document.config
+        config, job = self.document.config, self.document.job
         if config != self.player.desired.config:
             self.banner.clear_error()
             self.player.change(config=config)
-        self.job = job_of(config, self.job)
-        for job, action in self.commands.jobs.items():
-            action.setChecked(job is self.job)
-        self.editor.named_regions_of = next(iter(self.job.config.functions)) if self.job.named_regions else None
-        self.welcome.show_job(self.job)
-        self.job_panel.show_job(self.job)
+        for each, action in self.commands.jobs.items():
+            action.setChecked(each is job)
+        self.editor.named_regions_of = next(iter(job.config.functions)) if job.named_regions else None
+        self.welcome.show_job(job)
+        self.job_panel.show_job(job)
         self.commands["undo"].setEnabled(self.document.can_undo)
         self.commands["redo"].setEnabled(self.document.can_redo)
         self.plots.offer(config)

@@ -132,6 +132,8 @@ def test_each_preset_is_one_click_and_keeps_the_source_settings(start):
         user.click(user.window.welcome.cards[job])
         assert user.config == Config.combine(preset=name, assignments=["source.levels=stored"])
         assert [key for key, action in user.window.commands.jobs.items() if action.isChecked()] == [job]
+    user.keys("Ctrl+Z")
+    assert user.window.document.job.preset == preset_names()[-2]
 
 
 def test_numbers_are_read_as_typed_or_refused_aloud(start):

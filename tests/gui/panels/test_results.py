@@ -46,7 +46,7 @@ def test_part_of_a_clip_is_no_pass_and_a_changed_rule_applies_to_all_of_it(start
     assert QApplication.clipboard().text().startswith("dark\t25–27\t")
 
     rule = user.window.job_panel.rules[0]
-    assert rule.sentence.text() == "Fail when max (minmax) is below 100."
+    assert rule.sentence.text() == "Fail when max is below 100."
     user.click(rule.edit)
     user.type(rule.fields["min_frames"].box, "4")
     user.until(lambda: [row[:2] for row in user.table()[1]] == [["<b>first", "0–0"], ["dark", "10–14"]])

@@ -73,7 +73,7 @@ class Evaluator(QObject):
         if self._subject != (subject := (opened, config) if opened else None):
             self._subject = subject
             if opened is not None:
-                opened.history.on_change = self._wake
+                opened.history.on_change = self._note_results
             self._wake()
 
     def shapes(self, analysed: AnalysedFrame) -> list[Shape]:
@@ -100,10 +100,13 @@ class Evaluator(QObject):
         self._thread.join(seconds)
 
     def _wake(self) -> None:
-        if not self._woken:
-            with self._changes:
-                self._woken = True
-                self._changes.notify_all()
+        with self._changes:
+            self._woken = True
+            self._changes.notify_all()
+
+    def _note_results(self) -> None:
+        if not self._woken:  # which spares a fast run the lock for most frames
+            self._wake()
 
     # Everything below runs on the evaluator's thread.
 

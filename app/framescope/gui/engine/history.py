@@ -131,13 +131,8 @@ class History:
             self.on_change()
 
     def end_at(self, frame: int) -> None:
-        self.last = frame
-        self.on_change()
-
-    def clear(self) -> None:
-        """Start afresh, for a live source whose frames are numbered from the start again."""
-        with self._lock:
-            self._base, self._logs, self._by_config = self.first, [], []
+        """A run that began at a seek may end sooner than one from the start, in a damaged file."""
+        self.last = max(frame, self.last or 0)
         self.on_change()
 
     def logs(self, config: Config) -> dict[str, PartLog]:

@@ -1,5 +1,6 @@
 """One open source on a pipeline: goes to frames, changes settings and records. Only the player's thread uses it."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -37,6 +38,8 @@ class Playback:
         self._warnings_read = 0
         self._run_start: int | None = None  # the run's first frame, once it has come
         self._farthest = 0
+        self._offset = (0, 0.0)  # frames and seconds of a live source's earlier runs
+        self._latest_time = (0.0, 0.0)  # of the latest frame: the source's, and this machine's
 
     @property
     def info(self) -> SourceInfo | None:
@@ -131,6 +134,7 @@ class Playback:
         if not self.recording and new.analysis != old.analysis:
             result = run.again()
         self.config = config
+        self._number_on(result)
         return self._analysed(run, result, new, used)
 
     def _reopen(self, config: Config, position: int) -> AnalysedFrame | None:
@@ -202,9 +206,15 @@ class Playback:
             )
         try:
             result = next(run, None)
+            if result is not None:
+                self._number_on(result)
             if result is not None and self._recording is not None:
                 self._recording.add(
-                    run, result, self.opened, self.pipeline.device_name, midway=self._run_start is not None
+                    run,
+                    result,
+                    self.opened,
+                    self.pipeline.device_name,
+                    midway=self._run_start is not None or any(self._offset),
                 )
         except Exception as error:
             self.stop(str(error))
@@ -214,12 +224,19 @@ class Playback:
             return None
         self.opened.info, self.seconds = run.info, dict(run.timings.latest)
         self.dropped += result.dropped
+        self.opened.history.live = self.live
         if self._run_start is None:
             self._run_start = result.frame
-            if self.live:
-                self.opened.history.live = True
-                self.opened.history.clear()
         return self._analysed(run, result, self.pipeline.config, run.config)
+
+    def _number_on(self, result: Result) -> None:
+        """Carry a live source's numbers and times on when it is opened again, so that its results stay."""
+        if self.live and self._run_start is None and self.position is not None:
+            seconds, at = self._latest_time
+            self._offset = (self.position + 1 - result.frame, seconds + time.monotonic() - at - result.time)
+        result.frame += self._offset[0]
+        result.time += self._offset[1]
+        self._latest_time = (result.time, time.monotonic())
 
     def _analysed(self, run: Run, result: Result, config: Config, used: Config) -> AnalysedFrame:
         """`used` is `config` with the values that the run chose from the footage."""
@@ -227,7 +244,7 @@ class Playback:
         self._farthest = max(self._farthest, result.frame)
         # The first frame after a seek lacks the frame before, so it is not what a run from the start would give.
         follows_on = result.frame != self._run_start and self.opened.has_picture(result.frame - 1)
-        starts_source = result.frame == self.first and self.opened.recording is None
+        starts_source = result.frame == self.opened.frames[0]
         if self.live or follows_on or starts_source or not _looks_back(config):
             self.opened.history.add(result, config, used)
         self._pass_on_warnings(run)

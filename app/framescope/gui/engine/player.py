@@ -15,7 +15,7 @@ from framescope.base.notices import Notice
 from framescope.config.model import Config
 from framescope.engine.pipeline import Pipeline
 from framescope.engine.run import Run
-from framescope.errors import SettingsError
+from framescope.errors import SettingsError, SourceError
 from framescope.gui.engine.frames import AnalysedFrame
 from framescope.gui.engine.playback import Playback
 from framescope.gui.engine.recordings import WindowRecording
@@ -139,7 +139,7 @@ class Player(QObject):
                 self._publish()
             except Exception as error:
                 self._publish()
-                self.status = replace(self.status, failed=True)
+                self.status = replace(self.status, failed=True, source_failed=isinstance(error, SourceError))
                 self._fail(error)
             self.busy = None
         logging.getLogger("framescope").removeHandler(notes)

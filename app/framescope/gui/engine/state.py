@@ -39,6 +39,7 @@ class PlayerStatus:
     dropped: int = 0
     seconds: Mapping[str, float] = field(default_factory=dict)
     failed: bool = False  # the latest thing that the player tried
+    source_failed: bool = False  # and the cause was the source
     waiting_since: float | None = None  # for a live source's next frame, by `time.monotonic`
 
     @property

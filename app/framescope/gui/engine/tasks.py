@@ -22,9 +22,11 @@ class BackgroundTask(QObject):
         self.done.connect(done)
         self.failed.connect(failed)
 
-    def start(self, work: Callable[[], object], daemon: bool = True) -> None:
+    def start(self, work: Callable[[], object], daemon: bool = True) -> threading.Thread:
         """Start `work` on a new thread. Work that writes a file must not be a daemon, or quitting would end it."""
-        threading.Thread(target=self._run, args=(work,), name="framescope-job", daemon=daemon).start()
+        thread = threading.Thread(target=self._run, args=(work,), name="framescope-job", daemon=daemon)
+        thread.start()
+        return thread
 
     def _run(self, work: Callable[[], object]) -> None:
         with contextlib.suppress(RuntimeError):  # the window was closed meanwhile, and took this object with it

@@ -85,6 +85,7 @@ class WholeClipAnalysis(ClipPass):
         super().__init__(opened)
         self.config, self._device = config, device
         self.folder: Path | None = None  # of the recording
+        self.readers: list[threading.Thread] = []  # of that recording, which stays until they have ended
         self._current_run: Run | None = None
 
     def covers(self, config: Config) -> bool:
@@ -100,7 +101,8 @@ class WholeClipAnalysis(ClipPass):
         """Cancel it, and delete its recording once it has stopped."""
 
         def delete() -> None:
-            self._thread.join()
+            for thread in (self._thread, *self.readers):
+                thread.join()
             if self.folder is not None:
                 shutil.rmtree(self.folder.parent, ignore_errors=True)
 

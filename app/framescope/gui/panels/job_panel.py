@@ -189,6 +189,7 @@ class JobPanel(Panel):
         self.training.setVisible("example" in job.tools)
         for _, main in self._main.show_only({job: partial(MainSettings, document, job)}):
             main.refresh()
+        self._main.setVisible(bool(job.settings))
         rules = {index: partial(RuleEditor, document, index) for index in range(len(document.config.rules))}
         for _, editor in self._rules.show_only(rules):
             editor.refresh()

@@ -8,6 +8,7 @@ from PyQt6.QtWidgets import QWidget
 from framescope.analysis.settings import RuleSettings
 from framescope.base.answers import counted
 from framescope.config.files import Tables
+from framescope.config.model import Config
 from framescope.gui import edits
 from framescope.gui.document import Document
 from framescope.gui.measures import measure_names
@@ -16,23 +17,26 @@ from framescope.gui.qt import present
 from framescope.gui.widgets import column, fill, icon_button, label, row
 
 _ACTIONS = {True: "Fail when", False: "Mark when"}
+_NO_LIMIT = 1e9  # a bound from here up stands for none
 _UNITS = {False: "as it is", True: "× its median"}
 
 
-def measure_words(measure: str) -> str:
-    """A measure as words: "left.clipped_high" becomes "clipped high (left)"."""
+def measure_words(measure: str, config: Config) -> str:
+    """A measure as words, with its function where several run: "left.clipped_high" becomes "clipped high (left)"."""
     owner, _, field = measure.partition(".")
-    return f"{field.replace('_', ' ')} ({owner})"
+    words = field.replace("_", " ")
+    return words if list(config.functions) == [owner] else f"{words} ({owner})"
 
 
-def sentence(rule: RuleSettings) -> str:
+def sentence(rule: RuleSettings, config: Config) -> str:
     """Say what a rule does. Its finer points are under Advanced."""
     side, limit = ("above", rule.above) if rule.below is None else ("below", rule.below)
-    text = f"{_ACTIONS[rule.fail]} {measure_words(rule.measure)} is {side} {limit:g}"
+    text = f"{_ACTIONS[rule.fail]} {measure_words(rule.measure, config)} is {side} {limit:g}"
     if rule.relative:
         text += f" × {rule.baseline}" if rule.shots or rule.nearby else " × its median"
     if rule.bounds:
-        text += f" (kept within {rule.bounds[0]:g} to {rule.bounds[1]:g})"
+        least, greatest = rule.bounds
+        text += f" (kept within {least:g} to {greatest:g})" if greatest < _NO_LIMIT else f" (at least {least:g})"
     if rule.swings:
         text += f" either way, with {counted(rule.swings, 'change')} of sign"
     if rule.max_frames is not None:
@@ -49,7 +53,7 @@ class RuleEditor(QWidget):
         super().__init__()
         self._document, self._index = document, index
         self.title, self.sentence = label(bold=True), label(wrap=True, muted=True)
-        self._measure = Choice([], measure_words)
+        self._measure = Choice([], lambda measure: measure_words(measure, document.config))
         self.fields: dict[str, Field] = {
             "name": Text("string"),
             "fail": Choice(list(_ACTIONS), _ACTIONS.__getitem__),
@@ -86,7 +90,7 @@ class RuleEditor(QWidget):
         config = self._document.config
         rule = config.rules[self._index]
         self.title.setText(rule.name)
-        self.sentence.setText(sentence(rule))
+        self.sentence.setText(sentence(rule, config))
         self._measure.offer(measure_names(config))
         side = "above" if rule.below is None else "below"
         values = rule.model_dump() | {"side": side, "limit": getattr(rule, side)}

@@ -21,9 +21,9 @@ HINTS = {
     "select": "",
     "region": "Drag a rectangle. Esc cancels.",
     "line": "Drag from one end of the line to the other. Esc cancels.",
-    "zone": "Click each corner, then double-click or press Enter. Esc cancels.",
-    "height": "Drag over a small person from head to foot, then over a tall one. Esc ends.",
-    "example": "Drag a box round the object, here and on other frames. A click deletes a box. Esc ends.",
+    "zone": "Click each corner, then the first one again. Esc cancels.",
+    "height": "Drag from head to foot over a small person, then over a tall one.",
+    "example": "Drag a box round the object, here and on other frames. A click deletes a box.",
     "profile": "Drag along the line whose greys you want to see. Esc cancels.",
 }
 # The tools that edit no outline, and the shape that each draws.
@@ -64,6 +64,10 @@ class Editor(QObject):
         self._view.setFocus()
         self._view.update()
         self.tool_changed.emit(tool)
+
+    def toggle(self, tool: str) -> None:
+        """Pick a tool up, or put it down if it is in use."""
+        self.choose("select" if tool == self.tool else tool)
 
     def press(self, at: QPointF) -> bool:
         """Start to draw, or take hold of an outline. Return False if there is nothing here to edit."""
