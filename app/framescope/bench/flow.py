@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import cv2
@@ -61,11 +62,11 @@ def tracking(device: DeviceChoice, frames: list[Frame], seconds: float) -> dict[
     points: Any = cv2.goodFeaturesToTrack(before, POINTS, 0.001, 5)
     if points is None:
         return {}
-    sides = {
+    sides: dict[str, Callable[[], object]] = {
         "track_points_ms": lambda: track_points(before, after, points, device=device),
         "opencv_ms": lambda: _follow(before, after, points),
     }
-    times = defaultdict(list)
+    times: dict[str, list[float]] = defaultdict(list)
     deadline = time.perf_counter() + 2 * seconds
     while len(times["opencv_ms"]) < 4 or time.perf_counter() < deadline:
         for name, side in sides.items():

@@ -34,9 +34,7 @@ def pyramid(image: Image, most_levels: int) -> list[Image]:
     levels = [image]
     for width, height in level_sizes(image.shape[1], image.shape[0], most_levels)[1:]:
         padded = np.pad(levels[-1], 2, mode="edge").astype(np.uint16)
-        taps = list(enumerate(np.array([1, 4, 6, 4, 1], np.uint16)))
-        down = np.sum([weight * padded[tap::2][:height] for tap, weight in taps], axis=0, dtype=np.uint16)
-        both = np.sum([weight * down[:, tap::2][:, :width] for tap, weight in taps], axis=0, dtype=np.uint16)
+        both = _halve_rows(_halve_rows(padded, height).T, width).T
         levels.append(((both + 128) >> 8).astype(np.uint8))
     return levels
 
@@ -75,6 +73,12 @@ def track(before: Image, after: Image, starts: Integers, most_levels: int, toler
         tracks[some, 2:4] = ends
         tracks[some, 4] = is_matched & is_matched_back & _lies_within(ends, size, ONE_PIXEL // 2) & came_back
     return tracks
+
+
+def _halve_rows(padded: NDArray[np.uint16], count: int) -> NDArray[np.uint16]:
+    """Every second row, smoothed with the two on either side. The weights add up to 16."""
+    a, b, c, d, e = (padded[first::2][:count] for first in range(5))
+    return np.asarray(a + 4 * b + 6 * c + 4 * d + e, np.uint16)
 
 
 class _Level:
