@@ -49,6 +49,24 @@ def test_a_moving_object_is_ignored(opencl, speed):
         assert np.median(flow.outliers[:, 3] - flow.outliers[:, 1]) == pytest.approx(1 + speed, abs=0.05)
 
 
+def test_a_plain_background_outvotes_an_object_with_more_corners(opencl):
+    frames = [np.full_like(scene(), 60) for _ in range(2)]
+    for step, frame in enumerate(frames):
+        frame[20::40, 140::40] = 255
+        frame[:, :80] = scene(0, 4 * step)[:, :80]
+    flow = flows(frames, opencl)[1]
+    assert motion(flow) == pytest.approx((0, 0, 0, 1), abs=0.001)
+    assert len(flow.outliers) > 2 * len(flow.points)
+
+
+def test_too_few_lone_corners_do_not_veto_a_motion(opencl):
+    frames = [np.full_like(scene(), 60) for _ in range(2)]
+    for step, frame in enumerate(frames):
+        frame[20::80, 260] = 255
+        frame[120:, :80] = scene(0, 4 * step)[120:, :80]
+    assert flows(frames, opencl, grid=(2, 3), per_cell=20)[1].dy == pytest.approx(4, abs=0.2)
+
+
 def test_noise_cuts_and_blanks_have_no_motion(opencl):
     blank = np.zeros_like(scene())
     for flow in flows([wall(0), wall(1), scene(), scene(seed=1), blank, blank], opencl)[1:]:

@@ -12,10 +12,9 @@ Positions = NDArray[np.complex128]
 
 MIN_POINTS = 6  # two always fit a motion, and a few more can by chance
 
-# The pairs of points that propose a motion, and the points that judge the proposals, as fractions of the way through
-# the list. Multiples of irrational numbers spread evenly, and unlike random ones they are the same on every run.
-_PAIRS = np.outer([0.7548776662466927, 0.5698402909980532], np.arange(1, 65)) % 1
-_JUDGES = np.arange(64) * 0.6180339887498949 % 1
+# Two rows of points that propose motions in pairs, and one that judges them, as fractions of the way through the
+# votes. Multiples of irrational numbers spread evenly, and unlike random ones they are the same on every run.
+_SAMPLES = np.outer([0.7548776662466927, 0.5698402909980532, 0.6180339887498949], np.arange(1, 65)) % 1
 
 _REFITS = 2
 _LEAST_LIMIT = 0.1  # pixels; tracking is no more exact than this, so a closer point is never an outlier
@@ -31,15 +30,17 @@ class Motion(NamedTuple):
         return np.abs(self.factor * starts + self.shift - ends)
 
 
-def fit_motion(starts: Positions, ends: Positions, tolerance: float) -> tuple[Motion | None, NDArray[np.bool_]]:
-    """The motion that most points share, and which of them lie within `tolerance` of it. The starts are distinct.
+def fit_motion(
+    starts: Positions, ends: Positions, votes: NDArray[np.float64], tolerance: float
+) -> tuple[Motion | None, NDArray[np.bool_]]:
+    """The motion with the most votes, and which points lie within `tolerance` of it. The starts are distinct.
 
     This is RANSAC with a fixed choice of samples, and then least squares on the points that agree best.
     """
     nothing = None, np.zeros(len(starts), bool)
     if len(starts) < MIN_POINTS:
         return nothing
-    motion = _best_proposal(starts, ends, tolerance)
+    motion = _best_proposal(starts, ends, votes, tolerance)
     misses = motion.misses(starts, ends)
     for _ in range(_REFITS):
         agreeing = np.sort(misses[misses <= tolerance + _HAIR])
@@ -54,13 +55,12 @@ def fit_motion(starts: Positions, ends: Positions, tolerance: float) -> tuple[Mo
     return (motion, agrees) if np.count_nonzero(agrees) >= MIN_POINTS else nothing
 
 
-def _best_proposal(starts: Positions, ends: Positions, tolerance: float) -> Motion:
-    count = len(starts)
-    first = (_PAIRS[0] * count).astype(np.intp)
-    second = (first + 1 + (_PAIRS[1] * (count - 1)).astype(np.intp)) % count
+def _best_proposal(starts: Positions, ends: Positions, votes: NDArray[np.float64], tolerance: float) -> Motion:
+    running_total = votes.cumsum()
+    first, second, judges = running_total.searchsorted(_SAMPLES * running_total[-1])
+    second = np.where(second == first, first - 1, second)
     factors = (ends[second] - ends[first]) / (starts[second] - starts[first])
     shifts = ends[first] - factors * starts[first]
-    judges = (_JUDGES * count).astype(np.intp) if count > len(_JUDGES) else np.arange(count)
     misses = np.abs(factors[:, None] * starts[judges] + shifts[:, None] - ends[judges])
     best = np.minimum(misses, tolerance).sum(axis=1).round(6).argmin()
     return Motion(complex(factors[best]), complex(shifts[best]))

@@ -46,7 +46,12 @@ def result_of(tracks: NDArray[np.int32] | None, settings: FlowSettings, region: 
     followed = (tracks.compress(is_found, axis=0)[:, :4] / ONE_PIXEL).view(np.complex128)
     centre = complex(width - 1, height - 1) / 2
     starts, ends = followed[:, 0] - centre, followed[:, 1] - centre
-    motion, agrees = fit_motion(starts, ends, settings.tolerance)
+    # Each cell has one vote, so that a plain background outvotes a small object that is rich in corners.
+    cells_chosen = is_chosen.reshape(-1, settings.per_cell).sum(axis=1, dtype=np.uint8)
+    votes = np.reciprocal(cells_chosen.repeat(settings.per_cell)[is_found], dtype=np.float64)
+    motion, agrees = fit_motion(starts, ends, votes, settings.tolerance)
+    if motion is None:  # a few lone corners can win the vote, and yet be too few to show a motion
+        motion, agrees = fit_motion(starts, ends, np.ones(len(starts)), settings.tolerance)
     is_tracked = is_found.copy()
     is_tracked[is_found] = agrees
 
@@ -66,7 +71,7 @@ def result_of(tracks: NDArray[np.int32] | None, settings: FlowSettings, region: 
         points=in_frame.compress(agrees, axis=0),
         outliers=in_frame.compress(~agrees, axis=0),
         lost=tracks.compress(is_chosen & ~is_found, axis=0)[:, :2] // ONE_PIXEL + np.array([left, top], np.int32),
-        cells_chosen=is_chosen.reshape(-1, settings.per_cell).sum(axis=1, dtype=np.uint8),
+        cells_chosen=cells_chosen,
         cells_tracked=is_tracked.reshape(-1, settings.per_cell).sum(axis=1, dtype=np.uint8),
     )
 
