@@ -63,7 +63,7 @@ def test_too_few_lone_corners_do_not_veto_a_motion(opencl):
     frames = [np.full_like(scene(), 60) for _ in range(2)]
     for step, frame in enumerate(frames):
         frame[20::80, 260] = 255
-        frame[120:, :80] = scene(0, 4 * step)[120:, :80]
+        frame[90 + 4 * step : 150 + 4 * step, 30:130] = scene()[:60, :100]
     assert flows(frames, opencl, grid=(2, 3), per_cell=20)[1].dy == pytest.approx(4, abs=0.2)
 
 
