@@ -58,14 +58,14 @@ FLAGS = {
     "report": "-o",
     "batch": f"{SHARED} --device -o --workers --scheduler",
     "devices": "--json --check --device",
-    "cameras": "--json",
+    "cameras": "--json --genicam",
     "bench": "--json --device --reader --size --seconds --chart --decode",
 }
 
 SETTINGS = {
     "source": "levels bits",
-    "camera": "size fps exposure gain focus",
-    "stream": "ca_file",
+    "camera": "size fps exposure gain focus format",
+    "stream": "ca_file timeout give_up_after",
     "histogram": "region bins offset range",
     "minmax": "region capacity",
     "sobel": "region axes border border_value",
