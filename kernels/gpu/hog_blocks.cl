@@ -7,7 +7,7 @@
 #include "hog.h"
 
 #define TILE_COLUMNS 30
-#define TILE_ROWS 16
+#define TILE_ROWS 24
 #define TILE_ITEMS 256
 #define HELPERS 6  // the items that share a block; each takes 3 of a column's 18 sums
 // A spare float after every 8 puts the 32 blocks' columns in 32 different banks of local memory.
@@ -65,6 +65,7 @@ GROUP_KERNEL void blocks(TILES, PER_FRAME(const uchar, atlas), __global const fl
     const int item = get_local_id(0), block = item % LANES, helper = item / LANES;
     const int rows = MIN(TILE_ROWS, layer.rows - tile.y);
     const bool has_block = helper < HELPERS && block < TILE_COLUMNS && tile.x + block < layer.columns;
+    const bool is_in_a_block = tile.x + item / 8 <= layer.columns;  // this item's column of pixels
     __global const uchar *pixel =
         atlas + layer.atlas + 8 * tile.y * layer.pitch + MIN(8 * tile.x + item, layer.pitch - 1);
 
@@ -90,9 +91,12 @@ GROUP_KERNEL void blocks(TILES, PER_FRAME(const uchar, atlas), __global const fl
         float opening[18];
         UNROLL for (int i = 0; i < 18; i++)
             opening[i] = 0;
-        UNROLL for (int i = 0; i < 8; i++) {
-            const float dx = grey[i + 1][item + 2] - grey[i + 1][item], dy = grey[i + 2][item + 1] - grey[i][item + 1];
-            vote(dx, dy, i, weights, opening, closing);
+        if (is_in_a_block) {
+            UNROLL for (int i = 0; i < 8; i++) {
+                const float dx = grey[i + 1][item + 2] - grey[i + 1][item];
+                const float dy = grey[i + 2][item + 1] - grey[i][item + 1];
+                vote(dx, dy, i, weights, opening, closing);
+            }
         }
         UNROLL for (int i = 0; i < 18; i++) {
             column_sums[i][SKEWED(item)] = closing[i];

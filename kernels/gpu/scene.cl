@@ -213,7 +213,8 @@ INLINE Cell gather_cell(__global const int *sums, __global const int *sums_befor
     for (int y = blocks.z; y < blocks.w; y++) {
         for (int x = blocks.x; x < blocks.y; x++) {
             const int sum = sums[y * pitch + x], sum_before = sums_before[y * pitch + x];
-            change = MAX(change, MAX(sum - sum_before, sum_before - sum));
+            // With d as the difference, MAX(change, MAX(d, -d)) gave wrong values on an H100.
+            change = MAX(change, MAX(sum, sum_before) - MIN(sum, sum_before));
             if (x >= inner.x || y >= inner.y)
                 continue;
             const energy4 energy = energies[y * pitch + x];

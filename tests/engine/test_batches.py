@@ -106,6 +106,7 @@ def read_ahead(pipeline, frames, **options):
 @pytest.fixture
 def batches(monkeypatch):
     """The number of frames in each batch that a stage takes."""
+    monkeypatch.setattr("framescope.capture.pool.MOST_FRAMES_IN_A_BATCH", 32)
     counts, submit = [], OpenCLStage.submit
 
     def counting(*arguments):

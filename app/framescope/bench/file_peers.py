@@ -31,7 +31,7 @@ def decode(path: str) -> Iterator[av.VideoFrame]:
 
 
 def encode(path: str) -> Iterator[None]:
-    """The file's first frames again and again, unmarked, through the encoder that `--video` uses."""
+    """An annotated video's first frames again and again, through the encoder that wrote it."""
     frames = list(itertools.islice(decode(path), _FRAMES_TO_ENCODE))
     width, height = (side + side % 2 for side in (frames[0].width, frames[0].height))
     planes = [frame.reformat(width, height, "yuv420p").to_ndarray() for frame in frames]

@@ -19,6 +19,7 @@ from framescope.engine.run import Run
 from framescope.errors import FramescopeWarning
 from framescope.export.jsonl import json_line
 from framescope.functions import CORE
+from framescope.recording.format.folder import VIDEO
 from framescope.recording.headless import run_headless
 from framescope.recording.options import RecordOptions
 from framescope.results import Result
@@ -63,8 +64,7 @@ class FileBench:
         yield self._run("all five, --decoder software", five, decoder="software", limits=one_decoder)
         yield self._run("all five, --jsonl", five, jsonl=True, limits=decoding)
 
-        encoding = {"encoding alone": self._rate(file_peers.encode(self._path))}
-        yield self._run("all five, --video", five, RecordOptions(video=True), limits=encoding)
+        yield self._run("all five, --video", five, RecordOptions(video=True), limits={})
 
         row = self._run("light four", light, limits=decoding)
         row.peers = self._opencv_scripts(LIGHT)
@@ -105,6 +105,8 @@ class FileBench:
                 self._pipeline, self._path, output, recorded, on_start=runs.append, on_result=see, decoder=decoder
             )
             seconds = time.perf_counter() - started
+            if recorded and recorded.video:
+                limits = {"encoding alone": self._rate(file_peers.encode(os.path.join(folder, "run", VIDEO)))}
         rate = outcome.frames_per_second or outcome.frames / seconds
         return FileRow(job, rate, outcome.frames, seconds, outcome.run.info.decoder, limits)
 

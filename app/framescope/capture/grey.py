@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from framescope.capture.protocol import ReaderContext
 from framescope.errors import SourceError
 
-# One core copies a frame of this size more slowly than a GPU analyses it.
-SHARED_COPY_BYTES = 1_500_000
+# From this size on, one core copies a frame more slowly than a GPU analyses it.
+SHARED_COPY_BYTES = 200_000
 
 
 def copy_grey(pixels: NDArray[Any], out: NDArray[Any], cores_are_free: bool = False) -> None:

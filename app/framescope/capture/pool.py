@@ -12,7 +12,7 @@ Buffer = NDArray[np.uint8]
 Allocate = Callable[[int], Buffer]
 
 HUGE_BYTES = 30 << 20  # an 8K frame is huge
-MOST_FRAMES_IN_A_BATCH = 32
+MOST_FRAMES_IN_A_BATCH = 64
 
 
 def frames_in_batch(pixels: int, batch_pixels: int) -> int:

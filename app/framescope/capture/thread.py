@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -56,6 +57,9 @@ class Capture:
         self._pool: Pool | None = None
         self._checked_size: tuple[int, int] | None = None
         self._ready: SimpleQueue[Frame | None] = SimpleQueue()  # None marks the end
+        self._awaited = math.inf  # how many ready frames the consumer waits for
+        self._filled = threading.Event()
+        self._has_read_all = False
         # The rest belongs to the consumer.
         self.while_waiting: Callable[[], None] = lambda: None  # called now and then in a long `get`
         self._ended = False
@@ -116,9 +120,11 @@ class Capture:
 
     def wait_for(self, count: int, seconds: float) -> None:
         """Sleep until `count` frames are ready or the source has ended, but no longer than `seconds`."""
-        deadline = time.perf_counter() + seconds
-        while self._ready.qsize() < count and self._thread.is_alive() and time.perf_counter() < deadline:
-            time.sleep(NAP_SECONDS)
+        self._filled.clear()
+        self._awaited = count
+        if self._ready.qsize() < count and not self._has_read_all:
+            self._filled.wait(seconds)
+        self._awaited = math.inf
 
     def update(self, source: SourceSettings, camera: CameraSettings) -> None:
         """For frames not yet read. Those already read follow when the consumer calls `Frame.apply`."""
@@ -183,6 +189,8 @@ class Capture:
                 self._pool.clear()
             self._opened.set()
             self._ready.put(None)
+            self._has_read_all = True
+            self._filled.set()
 
     def _read(self, reader: Reader, pool: Pool, unused_bits: UnusedBits) -> None:
         context, live, duration = self._context, self._info.live, self._options.duration
@@ -210,6 +218,8 @@ class Capture:
             if live:
                 self._drop_waiting_frame(frame)
             self._ready.put(frame)
+            if self._ready.qsize() >= self._awaited:
+                self._filled.set()
             if context.stopped or (not live and count == stop):
                 return
             asked = time.perf_counter()
@@ -232,7 +242,7 @@ class Capture:
             frame = Frame(picture, picture.pixels, [*give_back, picture.give_back], self._options.colour)
         else:
             grey = shelved.stack[shelved.place]
-            copy_grey(picture.pixels, grey, self._options.on_gpu)
+            copy_grey(picture.pixels, grey, cores_are_free=self._options.on_gpu and self._info.kind == "arrays")
             frame = Frame(picture, grey, give_back, self._options.colour)
             frame.shelved = shelved
         with contextlib.suppress(SourceError):  # `get` tries again, and raises in the frame's own turn

@@ -95,7 +95,7 @@ def bench(
         with replacing(chart) as file:
             file.write(report.chart(drawn, f"{main_size}: {machine}").encode())
     if as_json:
-        about = {"version": __version__, "device": pipeline.device_name, "cpus": os.cpu_count()}
+        about: dict[str, Any] = {"version": __version__, "device": pipeline.device_name, "cpus": os.cpu_count()}
         about |= {"opencv": cv2.__version__, "opencv_has_hog": peer.HAS_HOG, "opencv_umat": umat}
         about |= {"file_rows": [asdict(row) for row in file_rows], "rows": [asdict(row) for row in rows.values()]}
         print(json.dumps(about | figures, indent=2))

@@ -1,6 +1,10 @@
-"""Draws shapes on a picture with OpenCV, as the window does with Qt."""
+"""Draws shapes on a picture with OpenCV, as the window does with Qt.
 
-from collections.abc import Iterable
+Several threads draw at once, and each call into OpenCV hands the interpreter's lock over, so the calls are few.
+"""
+
+import functools
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import cv2
@@ -12,6 +16,7 @@ from framescope.base.shapes import Boxes, Points, Polyline, Shape, Vectors
 
 BgrImage = NDArray[np.uint8]
 
+_FONT, _FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
 _WASH, _WASHED_EDGE = 0.05, 0.45  # how much of a filled box's colour shows, inside it and on its edge
 
 
@@ -42,7 +47,7 @@ def draw(picture: BgrImage, shapes: Iterable[Shape]) -> None:
             labels += _points(picture, shape.ends, pen + 1)
         else:
             labels += _polyline(picture, shape, pen)
-    taken = np.zeros(picture.shape[:2], bool)
+    taken = [0] * len(picture)  # for each row, a bit for each pixel that a label covers
     for label in labels:
         if label.text:
             _write(picture, label, pen, taken)
@@ -69,8 +74,9 @@ def _stamp(
     height, width = picture.shape[:2]
     reach, x, y = int(dx.max()), xy[:, 0], xy[:, 1]
     is_clear = (x >= reach) & (x < width - reach) & (y >= reach) & (y < height - reach)
-    pixels = np.ndarray(height * width, "V3", picture.data)
-    pixels[(y[is_clear] * width + x[is_clear])[:, None] + (dy * width + dx)] = np.void(bytes(colour))
+    places = (3 * (y[is_clear] * width + x[is_clear])[:, None] + 3 * (dy * width + dx)).ravel()
+    for channel, value in enumerate(colour):
+        np.frombuffer(picture.data, np.uint8, offset=channel)[places] = value
     xs, ys = x[~is_clear, None] + dx, y[~is_clear, None] + dy
     inside = (xs >= 0) & (xs < width) & (ys >= 0) & (ys < height)
     picture[ys[inside], xs[inside]] = colour
@@ -80,10 +86,12 @@ def _boxes(picture: BgrImage, shape: Boxes, pen: int) -> list[_Label]:
     boxes, colour = np.asarray(shape.xywh, np.float64).reshape(-1, 4), shape.colour[::-1]
     edges = _pixels(np.column_stack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])).tolist()
     wash, edge = (np.column_stack([np.eye(3) * (1 - a), np.array(colour) * a]) for a in (_WASH, _WASHED_EDGE))
-    for left, top, right, bottom in edges:
-        if not shape.filled:
-            cv2.rectangle(picture, (left, top), (right - 1, bottom - 1), colour, 2 * pen)
-            continue
+    if not shape.filled:
+        corners = (np.array(edges, np.int32).reshape(-1, 4) - np.array([0, 0, 1, 1], np.int32))[
+            :, [[0, 1], [2, 1], [2, 3], [0, 3]]
+        ]
+        cv2.polylines(picture, list(np.ascontiguousarray(corners)), True, colour, 2 * pen)
+    for left, top, right, bottom in edges if shape.filled else ():
         y0, y1, x0, x1 = (max(side, 0) for side in (top + 2 * pen, bottom - 2 * pen, left + 2 * pen, right - 2 * pen))
         if (inside := picture[y0:y1, x0:x1]).size:
             washed = cv2.transform(inside, wash)
@@ -99,19 +107,24 @@ def _polyline(picture: BgrImage, shape: Polyline, pen: int) -> list[_Label]:
     return [_Label(shape.label, x + 6 * pen, y - 4 * pen, colour) for x, y in xy[:1].tolist()]
 
 
-def _write(picture: BgrImage, label: _Label, pen: int, taken: NDArray[np.bool_]) -> None:
+def _write(picture: BgrImage, label: _Label, pen: int, taken: list[int]) -> None:
     """A label steps aside for earlier ones: track #2 over the score 1.32 would read as #22."""
-    font, scale = cv2.FONT_HERSHEY_SIMPLEX, 0.45 * pen
-    (width, height), below = cv2.getTextSize(label.text, font, scale, pen)
+    (width, height), below = _size_of(label.text, pen)
     x = max(min(label.x, picture.shape[1] - width), 0)
+    bits = ((1 << width) - 1) << x
     for lines in (0, -1, 1, -2, 2):
         y = min(max(label.y + lines * (height + below + 1), height + 1), picture.shape[0] - below)
-        plate = np.s_[max(y - height - 1, 0) : y + below, x : x + width]
-        if not taken[plate].any():
+        rows = slice(max(y - height - 1, 0), y + below)
+        if not any(row & bits for row in taken[rows]):
             break
-    taken[plate] = True
-    picture[plate] //= 3  # keeps it legible on any ground
-    cv2.putText(picture, label.text, (x, y), font, scale, label.colour, pen, cv2.LINE_AA)
+    taken[rows] = [row | bits for row in taken[rows]]
+    picture[rows, x : x + width] //= 3  # keeps it legible on any ground
+    cv2.putText(picture, label.text, (x, y), _FONT, _FONT_SCALE * pen, label.colour, pen, cv2.LINE_AA)
+
+
+@functools.lru_cache(maxsize=4096)
+def _size_of(text: str, pen: int) -> tuple[Sequence[int], int]:
+    return cv2.getTextSize(text, _FONT, _FONT_SCALE * pen, pen)
 
 
 def _pixels(coordinates: NDArray[Any]) -> NDArray[np.int32]:

@@ -18,7 +18,7 @@ from framescope.results import Result
 _TICKS = 90_000  # a second, in the file's unit of time
 # In fragments while it is written, so that it plays after a crash; an ordinary MP4 once it is closed.
 _CONTAINER = {"movflags": "hybrid_fragmented+frag_keyframe", "frag_duration": "200000", "flush_packets": "1"}
-# zerolatency holds no frames back. The colour tags state what OpenCV's conversion below does.
+# zerolatency looks at no later frames. The colour tags state what OpenCV's conversion below does.
 _ENCODER = {"tune": "zerolatency", "crf": "21", "colorspace": "smpte170m", "color_range": "tv"}
 _MOST_PAINTERS = 8
 
@@ -33,6 +33,8 @@ def add_encoder(
     codec = stream.codec_context
     codec.width, codec.height = size
     codec.pix_fmt = "yuv420p"
+    # Threads on whole frames are faster, but each holds one back, which a crash of a live run would lose for good.
+    codec.thread_type = "SLICE" if live else "FRAME"
     stream.time_base = codec.time_base = Fraction(1, _TICKS)
     return stream
 

@@ -128,7 +128,7 @@ def test_pictures_that_wait_keep_to_the_budget(tmp_path, monkeypatch):
     monkeypatch.setattr(decoding, "CPU_BUDGET_BYTES", 45 * 96 * 64)
     got = read_as_one_decoder_does(clips.write(tmp_path / "a.mp4", count=600))
     assert got.info.decoder == "software, 3 in parallel"
-    assert len(taken) < 45 + 3 * 12 + 10  # and what each worker hands over at once, and the capture's pool
+    assert len(taken) < 45 + 4 * 12 + 10  # with a group from each worker, the one being delivered, and the pool
 
 
 def test_closing_midway_ends_the_workers(clip):

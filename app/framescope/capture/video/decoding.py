@@ -1,9 +1,10 @@
 """Chooses how a file is decoded: in software or on the GPU, by one decoder or by several at once."""
 
+import contextlib
 import itertools
 import math
 from collections.abc import Callable, Generator, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -15,10 +16,10 @@ from framescope.capture.video import nvdec, segments
 from framescope.capture.video.clock import Stamp
 from framescope.capture.video.decoder import Coded, Decoder, StampedFrame, configure, default_threads
 from framescope.capture.video.nvdec import Nvdec
-from framescope.capture.video.parallel import ParallelDecoder
+from framescope.capture.video.parallel import ParallelDecoder, SegmentDecoder
 from framescope.capture.video.pixels import Converter
 from framescope.capture.video.segments import Headers, ReadPackets, Splitter
-from framescope.capture.video.workers import Buffers, Worker, prime, shape_of
+from framescope.capture.video.workers import Buffers, HardwareWorker, SoftwareWorker, downloaded, prime, shape_of
 from framescope.errors import DeviceError, SourceError
 
 # A frame still to be converted, or the finished picture that a worker made of it.
@@ -27,7 +28,8 @@ Decoded = tuple[av.VideoFrame | Picture, Stamp | None]
 BROKEN = "some pictures are broken or cannot be decoded"
 
 # The memory for pictures that wait for their turn, when a GPU analyses them and when a CPU does.
-GPU_BUDGET_BYTES, CPU_BUDGET_BYTES = 560 << 20, 160 << 20
+GPU_BUDGET_BYTES, CPU_BUDGET_BYTES = 960 << 20, 160 << 20
+HARDWARE_BUDGET_BYTES = 1 << 30  # of luma, in the GPU's own memory
 MOST_WAITING = 2000
 
 # Below these, one software decoder is as fast: pixels in a frame, pixels in all that is read, and threads.
@@ -68,6 +70,7 @@ class Decoding:
         self._codec_name = first.codec.codec.canonical_name
         self._nvdec: Nvdec | None = None
         self._running: Generator[Decoded] | None = None
+        self._spare_codecs: list[VideoCodecContext] = []
         self.description = "software"
 
         pixels = first.frame.width * first.frame.height
@@ -120,13 +123,12 @@ class Decoding:
             return self._converter.picture(frame, number, time)
         if frame.sw_format.name != "nv12":
             raise SourceError(f"{self._name} changes its pixel format at frame {number}; use --decoder software")
-        luma = np.empty((frame.height, frame.width), np.uint8)
-        self._nvdec.download([frame], [luma])
-        return self._converter.picture(frame, number, time, luma)
+        return self._converter.picture(frame, number, time, self._nvdec.download(frame))
 
     def close(self) -> None:
         if self._running is not None:
             self._running.close()
+        self._spare_codecs.clear()
         if self._nvdec is not None:
             self._nvdec.close()
         self._running = self._nvdec = None
@@ -144,7 +146,7 @@ class Decoding:
                 return
         if self._options.decoder == "hardware":
             assert self._nvdec is not None
-            codec = self._new_codec(1, self._nvdec.accelerator())
+            codec = self._hardware_codec(self._nvdec)
             prime(codec, self._first.packet)
             frames = Decoder(codec, lambda: on_damage(BROKEN)).decode(packets or read(on_damage))
         else:
@@ -163,13 +165,21 @@ class Decoding:
         skipped = 0
         if len(left_over) == 2 and not any(segment.doubtful for segment in left_over):
             self._try_hardware()
+            if self._nvdec:
+                budget = min(HARDWARE_BUDGET_BYTES // self._frame_bytes, MOST_WAITING)
             # On average, each decoder is halfway through its segment.
             room_for = 2 * budget // max(len(segment.packets) for segment in left_over)
             workers = min(room_for, 2 * self._nvdec.engines if self._nvdec else self._threads)
             if self._nvdec or self._splits:
                 self.description = f"{'hardware' if self._nvdec else 'software'}, {workers} in parallel"
                 decoder = ParallelDecoder(self._worker_factory(workers), workers, budget, self._context)
-                yield from decoder.decode(left_over, splitter)
+                with contextlib.closing(decoder):
+                    groups = decoder.decode(left_over, splitter)
+                    if self._nvdec:
+                        buffers = Buffers(self._frame_bytes, self._context.allocate, self._nvdec.register)
+                        groups = downloaded(groups, self._nvdec, self._converter, buffers)
+                    for group in groups:
+                        yield from group
                 left_over, skipped = decoder.left_over, decoder.delivered_of_left_over
                 if not left_over:
                     return None, 0
@@ -185,17 +195,21 @@ class Decoding:
 
         return packets(), skipped
 
-    def _worker_factory(self, workers: int) -> Callable[[], Worker]:
-        hardware = self._nvdec
-        buffers = Buffers(self._frame_bytes, self._context.allocate, hardware.register if hardware else None)
-        # A few threads more than cores, since some are always waiting.
-        threads = 1 if hardware or workers >= self._threads else math.ceil(1.25 * self._threads / workers)
+    def _worker_factory(self, workers: int) -> Callable[[], SegmentDecoder[Any]]:
+        first_packet = self._first.packet
+        if hardware := self._nvdec:
+            return lambda: HardwareWorker(self._hardware_codec(hardware), first_packet, hardware)
+        buffers = Buffers(self._frame_bytes, self._context.allocate)
+        threads = max(round(self._threads / workers), 1)
+        converter = self._converter
+        return lambda: SoftwareWorker(self._new_codec(threads), first_packet, converter.for_another_thread(), buffers)
 
-        def new_worker() -> Worker:
-            codec = self._new_codec(threads, hardware.accelerator() if hardware else None)
-            return Worker(codec, self._first.packet, self._converter.for_another_thread(), buffers, hardware)
-
-        return new_worker
+    def _hardware_codec(self, hardware: Nvdec) -> VideoCodecContext:
+        """Making one takes a tenth of a second, so the one that was tried on the first picture is used again."""
+        try:
+            return self._spare_codecs.pop()
+        except IndexError:
+            return self._new_codec(1, hardware.accelerator())
 
     def _new_codec(self, threads: int, accelerator: HWAccel | None = None) -> VideoCodecContext:
         """A decoder for the file's stream, which knows what the container says of it."""
@@ -246,13 +260,14 @@ class Decoding:
     def _compare_first_picture(self, hardware: Nvdec) -> None:
         try:
             expected = prime(self._new_codec(1), self._first.packet)
-            found = prime(self._new_codec(1, hardware.accelerator()), self._first.packet)
+            codec = self._hardware_codec(hardware)
+            found = prime(codec, self._first.packet)
         except (av.FFmpegError, ValueError) as error:
             raise DeviceError(f"the GPU's decoder refuses it ({error})") from None
         if not expected or not found or shape_of(found[0]) != (expected[0].width, expected[0].height, "nv12"):
             raise DeviceError("the GPU's decoder does not give its first picture as software does")
-        luma = np.empty((found[0].height, found[0].width), np.uint8)
-        hardware.download(found[:1], [luma])
+        luma = hardware.download(found[0])
         plane = expected[0].planes[0]
         if not np.array_equal(luma, np.ndarray(luma.shape, np.uint8, memoryview(plane), 0, (plane.line_size, 1))):
             raise DeviceError("the GPU's decoder gives other pixels than software for its first picture")
+        self._spare_codecs.append(codec)

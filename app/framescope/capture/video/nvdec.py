@@ -4,10 +4,8 @@ import contextlib
 import ctypes
 import functools
 import sys
-import threading
 from collections.abc import Iterator
 from ctypes import byref, c_int, c_size_t, c_ubyte, c_uint, c_uint64, c_ushort, c_void_p
-from typing import Any
 
 import av
 import numpy as np
@@ -85,13 +83,14 @@ class Nvdec:
         _check(self._cuda.cuInit(0), "start")
         self._context = c_void_p()
         self._registered: list[NDArray[np.uint8]] = []
-        self._threads = threading.local()
+        self._stream = c_void_p()
         # FFmpeg refuses the device's primary context if that is running with other flags than these.
         self._cuda.cuDevicePrimaryCtxSetFlags_v2(0, _CONTEXT_BLOCKING_SYNC)
         _check(self._cuda.cuDevicePrimaryCtxRetain(byref(self._context), 0), "open the GPU")
         capabilities = _Capabilities(codec=CODECS[codec], chroma=_CHROMA_420)
         with self._current():
             status = decoders.cuvidGetDecoderCaps(byref(capabilities))
+            _check(self._cuda.cuStreamCreate(byref(self._stream), _STREAM_NON_BLOCKING), "make a stream")
         if status or not capabilities.is_supported:
             self.close()
             raise DeviceError(f"the GPU has no decoder for {codec}")
@@ -107,44 +106,56 @@ class Nvdec:
             if not self._cuda.cuMemHostRegister_v2(c_void_p(memory.ctypes.data), c_size_t(memory.nbytes), 0):
                 self._registered.append(memory)
 
-    def download(self, frames: list[av.VideoFrame], targets: list[NDArray[np.uint8]]) -> None:
-        """Copy each frame's luma into a C-contiguous array of its size.
+    def wait_for_decoding(self) -> None:
+        """Wait until the frames that FFmpeg has given so far are complete. It finishes them on the default stream."""
+        self.wait_for(self._mark(None))
+
+    def start_download(self, frames: list[av.VideoFrame], targets: list[NDArray[np.uint8]]) -> c_void_p:
+        """Copy complete frames' luma into C-contiguous arrays. Keep both until `wait_for` has had what this returns.
 
         CUDA and OpenCL take turns on the GPU. A copy on the default stream, or on one that is tied to it, waits for
-        CUDA's turn and holds up every decoder. So this waits for FFmpeg's work there, and copies on a free stream.
+        CUDA's turn and holds up every decoder. So this copies on a stream that is free of it.
         """
+        width, height = frames[0].width, frames[0].height
+        copy = _Copy(_Side(memory_type=_DEVICE), _Side(memory_type=_HOST, pitch=width), width, height)
+        source, target, reference = copy.source, copy.target, byref(copy)
         with self._current():
-            stream, event = self._stream_and_event()
-            self._wait_for(None, event)
-            for frame, target in zip(frames, targets, strict=True):
+            for frame, array in zip(frames, targets, strict=True):
                 plane = frame.planes[0]
-                copy = _Copy(
-                    _Side(memory_type=_DEVICE, device=plane.buffer_ptr, pitch=plane.line_size),
-                    _Side(memory_type=_HOST, host=target.ctypes.data, pitch=frame.width),
-                    frame.width,
-                    frame.height,
-                )
-                _check(self._quick.cuMemcpy2DAsync_v2(byref(copy), stream), "copy a picture")
-            self._wait_for(stream, event)
+                source.device, source.pitch, target.host = plane.buffer_ptr, plane.line_size, array.ctypes.data
+                _check(self._quick.cuMemcpy2DAsync_v2(reference, self._stream), "copy a picture")
+        return self._mark(self._stream)
+
+    def wait_for(self, event: c_void_p) -> None:
+        with self._current():
+            try:
+                if self._quick.cuEventQuery(event):
+                    _check(self._cuda.cuEventSynchronize(event), "decode")
+            finally:
+                self._quick.cuEventDestroy_v2(event)
+
+    def download(self, frame: av.VideoFrame) -> NDArray[np.uint8]:
+        """One frame's luma, at once."""
+        luma = np.empty((frame.height, frame.width), np.uint8)
+        self.wait_for_decoding()
+        self.wait_for(self.start_download([frame], [luma]))
+        return luma
 
     def close(self) -> None:
         with self._current():
+            self._cuda.cuStreamSynchronize(self._stream)
+            self._cuda.cuStreamDestroy_v2(self._stream)
             while self._registered:
                 self._cuda.cuMemHostUnregister(c_void_p(self._registered.pop().ctypes.data))
         self._cuda.cuDevicePrimaryCtxRelease_v2(0)
 
-    def _wait_for(self, stream: c_void_p | None, event: c_void_p) -> None:
-        _check(self._cuda.cuEventRecord(event, stream), "decode")
-        _check(self._cuda.cuEventSynchronize(event), "decode")
-
-    def _stream_and_event(self) -> Any:
-        """This thread's own. They end with the context."""
-        if not hasattr(self._threads, "handles"):
-            stream, event = c_void_p(), c_void_p()
-            _check(self._cuda.cuStreamCreate(byref(stream), _STREAM_NON_BLOCKING), "make a stream")
-            _check(self._cuda.cuEventCreate(byref(event), _EVENT_BLOCKING_WITHOUT_TIMING), "make an event")
-            self._threads.handles = stream, event
-        return self._threads.handles
+    def _mark(self, stream: c_void_p | None) -> c_void_p:
+        """An event that follows all that is on the stream now."""
+        event = c_void_p()
+        with self._current():
+            _check(self._quick.cuEventCreate(byref(event), _EVENT_BLOCKING_WITHOUT_TIMING), "make an event")
+            _check(self._quick.cuEventRecord(event, stream), "decode")
+        return event
 
     @contextlib.contextmanager
     def _current(self) -> Iterator[None]:

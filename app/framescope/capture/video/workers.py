@@ -1,19 +1,19 @@
 """What each thread of a parallel decoder works with: a codec context, and memory to lend its pictures."""
 
 import functools
+import itertools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import av
 import numpy as np
 from av.video.codeccontext import VideoCodecContext
-from numpy.typing import NDArray
 
 from framescope.capture.pool import Allocate, Buffer
 from framescope.capture.protocol import Picture
 from framescope.capture.video.nvdec import Nvdec
-from framescope.capture.video.parallel import DoubtError
+from framescope.capture.video.parallel import DoubtError, Group
 from framescope.capture.video.pixels import Converter
 
 _SLAB_BYTES = 32 << 20  # pinning memory costs less in large pieces
@@ -38,8 +38,12 @@ class Buffers:
                 self._free += [slab[start : start + self._nbytes] for start in range(0, len(slab), pitch)]
             return self._free.pop()
 
-    def give_back(self, buffer: Buffer) -> None:
-        self._free.append(buffer)
+    def lend(self, picture: Picture, buffer: Buffer) -> Picture:
+        """Move the picture's pixels into a buffer that was taken. NumPy copies nothing if they are there already."""
+        grey = np.ndarray(picture.pixels.shape, picture.pixels.dtype, buffer)
+        np.copyto(grey, picture.pixels)
+        picture.pixels, picture.give_back = grey, functools.partial(self._free.append, buffer)
+        return picture
 
 
 def prime(codec: VideoCodecContext, first_packet: bytes) -> list[av.VideoFrame]:
@@ -50,22 +54,18 @@ def prime(codec: VideoCodecContext, first_packet: bytes) -> list[av.VideoFrame]:
 
 
 def shape_of(frame: av.VideoFrame) -> tuple[int, int, str]:
-    """What must stay the same in all the frames of a parallel read."""
     return frame.width, frame.height, (frame.sw_format or frame.format).name
 
 
-class Worker:
-    """A SegmentDecoder. Pictures leave the decoder's own memory at once, since each decoder would keep its peak."""
+class _Worker:
+    """The part of a SegmentDecoder that software and hardware share."""
 
-    def __init__(
-        self, codec: VideoCodecContext, first_packet: bytes, converter: Converter, buffers: Buffers, nvdec: Nvdec | None
-    ) -> None:
-        self._codec, self._converter, self._buffers, self._nvdec = codec, converter, buffers, nvdec
-        self._orientation = converter.orientation
+    def __init__(self, codec: VideoCodecContext, first_packet: bytes) -> None:
+        self._codec = codec
         primed = prime(codec, first_packet)
         if not primed:
             raise DoubtError
-        self._shape = shape_of(primed[0])
+        self._look = _look_of(primed[0])
 
     def decode(self, packet: "av.Packet[Any] | None") -> list[av.VideoFrame]:
         frames = self._codec.decode(packet)
@@ -73,23 +73,70 @@ class Worker:
             self._codec.flush_buffers()
         return frames
 
-    def pictures(self, frames: list[av.VideoFrame]) -> list[Picture]:
-        if any(shape_of(frame) != self._shape for frame in frames):
+    def _check(self, frame: av.VideoFrame) -> None:
+        if _look_of(frame) != self._look:
             raise DoubtError
-        buffers = [self._buffers.take() for _ in frames]
-        lumas: list[NDArray[np.uint8]] = []
-        if self._nvdec is not None:
-            lumas = [buffer.reshape(frames[0].height, frames[0].width) for buffer in buffers]
-            self._nvdec.download(frames, lumas)
-        pictures = []
-        for index, (frame, buffer) in enumerate(zip(frames, buffers, strict=True)):
-            picture = self._converter.picture(frame, 0, 0.0, lumas[index] if lumas else None)
-            if self._converter.orientation != self._orientation:  # it would hold for the segments after this one too
-                raise DoubtError
-            if not lumas or picture.pixels is not lumas[index]:
-                grey = buffer[: picture.pixels.nbytes].view(picture.pixels.dtype).reshape(picture.pixels.shape)
-                np.copyto(grey, picture.pixels)
-                picture.pixels = grey
-            picture.give_back = functools.partial(self._buffers.give_back, buffer)
-            pictures.append(picture)
-        return pictures
+
+
+class SoftwareWorker(_Worker):
+    """Its pictures wait as luma alone, in shared memory. In its decoder's own, each worker would keep its peak."""
+
+    group_size = 4
+
+    def __init__(self, codec: VideoCodecContext, first_packet: bytes, converter: Converter, buffers: Buffers) -> None:
+        super().__init__(codec, first_packet)
+        self._converter, self._buffers = converter, buffers
+
+    def hold(self, frame: av.VideoFrame) -> Picture:
+        self._check(frame)
+        return self._buffers.lend(self._converter.picture(frame, 0, 0.0), self._buffers.take())
+
+    def complete(self) -> None:
+        pass  # `hold` has copied them
+
+
+class HardwareWorker(_Worker):
+    """Its frames wait in the GPU's memory."""
+
+    group_size = 16  # each hand-over waits for CUDA's turn on the GPU
+
+    def __init__(self, codec: VideoCodecContext, first_packet: bytes, nvdec: Nvdec) -> None:
+        super().__init__(codec, first_packet)
+        self._nvdec = nvdec
+
+    def hold(self, frame: av.VideoFrame) -> av.VideoFrame:
+        self._check(frame)
+        return frame
+
+    def complete(self) -> None:
+        self._nvdec.wait_for_decoding()
+
+
+def downloaded(
+    groups: Iterable[Group[av.VideoFrame]], nvdec: Nvdec, converter: Converter, buffers: Buffers
+) -> Iterator[Group[Picture]]:
+    """The pictures of frames that have waited on the GPU. Each group is copied while the one before is delivered."""
+
+    def start(group: Group[av.VideoFrame]) -> Callable[[], Group[Picture]]:
+        frames = [frame for frame, _ in group]
+        taken = [buffers.take() for _ in frames]
+        lumas = [buffer.reshape(frames[0].height, frames[0].width) for buffer in taken]
+        event = nvdec.start_download(frames, lumas)
+
+        def finish() -> Group[Picture]:
+            nvdec.wait_for(event)
+            return [
+                (buffers.lend(converter.picture(frame, 0, 0.0, luma), buffer), stamp)
+                for (frame, stamp), luma, buffer in zip(group, lumas, taken, strict=True)
+            ]
+
+        return finish
+
+    for finish, _ in itertools.pairwise(itertools.chain(map(start, groups), [None])):
+        assert finish is not None
+        yield finish()
+
+
+def _look_of(frame: av.VideoFrame) -> tuple[object, ...]:
+    """What must stay the same in all the frames of a parallel read. A turn would hold for later segments too."""
+    return *shape_of(frame), frame.rotation
