@@ -47,8 +47,8 @@ def sources_of(folder: Path) -> list[str]:
 
 def refuse_sources(path: Path, sources: Iterable[layout.PathLike]) -> None:
     """Raise if writing `path` would replace one of these files, or change one of these sequences of images."""
-    for source in map(os.fspath, sources):
-        if _belongs_to(path, source):
+    for source in sources:
+        if _belongs_to(path, os.fspath(source)):
             raise SettingsError(f"cannot write {path}: that would change the source {source}; choose another place")
 
 
