@@ -30,7 +30,7 @@ INLINE int8 blend_along_x(const short *mixed, __global const int *index, const i
         pairs = (int8)(load_pair(mixed + index[0]), load_pair(mixed + index[1]), load_pair(mixed + index[2]),
                        load_pair(mixed + index[3]), load_pair(mixed + index[4]), load_pair(mixed + index[5]),
                        load_pair(mixed + index[6]), load_pair(mixed + index[7]));
-    return (multiply_pairs(pairs, weights) + (256 * BIAS + 32768)) >> 16;
+    return (multiply_halves(pairs, weights) + (256 * BIAS + 32768)) >> 16;
 }
 
 SINGLE_KERNEL void resize(TILES, BATCH_VIEW(uchar), __global const int *restrict indices,

@@ -8,7 +8,7 @@ typedef char x86_char32 __attribute__((vector_size(32)));
 typedef short x86_short16 __attribute__((vector_size(32)));
 
 // In each lane: the low halves' product plus the high halves', all signed.
-INLINE int8 multiply_pairs(int8 a, int8 b)
+INLINE int8 multiply_halves(int8 a, int8 b)
 {
     return AS(int8, __builtin_ia32_pmaddwd256(AS(x86_short16, a), AS(x86_short16, b)));
 }
@@ -31,12 +31,12 @@ INLINE int8 add_products_8(int8 sums, int8 bytes, int weights)
 
 INLINE int8 whole_sum_8(int8 sums)
 {
-    return multiply_pairs(sums, (int8)0x00010001);
+    return multiply_halves(sums, (int8)0x00010001);
 }
 
 #else
 
-INLINE int8 multiply_pairs(int8 a, int8 b)
+INLINE int8 multiply_halves(int8 a, int8 b)
 {
     const int8 low_a = as_int8(as_uint8(a) << 16) >> 16, low_b = as_int8(as_uint8(b) << 16) >> 16;
     return low_a * low_b + (a >> 16) * (b >> 16);

@@ -130,7 +130,7 @@ def test_frames_that_share_a_slot_get_what_they_get_alone(device, batches):
     with fs.Pipeline(config, device) as pipeline:
         together = [result.to_dict() for result in read_ahead(pipeline, frames)]
         assert batches == [32, 4, 4]
-        alone = [result.to_dict() for result in pipeline.run(frames, keep="image")]
+        alone = [result.to_dict() for result in pipeline.run(frames, keep="minmax")]
     assert set(batches[3:]) == {1}
     assert together == alone
     assert all(result["hog"]["count"] for result in together[:3])
@@ -154,7 +154,7 @@ def test_a_batch_shrinks_to_fit_the_device(opencl, batches):
 
 
 @pytest.mark.parametrize("name", ["step", "hoststep"])
-@pytest.mark.parametrize("keep", [(), ("image",)], ids=["in batches", "alone"])
+@pytest.mark.parametrize("keep", [(), ("minmax",)], ids=["in batches", "alone"])
 @pytest.mark.parametrize("reference", [False, True])
 def test_the_frame_before_survives_updates_and_again(opencl, steps, name, keep, reference):
     values = [n * n % 251 for n in range(45)]

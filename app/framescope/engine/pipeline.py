@@ -94,9 +94,7 @@ class Pipeline:
                     colour="colour" in kept or needs_colour,
                 )
                 stage = self._stage.worker
-                # Whole pictures and planes cost more to hand over than a batch saves, so such frames go alone.
-                batch_pixels = stage.batch_pixels if kept <= {"digest"} else 0
-                capture = Capture(source, options, stage.allocate, batch_pixels)
+                capture = Capture(source, options, stage.allocate, _batch_pixels(stage, kept))
                 run = Run(capture, self._stage, self._config, kept, Tuning(source, options, self._stage, self._choices))
                 self._run = weakref.ref(run)
         return run
@@ -124,6 +122,13 @@ class Pipeline:
 
     def _current_run(self) -> Run | None:
         return self._run() if self._run else None
+
+
+def _batch_pixels(stage: Stage, keep: frozenset[str]) -> int:
+    """Whole planes take too much memory for a batch. Whoever keeps pictures is slow, and needs only small batches."""
+    if keep - {"digest", "image", "colour"}:
+        return 0
+    return stage.batch_pixels // 4 if keep - {"digest"} else stage.batch_pixels
 
 
 def _load_kernels(stage: DeviceUser[Stage], config: Config, keep: frozenset[str]) -> None:

@@ -58,7 +58,7 @@ def _points(picture: BgrImage, shape: Points, pen: int) -> list[_Label]:
     if shape.marker == "ring":
         for x, y in xy.tolist():
             cv2.circle(picture, (x, y), 9 * pen, colour, pen, cv2.LINE_AA)
-    else:
+    elif len(xy):
         # There may be a hundred thousand, so they are stamped all at once.
         reach = pen if shape.marker == "dot" else 5 * pen
         dx, dy = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1)
@@ -72,12 +72,13 @@ def _stamp(
 ) -> None:
     """Colour the pixels at these offsets from each point. Only points near an edge need a check of each pixel."""
     height, width = picture.shape[:2]
-    reach, x, y = int(dx.max()), xy[:, 0], xy[:, 1]
-    is_clear = (x >= reach) & (x < width - reach) & (y >= reach) & (y < height - reach)
-    places = (3 * (y[is_clear] * width + x[is_clear])[:, None] + 3 * (dy * width + dx)).ravel()
+    reach = int(dx.max())
+    is_clear = cv2.inRange(xy[:, None], (reach, reach), (width - reach - 1, height - reach - 1)).ravel() > 0
+    places = (xy[is_clear] @ np.array([3, 3 * width])[:, None] + 3 * (dy * width + dx)).ravel()
     for channel, value in enumerate(colour):
         np.frombuffer(picture.data, np.uint8, offset=channel)[places] = value
-    xs, ys = x[~is_clear, None] + dx, y[~is_clear, None] + dy
+    near_an_edge = xy[~is_clear]
+    xs, ys = near_an_edge[:, :1] + dx, near_an_edge[:, 1:] + dy
     inside = (xs >= 0) & (xs < width) & (ys >= 0) & (ys < height)
     picture[ys[inside], xs[inside]] = colour
 
@@ -128,5 +129,7 @@ def _size_of(text: str, pen: int) -> tuple[Sequence[int], int]:
 
 
 def _pixels(coordinates: NDArray[Any]) -> NDArray[np.int32]:
-    whole: NDArray[np.int32] = np.rint(np.nan_to_num(coordinates)).clip(-MAX_SIDE, 2 * MAX_SIDE).astype(np.int32)
+    coordinates = np.asarray(coordinates)
+    rounded = coordinates if coordinates.dtype == np.int32 else np.rint(np.nan_to_num(coordinates))
+    whole: NDArray[np.int32] = np.clip(rounded, -MAX_SIDE, 2 * MAX_SIDE).astype(np.int32, copy=False)
     return whole

@@ -29,12 +29,14 @@ BROKEN = "some pictures are broken or cannot be decoded"
 
 # The memory for pictures that wait for their turn, when a GPU analyses them and when a CPU does.
 GPU_BUDGET_BYTES, CPU_BUDGET_BYTES = 960 << 20, 160 << 20
-HARDWARE_BUDGET_BYTES = 1 << 30  # of luma, in the GPU's own memory
+HARDWARE_BUDGET_BYTES = 700 << 20  # of luma, in the GPU's own memory
 MOST_WAITING = 2000
 
 # Below these, one software decoder is as fast: pixels in a frame, pixels in all that is read, and threads.
 SPLIT_FROM = (200_000, 200_000_000, 5)
 HARDWARE_FROM = (700_000, 3_000_000_000)
+_FEWEST_SOFTWARE_DECODERS = 3  # fewer are no faster than one with all the threads
+_DECODERS_FOR_AN_ENGINE = 1.4  # more would keep the engines busier, but each takes a tenth of a second to start
 _THREADS_LIKE_AN_ENGINE = 8  # one of the GPU's decoders is about as fast as this many threads
 
 
@@ -169,8 +171,10 @@ class Decoding:
                 budget = min(HARDWARE_BUDGET_BYTES // self._frame_bytes, MOST_WAITING)
             # On average, each decoder is halfway through its segment.
             room_for = 2 * budget // max(len(segment.packets) for segment in left_over)
-            workers = min(room_for, 2 * self._nvdec.engines if self._nvdec else self._threads)
-            if self._nvdec or self._splits:
+            workers = min(
+                room_for, math.ceil(_DECODERS_FOR_AN_ENGINE * self._nvdec.engines) if self._nvdec else self._threads
+            )
+            if self._nvdec or (self._splits and workers >= _FEWEST_SOFTWARE_DECODERS):
                 self.description = f"{'hardware' if self._nvdec else 'software'}, {workers} in parallel"
                 decoder = ParallelDecoder(self._worker_factory(workers), workers, budget, self._context)
                 with contextlib.closing(decoder):
