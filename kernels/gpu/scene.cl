@@ -156,7 +156,7 @@ INLINE void find_middle(__local Workspace *work, int columns, int rows, int dark
     work->left = left + 1;
     work->right = right - 1;
     work->top = top + (height + 7) / 8;
-    work->bottom = bottom - (3 * height + 15) / 16;
+    work->bottom = bottom - (height + 3) / 4;
 }
 
 // Every item must call this together, once the cells are filled in.

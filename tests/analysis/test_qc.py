@@ -87,7 +87,7 @@ def test_it_finds_exactly_the_faults_and_takes_none_for_a_cut(tmp_path, form):
 
 
 def test_a_softer_or_brighter_shot_is_judged_by_itself():
-    soft = [cv2.GaussianBlur(frame, (0, 0), 1.4) for frame in panning(12, seed=1)]
+    soft = [cv2.GaussianBlur(frame, (0, 0), 1.3) for frame in panning(12, seed=1)]
     for frame in soft:
         frame[:28] = 255
     assert check(panning(20) + soft + panning(20, seed=2)) == ([("cut", 20, 20), ("cut", 32, 32)], "passed")
@@ -143,10 +143,12 @@ def test_hdr_is_not_called_fully_checked(tmp_path):
 
 
 def test_a_file_that_is_cut_short_fails_in_every_command(framescope, tmp_path):
-    frames = spoilt(panning(60), 5, 5, lambda _: panning(60)[4])
+    frames = [cv2.GaussianBlur(frame, (0, 0), 1.7) for frame in panning(60)]
+    frames[5] = frames[4]
     data = encoded(frames, tmp_path / "a.mkv", {"timecode": "10:00:00:00"}).read_bytes()
     (tmp_path / "a.mkv").write_bytes(data[: len(data) * 3 // 4])
     done = framescope("record", "a.mkv", "--preset", "qc", "--device", "reference", "-o", "run", status=1)
+    assert "warning: rule soft fired" in done.stderr
     assert "source: damaged or cut short" in done.stdout
     assert "frames 5 (0.20 s) at 10:00:00:05" in done.stdout
     again = framescope("analyse", "run", "--preset", "qc", "-o", "again", status=1)

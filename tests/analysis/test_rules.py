@@ -112,8 +112,8 @@ def test_swings_need_changes_of_sign():
 @pytest.mark.parametrize("relative", [{}, {"relative": True, "bounds": [8, 8]}])
 def test_after_silences_the_end_of_an_event_that_is_not_a_whole_shot(relative):
     cut, still = {"above": 8, "after": ["still"]} | relative, {"name": "still", "below": 1, "min_frames": 2}
-    values = [None, 0, 0, 9, 5, 0, 0, 9, 5, 0, 9, 0, 0, 9]
-    assert [first for rule, first, _ in ranges(values, cut, still) if rule == "r"] == [3, 10, 13]
+    values = [None, 0, 0, 9, *[5] * 8, 0, 0, 9, 5, 0, 9, 5, 0, 0, 9]
+    assert [first for rule, first, _ in ranges(values, cut, still) if rule == "r"] == [3, 17, 21]
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -13,6 +13,8 @@ from framescope.analysis.parts import Event
 from framescope.analysis.settings import RuleSettings
 from framescope.results import Result
 
+SETTLING_FRAMES = 5  # compression goes on refining a still picture after a cut, so it is found to be still this late
+
 
 @dataclass(slots=True)
 class _Run:
@@ -126,7 +128,7 @@ class Rule:
         follows = False
         for rule in self._after:
             rule._advance(result)
-            follows |= rule._ended is not None and rule._ended.first_frame > last_held + 1
+            follows |= rule._ended is not None and rule._ended.first_frame > last_held + SETTLING_FRAMES
         return follows
 
     def _is_event(self, run: _Run) -> bool:
@@ -143,7 +145,7 @@ class Rule:
         for other in self._after:
             for first, last in other._ranges_over_clip(count):
                 ending = last + other.settings.max_pause + 1
-                if ending < count and first > 1 and not own[first - 1 : ending].any():
+                if ending < count and first > SETTLING_FRAMES and not own[first - SETTLING_FRAMES : ending].any():
                     holds[ending] = False
         held = np.flatnonzero(holds)
         if not len(held):

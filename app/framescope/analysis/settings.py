@@ -126,6 +126,7 @@ class RuleSettings(Settings):
         description="Its events can make up a film's opening or closing titles, in which no event fails. An edge sets "
         "them off from the film.",
     )
+    warn: bool = Field(default=False, description="An event makes `record` end with a warning.")
     fail: bool = Field(default=False, description="An event sets exit status 1.")
 
     @model_validator(mode="after")

@@ -7,20 +7,21 @@ import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated, BinaryIO, TextIO
 
 import typer
 
 from framescope.base.notices import Notice
 from framescope.cli import options
 from framescope.cli.replay import Folder, open_recording
-from framescope.cli.terminal import output_bytes
+from framescope.cli.terminal import output_bytes, say
 from framescope.errors import FramescopeWarning, SettingsError
 
 if TYPE_CHECKING:
     from framescope.recording.reader import Recording
 
 FORMATS = ("jsonl", "csv", "parquet", "mot", "png")
+_STDOUT = ("-", "/dev/stdout")
 _SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 
 
@@ -75,6 +76,10 @@ def export(
         parts = _with_pixels(recording, wanted)
         numbers = formats.best_frames(recording, best, interval, parts) if best else [*itertools.chain(*parts)]
         _write_pngs(recording, numbers, output, sources)
+        if best:
+            _name_files(
+                recording, numbers, best, sys.stderr if output is None or str(output) in _STDOUT else sys.stdout
+            )
         return
     with _opened(output, sources, binary=format == "parquet") as out:
         if format == "jsonl":
@@ -115,10 +120,19 @@ def _write_pngs(recording: "Recording", frames: Sequence[int], output: Path | No
             out.write(data)
 
 
+def _name_files(recording: "Recording", frames: Sequence[int], measure: str, stream: TextIO) -> None:
+    """For a sequence of images, say which of them the best frames are."""
+    for frame in frames:
+        file = next(recording.results(frame)).file
+        if file is None:
+            return
+        say(f"best {measure}: frame {frame} ({file})", stream=stream)
+
+
 def _opened(output: Path | None, sources: list[str], binary: bool) -> contextlib.AbstractContextManager[BinaryIO]:
     from framescope.export.output import replacing
 
-    if output is not None and str(output) not in ("-", "/dev/stdout"):
+    if output is not None and str(output) not in _STDOUT:
         return replacing(output, sources)
     if binary and sys.stdout.isatty():
         raise SettingsError("this format is not text; give -o PATH, or redirect standard output")

@@ -91,6 +91,10 @@ def record(
         summary = watcher.summary()
         lines = _summary(outcome, pipeline.device_name, output, watcher.printing_seconds, summary.text())
         say(*lines, stream=sys.stderr if jsonl else sys.stdout)
+    for rule in summary.rules:
+        if rule.settings.warn and rule.events:
+            text = f"rule {rule.settings.name} fired in {rule.frames} of {outcome.frames} frames"
+            warnings.warn(FramescopeWarning(Notice("other", text, rule.events[0].first_frame)), stacklevel=1)
     if not outcome.run.reached_end and not outcome.run.info.live:
         stopped = f"the run was stopped before the end of the source, after {outcome.frames} frames"
         if any(rule.fail for rule in settings.rules):

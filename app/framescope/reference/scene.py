@@ -89,7 +89,7 @@ def _middle(is_lit: NDArray[np.bool_]) -> NDArray[np.bool_]:
     if len(rows):
         top, bottom = rows.min(), rows.max() + 1
         height = bottom - top
-        middle[top + (height + 7) // 8 : bottom - (3 * height + 15) // 16, columns.min() + 1 : columns.max()] = True
+        middle[top + (height + 7) // 8 : bottom - (height + 3) // 4, columns.min() + 1 : columns.max()] = True
     return middle
 
 

@@ -67,3 +67,13 @@ def test_the_summary_says_when_it_names_no_true_peak():
     assert cut_short.text()[1].startswith("the sharpest frame is the last one")
     _, blank = summarised(config, [rounded(noise(1, 4))] * 3)
     assert blank.text() == ["focus: no frame has more detail than noise"]
+
+
+def test_the_summary_the_report_and_best_name_the_file(framescope, tmp_path):
+    (tmp_path / "stack").mkdir()
+    for step, image in enumerate(sweep(), -3):
+        cv2.imwrite(str(tmp_path / "stack" / f"z{step + 20}.png"), rounded(image + 128))
+    done = framescope("record", "stack", "--preset", "focus", "--device", "reference", "-o", "run")
+    best = framescope("export", "run", "--format", "png", "--best", "measures.focus", "-o", "best.png")
+    report = framescope("report", "run", "-o", "-")
+    assert all("frame 3 (z20.png)" in each.stdout for each in (done, best, report))

@@ -15,6 +15,7 @@ Frames = list[NDArray[np.uint8]]  # BGR
 LENGTH, WIDEST, RATE = 64, 640, 25
 FIRST, LAST = 36, 51  # the frames with the fault
 BLUR_SIGMA = 3
+CARD_FRAMES = 20
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,9 @@ class Case:
     name: str
     frames: list[NDArray[np.uint8] | None]  # None leaves a hole in time
     rule: str | None = None  # the one that must fire; None if the clip must pass
-    first: int = FIRST
+    first: int = FIRST  # places in `frames`
     last: int = LAST
+    delay: int = 0  # frames that were put before the footage
 
 
 def excerpt(path: Path) -> Frames:
@@ -52,7 +54,7 @@ def cases(clean: Frames, other: Frames) -> Iterator[Case]:
     yield Case("no fault", clean)
     yield Case("bars, caption and clock", _with_overlays(clean))
     yield Case("dimmed", spoilt(lambda index: _times(clean[index], 0.35)))
-    yield Case("title and fades", _with_title(clean))
+    yield Case("title and fades", _with_title(clean), delay=CARD_FRAMES)
     yield Case("blur", spoilt(blurred.__getitem__), "blur")
     yield Case("blur under overlays", _with_overlays(spoilt(blurred.__getitem__)), "blur")
     yield Case("blur throughout", blurred, "blur", 0, LENGTH - 1)
@@ -62,7 +64,9 @@ def cases(clean: Frames, other: Frames) -> Iterator[Case]:
     yield Case("freeze", frozen, "frozen")
     yield Case("freeze under overlays", _with_overlays(frozen), "frozen")
     yield Case("flicker", spoilt(lambda index: _times(clean[index], 1 if index % 2 else 0.8)), "flicker")
-    yield Case("hole in time", [*clean[:FIRST], *[None] * (LAST + 1 - FIRST), *clean[LAST + 1 :]], "gap", FIRST, FIRST)
+    yield Case(
+        "hole in time", [*clean[:FIRST], *[None] * (LAST + 1 - FIRST), *clean[LAST + 1 :]], "gap", FIRST, LAST + 1
+    )
     yield Case("repeated frame", [*clean[:FIRST], clean[FIRST - 1], *clean[FIRST + 1 :]], "repeated", FIRST, FIRST)
     yield Case("cut", clean[:FIRST] + other[FIRST:], "cut", FIRST, FIRST)
 
@@ -108,4 +112,4 @@ def _with_title(frames: Frames) -> Frames:
     card = np.full_like(frames[0], (90, 40, 20))
     _write(card, "A Short Film", 0.2, 0.52, 0.1)
     gains = [min(1, index / 12, (len(frames) - 1 - index) / 12) for index in range(len(frames))]
-    return [*[card] * 20, *map(_times, frames, gains), *[card] * 20]
+    return [*[card] * CARD_FRAMES, *map(_times, frames, gains), *[card] * CARD_FRAMES]
