@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import tifffile
 
+from framescope.capture.images import sequence
 from framescope.capture.settings import SourceSettings
 from framescope.errors import SourceError
 from tests.capture import clips
@@ -234,3 +235,20 @@ def test_images_with_thumbnails_are_a_sequence_timed_by_its_names(tmp_path):
             writer.write(frame, metadata=None)
             writer.write(frame[::4, ::4], subfiletype=1, metadata=None)
     assert same(read(tmp_path), FRAMES[:3]).times == [0, 1, 5]
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_a_far_seek_counts_no_thumbnail(tmp_path, monkeypatch, compression):
+    monkeypatch.setattr(sequence, "NEAR_BYTES", 0)
+    frames = spots(14)
+    with tifffile.TiffWriter(tmp_path / "a.tif") as writer:
+        for number, frame in enumerate(frames):
+            writer.write(frame, metadata=None, compression=compression)
+            if number == 10:
+                writer.write(frame[::4, ::4], subfiletype=1, metadata=None)
+    assert same(read(tmp_path / "a.tif", frames=(12, None)), frames[12:]).warnings == []
+
+
+@pytest.mark.parametrize("metadata", [None, {}])
+def test_pages_that_are_all_marked_as_thumbnails_are_frames(tmp_path, metadata):
+    same(read(write(tmp_path / "a.tif", FRAMES, subfiletype=1, metadata=metadata)), FRAMES)

@@ -62,14 +62,14 @@ def find_images(name: str) -> list[Path]:
 
 
 def common_folder(paths: list[Path]) -> Path:
-    return Path(os.path.commonpath({path.parent for path in paths}))
+    return Path(os.path.commonpath(set(map(os.path.dirname, paths))))
 
 
 def choose_series(
     paths: list[Path], name: str, channel: int | None, context: ReaderContext
 ) -> tuple[ImageSeries, int | None]:
     """The images to read, in order; and the channel to read of each, which is None if it has chosen the series."""
-    if len({path.parent for path in paths}) > 1:  # only a glob that asks for them reaches several folders
+    if len(set(map(os.path.dirname, paths))) > 1:  # only a glob that asks for them reaches several folders
         return as_one_series(paths, common_folder(paths)), channel
     arrays = [path for path in paths if path.suffix.lower() == ".npy"]
     if arrays and 2 * len(arrays) <= len(paths):  # beside images, these are labels or calibration
@@ -152,6 +152,8 @@ def _vary_in_size(paths: list[Path]) -> bool:
 def _list(folder: str) -> list[Path]:
     """Without hidden files, such as the ._ twins that macOS leaves on other file systems."""
     try:
-        return [path for path in Path(folder).iterdir() if not path.name.startswith(".") and not path.is_dir()]
+        with os.scandir(folder) as entries:
+            names = [entry.name for entry in entries if not entry.name.startswith(".") and not entry.is_dir()]
+        return list(map(Path(folder).joinpath, names))
     except OSError as error:
         raise SourceError(f"cannot read the folder {folder}: {error.strerror}") from None

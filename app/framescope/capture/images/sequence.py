@@ -25,7 +25,7 @@ class ImageReader:
         series, channel = choose_series(find_images(name), name, options.source.channel, context)
         self._settings = options.source.model_copy(update={"channel": channel})
         self._paths, self._folder = series.paths, common_folder(series.paths)
-        if len({path.suffix.lower() for path in self._paths if not path.suffix[1:].isdecimal()}) > 1:
+        if sum(not suffix[1:].isdecimal() for suffix in {path.suffix.lower() for path in self._paths}) > 1:
             context.warn(f"{name} mixes several types of image; all are read, in order of name", kind="ambiguity")
         self._problems: list[str] = []
         self._exceeds_depth = False

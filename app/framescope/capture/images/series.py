@@ -83,7 +83,8 @@ def _slots_of_times(series: ImageSeries, steps: list[int], name: str, context: R
 
 def _stem(path: Path) -> str:
     """Without its suffix, unless that is a number, as in scan.001."""
-    return path.name if path.suffix[1:].isdecimal() else path.stem
+    stem, _, suffix = path.name.rpartition(".")
+    return path.name if suffix.isdecimal() or not stem else stem
 
 
 def _natural(path: Path) -> tuple[list[str | int], str]:

@@ -1,5 +1,6 @@
 """TIFF and its kin, through tifffile: decides which pages are frames, and in what order."""
 
+import contextlib
 import functools
 import itertools
 import logging
@@ -9,11 +10,19 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-from tifffile import TiffFile, TiffPage
+from tifffile import TiffFile, TiffFrame, TiffPage
 
 from framescope.capture.foreign import RAW_SENSOR
 from framescope.capture.stacks import tiff_pixels, tiff_times
-from framescope.capture.stacks.stack import ENDS_EARLY, Plane, Stack, StackFile, Still, usual_interval
+from framescope.capture.stacks.stack import (
+    ENDS_EARLY,
+    Plane,
+    Stack,
+    StackFile,
+    Still,
+    UnreadableImageError,
+    usual_interval,
+)
 from framescope.capture.stacks.tiff_series import Series, described_series, series_of_page
 
 _POSITION_AXES = "RPM"  # tifffile's letters for the places of a stage, and the tiles of a mosaic
@@ -92,15 +101,30 @@ def _has_lost_tags(tiff: TiffFile) -> bool:
 
 def _plain_planes(source: StackFile, tiff: TiffFile, count: int) -> Iterator[Plane]:
     """Every page that is no thumbnail or mask. Each is looked at only when its turn comes."""
-    shape = None
+    first_few = []
+    with contextlib.suppress(UnreadableImageError):  # a broken page is reported in its turn
+        for number in range(min(count, _FEW_PAGES)):
+            first_few.append(_page_series(source, tiff, number).keyframe)
+    all_marked = all(page.is_reduced for page in first_few)  # some writers mark every page as a thumbnail
+    # Pages like the first can then be passed at a glance, which makes a seek several times quicker.
+    is_regular = count > _FEW_PAGES and not any(
+        page.is_reduced or page.is_mask or page.is_volumetric for page in first_few
+    )
+    tiff.pages.cache = False
+    tiff.pages.useframes = True
+    shape = first_few[0].shape if is_regular and first_few else None
     for number in range(count):
-        try:
-            page: TiffPage = tiff.pages.get(number, aspage=True)  # type: ignore[assignment]
-            series = series_of_page(page)
-        except Exception as error:  # tifffile lets many kinds out of a broken page
-            yield Plane(functools.partial(_fail, source, f"page {number} is broken ({error})"), None, lambda: False)
+        if is_regular and (frame := _like_the_first(tiff, number)) is not None:
+            read = functools.partial(_read_page, source, tiff, number)
+            yield Plane(read, None, functools.partial(tiff_pixels.is_all_there, frame))
             continue
-        if (page.is_reduced or page.is_mask) and (shape or number < count - 1):
+        try:
+            series = _page_series(source, tiff, number)
+        except UnreadableImageError:
+            yield Plane(functools.partial(_read_page, source, tiff, number), None, lambda: False)
+            continue
+        page = series.keyframe
+        if page.is_mask or (page.is_reduced and not all_marked):
             continue
         if shape not in (None, page.shape):
             source.warn("has pages of different sizes; all are read, in their order", "sizes")
@@ -108,8 +132,23 @@ def _plain_planes(source: StackFile, tiff: TiffFile, count: int) -> Iterator[Pla
         yield from _planes(source, series, {})
 
 
-def _fail(source: StackFile, fault: str) -> Still:
-    raise source.broken(fault)
+def _like_the_first(tiff: TiffFile, number: int) -> TiffPage | TiffFrame | None:
+    """Only where the page's pixels lie. None if it has another width or number of strips, or is broken."""
+    try:
+        return tiff.pages[number]
+    except Exception:
+        return None
+
+
+def _page_series(source: StackFile, tiff: TiffFile, number: int) -> Series:
+    try:
+        return series_of_page(tiff.pages.get(number, aspage=True).aspage())
+    except Exception as error:  # tifffile lets many kinds out of a broken page
+        raise source.broken(f"page {number} is broken ({error})") from None
+
+
+def _read_page(source: StackFile, tiff: TiffFile, number: int) -> Still:
+    return next(_planes(source, _page_series(source, tiff, number), {})).read()
 
 
 def _choose_track(source: StackFile, tiff: TiffFile, described: list[Series]) -> tuple[Series, dict[int, int]]:

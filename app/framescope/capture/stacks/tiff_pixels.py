@@ -44,7 +44,7 @@ def check_size(source: StackFile, page: TiffPage) -> None:
 
 def looks_whole(series: Series, place: Place) -> bool:
     try:
-        return series.pages is None or _is_all_there(_page_at(series, place))
+        return series.pages is None or is_all_there(_page_at(series, place))
     except Exception:  # reading it will say why
         return False
 
@@ -64,7 +64,7 @@ def read_plane(source: StackFile, series: Series, place: Place) -> Still:
     else:
         try:
             stored = _page_at(series, place)
-            if not _is_all_there(stored):
+            if not is_all_there(stored):
                 raise ValueError("part of it is missing")
             if _needs_converting(page):
                 return Still(_converted(source, stored))
@@ -97,11 +97,11 @@ def _page_at(series: Series, place: Place) -> TiffPage | TiffFrame:
     return page
 
 
-def _is_all_there(page: TiffPage | TiffFrame) -> bool:
+def is_all_there(page: TiffPage | TiffFrame) -> bool:
     """tifffile fills a missing strip with zeros. Only tiles may be left out on purpose, as in a sparse map."""
     keyframe = page.keyframe
     assert keyframe is not None
-    pieces = list(zip(page.dataoffsets, page.databytecounts, strict=True))
+    pieces = list(zip(page.dataoffsets, page.databytecounts, strict=False))
     present = [offset + length for offset, length in pieces if offset and length]
     needed = 1 if keyframe.is_contiguous else math.prod(keyframe.chunked)
     if not present or len(pieces) < needed or (len(present) < needed and not keyframe.is_tiled):

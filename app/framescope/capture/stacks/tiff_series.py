@@ -49,7 +49,7 @@ def described_series(source: StackFile, tiff: TiffFile) -> list[Series]:
         if found and found[0].kind not in ("imagej", "generic", "uniform"):
             if found[0].kind == "ome":
                 _warn_of_unlisted_pages(source, tiff)
-            wanted = [place for place, each in enumerate(found) if not _is_beside(each)] or [0]
+            wanted = [place for place, each in enumerate(found) if not _is_beside(each)] or range(len(found))
             return [_from_tifffile(source, tiff, found[place], place) for place in wanted]
         if tiff.is_imagej:
             return [_from_imagej(source, tiff)]
@@ -65,8 +65,7 @@ def described_series(source: StackFile, tiff: TiffFile) -> list[Series]:
 
 
 def _is_beside(series: TiffPageSeries) -> bool:
-    is_slide = series.kind in _SLIDES
-    return series.keyframe.is_reduced or (is_slide and series.name.lower() in _BESIDE_A_SLIDE)
+    return series.keyframe.is_reduced or series.name.lower().removesuffix(" image") in _BESIDE_A_SLIDE
 
 
 def _series(
@@ -123,7 +122,7 @@ def _from_imagej(source: StackFile, tiff: TiffFile) -> Series:
     order = str(stated.get("order", "")).upper()
     axes = order[::-1] if sorted(order) == sorted("CZT") else "TZC"
     shape = (*(lengths[letter] for letter in axes), *page.shape)
-    if len(tiff.pages) < images and page.is_final and _lie_in_a_row(tiff):
+    if page.is_final and _lie_in_a_row(tiff):
         return _behind_one_page(source, page, axes + page.axes, shape)
     if len(tiff.pages) < images:
         source.warn_of_damage(f"{ENDS_EARLY}, after {len(tiff.pages)} of {images} pages")
@@ -133,8 +132,10 @@ def _from_imagej(source: StackFile, tiff: TiffFile) -> Series:
 
 
 def _lie_in_a_row(tiff: TiffFile) -> bool:
-    first = tiff.pages.first
-    return len(tiff.pages) == 1 or tiff.pages[1].dataoffsets[0] == first.dataoffsets[0] + first.nbytes
+    """As ImageJ itself writes them. The pages then need not be looked at, and a cut file may have lost them."""
+    first, last = tiff.pages.first, len(tiff.pages) - 1
+    start = first.dataoffsets[0]
+    return all(tiff.pages[number].dataoffsets[0] == start + number * first.nbytes for number in (min(last, 1), last))
 
 
 def _behind_one_page(source: StackFile, page: TiffPage, axes: str, shape: Sequence[int]) -> Series:

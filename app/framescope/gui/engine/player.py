@@ -26,6 +26,7 @@ from framescope.gui.qt import Signal
 from framescope.opencl.devices import DeviceChoice
 
 _MAX_LATENESS = 0.1  # seconds; a player that is later than this goes on from now, and does not rush to catch up
+_LONGEST_WAIT = 1.0  # seconds; the frames of a time-lapse may be hours apart
 
 
 class Player(QObject):
@@ -223,6 +224,7 @@ class Player(QObject):
         now = time.monotonic()
         if self._origin is None or now - (self._origin + seconds) > _MAX_LATENESS:
             self._origin = now - seconds
+        self._origin = min(self._origin, now + _LONGEST_WAIT - seconds)
         self.busy = None
 
         def cut_short() -> bool:
