@@ -141,3 +141,40 @@ def test_other_containers_name_their_unknown_codec(tmp_path, name, old, new):
     path.write_bytes(path.read_bytes().replace(old, new).replace(b"\xff\xd8", b"\0\0"))
     with pytest.raises(SourceError, match=f"no decoder.*{new.decode()}"):
         read(path)
+
+
+def tiled_heic(path):
+    """A photo of two tiles side by side: items 1 and 2 share their bytes, and item 3 is the grid."""
+
+    def box(kind, body):
+        return (8 + len(body)).to_bytes(4) + kind + body
+
+    def full_box(kind, layout, *values, rest=b"", version=0):
+        return box(kind, struct.pack(">B3x" + layout, version, *values) + rest)
+
+    with av.open(str(write(path.with_suffix(".mp4"), "libx265", count=5))) as video:
+        parameters, tile = video.streams.video[0].codec_context.extradata, bytes(next(video.demux()))
+    grid = struct.pack(">3xB2H", 1, 2 * clips.WIDTH, clips.HEIGHT)
+    start = box(b"ftyp", b"heic\0\0\0\0mif1heic") + box(b"mdat", tile + grid)
+    tile_at = len(start) - len(tile + grid)
+    items = [(1, b"hvc1", tile_at, len(tile)), (2, b"hvc1", tile_at, len(tile))]
+    items.append((3, b"grid", tile_at + len(tile), len(grid)))
+    places = b"".join(struct.pack(">H2xH2I", number, 1, at, size) for number, _, at, size in items)
+    kinds = b"".join(full_box(b"infe", "H2x4sx", number, kind, version=2) for number, kind, _, _ in items)
+    sizes = b"".join(full_box(b"ispe", "2I", columns * clips.WIDTH, clips.HEIGHT) for columns in (1, 2))
+    uses = full_box(b"ipma", "I H3B H3B H2B", 3, 1, 2, 1, 2, 2, 2, 1, 2, 3, 1, 3)  # tiles use 1 and 2, the grid 3
+    parts = [
+        full_box(b"hdlr", "4x4s13x", b"pict"),
+        full_box(b"pitm", "H", 3),
+        full_box(b"iloc", "BxH", 0x44, 3, rest=places),
+        full_box(b"iinf", "H", 3, rest=kinds),
+        full_box(b"iref", "", rest=box(b"dimg", struct.pack(">4H", 3, 2, 1, 2))),
+        box(b"iprp", box(b"ipco", box(b"hvcC", parameters) + sizes) + uses),
+    ]
+    path.write_bytes(start + full_box(b"meta", "", rest=b"".join(parts)))
+    return path
+
+
+def test_one_tile_does_not_pass_for_the_photo(tmp_path):
+    with pytest.raises(SourceError, match="made of tiles"):
+        read(tiled_heic(tmp_path / "a.heic"))

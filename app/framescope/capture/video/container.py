@@ -89,8 +89,8 @@ def _choose_stream(container: InputContainer, name: str, track: int | None) -> V
         return stream
     if codec.name in _TEXT_CODECS:
         raise SourceError(f"{name} is not a video: it holds text")
-    if codec.name == "rawvideo" and not codec.width and (cause := headerless_cause(name)):
-        raise SourceError(f"cannot read {name}: {cause}")
+    if codec.name == "rawvideo" and not codec.width and headerless_cause(name):
+        raise SourceError(f"cannot read {name}: {headerless_cause(name)}")
     if codec.width or codec.height:
         check_frame_size(codec.width, codec.height, name)
     return stream
