@@ -9,6 +9,7 @@ from PyQt6.QtCore import QMimeData, QPoint, QPointF, QSize, Qt, QUrl
 from PyQt6.QtGui import QDropEvent
 from PyQt6.QtWidgets import QLabel, QTextBrowser
 
+from framescope.config.model import Config
 from framescope.gui import commands
 from framescope.gui.engine.sources import SourceRequest
 from tests.gui.driver import LEFT, WIDTH, FakeCamera
@@ -128,3 +129,13 @@ def test_a_camera_has_its_modes_and_sliders_over_their_real_ranges(start):
     assert camera.opened == 1
     user.choose(panel.mode.box, "96×64, 50 fps, GREY")
     assert (user.config.camera.format, user.config.camera.size, user.config.camera.fps) == ("GREY", (96, 64), 50)
+
+
+def test_another_channel_is_shown_at_the_same_frame(start, tmp_path):
+    np.save(tmp_path / "cells.npy", np.full((3, 2, 32, 32), np.uint8([10, 200])[:, None, None]))
+    user = start(str(tmp_path / "cells.npy"), {"minmax": {}})
+    user.press("forward")
+    user.until(lambda: user.frame == 1)
+    user.window.player.change(config=Config.from_dict({"minmax": {}, "source": {"channel": 1}}))
+    user.until(lambda: user.picture.result.minmax.max == 200)
+    assert user.frame == 1

@@ -12,8 +12,9 @@ from xxhash import xxh3_64
 from framescope.base.answers import counted
 from framescope.base.messages import redact_url
 from framescope.capture import classify
-from framescope.capture.images.find import expand, is_pattern, separate_stacks
+from framescope.capture.images.find import separate_stacks
 from framescope.capture.images.formats import is_image
+from framescope.capture.images.patterns import expand, is_pattern
 from framescope.capture.pipes import is_standard_input
 from framescope.errors import SourceError
 from framescope.recording.format.folder import is_recording

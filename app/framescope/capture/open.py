@@ -10,10 +10,8 @@ from framescope.capture.arrays import ArrayReader
 from framescope.capture.cameras.reader import CameraReader
 from framescope.capture.demo import DemoReader
 from framescope.capture.foreign import refuse_foreign
-from framescope.capture.images.find import is_pattern
-from framescope.capture.images.formats import head_of, is_image
-from framescope.capture.images.sequence import ImageReader
-from framescope.capture.images.still import is_animated_png
+from framescope.capture.images.formats import head_of, is_animated_png, is_image
+from framescope.capture.images.patterns import is_pattern
 from framescope.capture.network.stream import StreamReader
 from framescope.capture.pipes import is_standard_input
 from framescope.capture.protocol import Kind, Reader, ReaderContext, ReadOptions, Source, SourceInfo
@@ -92,6 +90,8 @@ def _open(source: AnySource, options: ReadOptions, context: ReaderContext) -> Re
         case "camera":
             return CameraReader(name, options, context)
         case "images" if not is_animated_png(name):
+            from framescope.capture.images.sequence import ImageReader
+
             return ImageReader(name, options, context)
         case "stream":
             return StreamReader(name, options, context)

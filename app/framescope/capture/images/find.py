@@ -1,34 +1,20 @@
 """Finds the images that a folder, a glob or a numbered pattern stands for, and leaves out those that do not belong."""
 
-import glob
 import os
 import re
 from pathlib import Path
 
 from framescope.capture.foreign import foreign_cause
-from framescope.capture.images.formats import glance, has_still_suffix, is_image, open_stack
+from framescope.capture.images.formats import has_still_suffix, is_image
+from framescope.capture.images.opening import glance, open_stack
+from framescope.capture.images.patterns import NUMBER_FIELD, expand
 from framescope.capture.images.series import ImageSeries, as_one_series, some_of, split_into_series
 from framescope.capture.protocol import ReaderContext
 from framescope.capture.settings import SourceSettings
 from framescope.capture.stacks.stack import Stack, UnreadableImageError
 from framescope.errors import SourceError
 
-_NUMBER = re.compile(r"%0?(\d{0,2})d")
 _ALIKE = 0.75  # of the longest series' length: one that is as long as this ran beside it, and is no stray
-
-
-def is_pattern(name: str) -> bool:
-    return bool(_NUMBER.search(os.path.basename(name)) or re.search(r"[*?]|\[.+]", name))
-
-
-def expand(pattern: str) -> list[str]:
-    """The paths that a glob matches. Brackets are a set of characters only where no name has them as written."""
-    folder = pattern
-    while folder and not os.path.isdir(folder) and os.path.dirname(folder) != folder:
-        folder = os.path.dirname(folder)
-    existing, rest = glob.escape(folder), pattern[len(folder) :]
-    as_written = glob.glob(existing + rest.replace("[", "[[]"), recursive=True) if "[" in rest else []
-    return sorted(as_written or glob.glob(existing + rest, recursive=True))
 
 
 def find_images(name: str) -> list[Path]:
@@ -38,7 +24,7 @@ def find_images(name: str) -> list[Path]:
         found = _list(name)
     elif os.path.exists(name):
         return [Path(name)]
-    elif number := _NUMBER.search(base):
+    elif number := NUMBER_FIELD.search(base):
         before, after = (re.escape(part.replace("%%", "%")) for part in (base[: number.start()], base[number.end() :]))
         # As in printf, a minus sign counts towards the width.
         width = max(int(number[1] or 1), 1)

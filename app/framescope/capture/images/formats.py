@@ -1,21 +1,11 @@
-"""Tells the formats of images and stacks apart, and opens a file of any of them as a stack."""
+"""Tells the formats of images and stacks apart. Every source passes here, so it imports none of their readers."""
 
-import contextlib
-import functools
-import importlib
 import os
 import re
-from collections.abc import Iterator
-from pathlib import Path
 
-from framescope.capture.foreign import foreign_cause, refuse_foreign
-from framescope.capture.images.still import looks_whole, read_still
-from framescope.capture.protocol import ReaderContext
-from framescope.capture.settings import SourceSettings
-from framescope.capture.stacks.stack import Plane, Stack, StackFile, UnreadableImageError
-from framescope.errors import SourceError
+from framescope.capture.foreign import foreign_cause
 
-_HEAD_BYTES = 256
+HEAD_BYTES = 256
 _STILL_SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".webp", ".pgm", ".ppm", ".pnm", ".pbm")
 _STACK_SUFFIXES = (".tif", ".tiff", ".btf", ".lsm", ".stk", ".fits", ".fit", ".fts", ".ser", ".cine", ".npy")
 _GZIPPED_FITS = (".fits.gz", ".fit.gz", ".fts.gz")
@@ -43,7 +33,7 @@ def is_image(name: str) -> bool:
     if has_image_suffix(name) and not name.lower().endswith(".fit"):  # which sports watches use too
         return True
     head = head_of(name)
-    return _stack_format(name, head) is not None and foreign_cause(name, head) is None
+    return stack_format(name, head) is not None and foreign_cause(name, head) is None
 
 
 def head_of(name: str) -> bytes:
@@ -51,42 +41,22 @@ def head_of(name: str) -> bytes:
     try:
         if os.path.isfile(name):
             with open(name, "rb") as file:
-                return file.read(_HEAD_BYTES)
+                return file.read(HEAD_BYTES)
     except OSError:
         pass  # opening it in earnest will say why
     return b""
 
 
-@contextlib.contextmanager
-def open_stack(path: Path, settings: SourceSettings, context: ReaderContext) -> Iterator[tuple[StackFile, Stack]]:
-    """An ordinary image is a stack of one plane."""
-    with contextlib.ExitStack() as opened:
-        try:
-            file = opened.enter_context(path.open("rb"))
-            source = StackFile(path, file, settings, context)
-            head = file.read(_HEAD_BYTES)
-            file.seek(0)
-            if module := _stack_format(path.name, head):
-                refuse_foreign(str(path), head)
-                stack = importlib.import_module(f"framescope.capture.stacks.{module}").read_stack(source)
-            else:
-                plane = Plane(functools.partial(read_still, source), None, functools.partial(looks_whole, source))
-                stack = Stack([plane], 1)
-        except OSError as error:
-            raise UnreadableImageError(f"cannot read {path}: {error.strerror or error}") from None
-        yield source, stack
-
-
-def glance(path: Path, settings: SourceSettings | None = None) -> Stack:
-    """What a file's header says, without its planes and without a warning. A bad file counts as one image."""
+def is_animated_png(name: str) -> bool:
     try:
-        with open_stack(path, settings or SourceSettings(), ReaderContext()) as (_, stack):
-            return stack
-    except (UnreadableImageError, SourceError):
-        return Stack([], 1)
+        with open(name, "rb") as file:
+            head = file.read(1 << 16)
+    except OSError:
+        return False
+    return head.startswith(b"\x89PNG") and b"\0\0\0\x08acTL" in head.partition(b"IDAT")[0]
 
 
-def _stack_format(name: str, head: bytes) -> str | None:
+def stack_format(name: str, head: bytes) -> str | None:
     if name.lower().endswith(_GZIPPED_FITS):
         return "fits"
     module = next((module for module, start in _STARTS.items() if start.match(head)), None)

@@ -8,7 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from framescope.capture.images.find import choose_series, common_folder, find_images
-from framescope.capture.images.formats import glance, open_stack
+from framescope.capture.images.opening import glance, open_stack
 from framescope.capture.images.timeline import Timeline
 from framescope.capture.protocol import Picture, ReaderContext, ReadOptions, SourceInfo, past_the_end
 from framescope.capture.stacks.counts import as_counts

@@ -22,15 +22,6 @@ _FLAGS = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR  # unlike IMREAD_UNCHANGED, t
 _MAX_BUFFER = 2**31 - 1  # what cv2.imdecode takes
 
 
-def is_animated_png(name: str) -> bool:
-    try:
-        with open(name, "rb") as file:
-            head = file.read(1 << 16)
-    except OSError:
-        return False
-    return head.startswith(_PNG) and b"\0\0\0\x08acTL" in head.partition(b"IDAT")[0]
-
-
 def looks_whole(source: StackFile) -> bool:
     """Judged by its two ends alone, for skipping through a long sequence."""
     if source.size < 16:
