@@ -128,6 +128,18 @@ def use_model(tables: Tables, kind: type, path: Path, heights: list[int]) -> Non
     tables[name] |= {"enabled": True, key: [str(path)], "height": heights}
 
 
+def own_models(tables: Tables) -> dict[tuple[str, str], list[str]]:
+    """The model files that running detectors have in place of their built-in ones, by table and key."""
+    found = {}
+    for name in running_detectors(tables):
+        function = functions_in(tables)[name]
+        built_in = defaults(function.Settings)
+        for key in function.files:
+            if isinstance(built_in.get(key), list) and tables[name].get(key, built_in[key]) != built_in[key]:
+                found[name, key] = tables[name][key]
+    return found
+
+
 def rules_named_by(rule: Tables) -> list[str]:
     """The other rules that a rule names, such as in `unless`."""
     return [name for key in _naming_keys(rule) for name in rule[key]]

@@ -27,3 +27,6 @@ def test_boxes_on_a_few_frames_train_a_model_that_finds_the_object_in_another(st
     assert model.name in user.message
     user.applied()
     assert user.picture.result.hog.detections[0, :4].tolist() == pytest.approx(belt(steps[-1])[1], abs=6)
+    assert model.name in training.model.text()
+    user.click(training.back)
+    assert (user.config.hog.models[0].source, user.config.hog.height) == ("people", "auto")

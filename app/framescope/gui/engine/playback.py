@@ -118,7 +118,8 @@ class Playback:
             self.config = config
             self.pipeline.update(config)
             return None if self.recording or self.position is None or self.live else self.go_to(self.position)
-        run, old, new = self._run, self.pipeline.config, self.opened.config_at(self.position, config)
+        asked = self.opened.config_at(self.position, config)
+        run, old, new = self._run, self.pipeline.config, self.opened.with_choices(asked)
         try:
             # First without the tables whose change cannot be taken back: a line's counts, a camera's mode.
             self.pipeline.update(replace(old, functions=new.functions, source=new.source))
@@ -135,7 +136,7 @@ class Playback:
             result = run.again()
         self.config = config
         self._number_on(result)
-        return self._analysed(run, result, new, used)
+        return self._analysed(run, result, asked, used)
 
     def _reopen(self, config: Config, position: int) -> AnalysedFrame | None:
         """Show this frame of another channel or track. If there is none, the settings stay as they were."""
@@ -178,7 +179,7 @@ class Playback:
         # A live run may be recorded at any moment, and would drop frames while the recorder loads.
         if recorded := recorded or classify(opened.source) in ("camera", "stream"):
             prepare_to_record()
-        self.pipeline.update(opened.config_at(frame, self.config))
+        self.pipeline.update(opened.with_choices(opened.config_at(frame, self.config)))
         keep = (*_KEEP, "digest") if recorded else _KEEP
         self._run = self.pipeline.run(opened.source, keep, **opened.run_options(None if self.live else frame))
         self._warnings_read, self._run_start = 0, None
@@ -200,7 +201,7 @@ class Playback:
         run = self._run
         if run is None:
             return None
-        if self.opened.recording is not None and self._run_start is not None and self.position is not None:
+        if self.opened.is_as_recorded(self.config) and self._run_start is not None and self.position is not None:
             self.pipeline.update(
                 self.opened.config_at(self.opened.nearest_picture(self.position + 1, False), self.config)
             )
@@ -227,7 +228,7 @@ class Playback:
         self.opened.history.live = self.live
         if self._run_start is None:
             self._run_start = result.frame
-        return self._analysed(run, result, self.pipeline.config, run.config)
+        return self._analysed(run, result, self.opened.config_at(result.frame, self.config), run.config)
 
     def _number_on(self, result: Result) -> None:
         """Carry a live source's numbers and times on when it is opened again, so that its results stay."""
@@ -242,6 +243,7 @@ class Playback:
         """`used` is `config` with the values that the run chose from the footage."""
         self.position, self.working_config = result.frame, self.config
         self._farthest = max(self._farthest, result.frame)
+        self.opened.keep_choices(config, used)
         # The first frame after a seek lacks the frame before, so it is not what a run from the start would give.
         follows_on = result.frame != self._run_start and self.opened.has_picture(result.frame - 1)
         starts_source = result.frame == self.opened.frames[0]

@@ -15,6 +15,7 @@ from framescope.base.notices import Notice
 from framescope.config.model import Config
 from framescope.engine.pipeline import Pipeline
 from framescope.engine.run import Run
+from framescope.engine.tuning import Tuning
 from framescope.errors import SettingsError, SourceError
 from framescope.gui.engine.frames import AnalysedFrame
 from framescope.gui.engine.playback import Playback
@@ -166,7 +167,9 @@ class Player(QObject):
             self._revise(playing=False)
             return
 
-        if playback.position is None:
+        if Tuning.is_needed(playback.opened.with_choices(desired.config)) and not playback.live:
+            self._wait_for("Choosing settings from the footage")
+        elif playback.position is None:
             self._wait_for(f"Opening {playback.opened.request.title}")
         else:
             self._wait_for("Waiting for the source" if playback.live else "Working")
@@ -257,7 +260,7 @@ class Player(QObject):
     def _reject(self, error: Exception, config: Config, good: Config) -> None:
         if self._playback is not None:
             self._playback.config = good
-            self._playback.pipeline.update(good)
+            self._playback.pipeline.update(self._playback.opened.with_choices(good))
         with self._changes:
             if self.desired.config == config:
                 self.desired = replace(self.desired, config=good)

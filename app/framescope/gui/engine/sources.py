@@ -3,12 +3,13 @@
 import bisect
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from framescope.base.messages import redact_url
 from framescope.base.notices import Notice
+from framescope.base.settings import FunctionSettings
 from framescope.capture import AnySource, ReadRequest, SourceInfo, classify
 from framescope.config.model import Config
 from framescope.errors import RecordingError
@@ -49,6 +50,8 @@ class OpenedSource:
     why_unfinished: str | None = None  # a sentence on why even all of a recording's frames are not the whole run
     info: SourceInfo | None = None  # None until a frame has come
     recorded_findings: Findings | None = None  # a recording's own answers, once they are read
+    # The values that were chosen from the footage for settings such as "auto", by the probe that chose them.
+    choices: dict[FunctionSettings, dict[str, Any]] = field(default_factory=dict)
 
     @property
     def expected_frames(self) -> int | None:
@@ -94,6 +97,19 @@ class OpenedSource:
         changes = self.recording.manifest.settings
         index = max(bisect.bisect_right(changes, frame, key=lambda change: change.first_frame) - 1, 0)
         return self.recording.config(changes[index].settings_id)
+
+    def keep_choices(self, asked: Config, used: Config) -> None:
+        """Remember what a run chose from a clip, so that every later run of it uses the same values."""
+        for name, instance in asked.instances.items():
+            if (tuner := instance.function.tuner(instance.settings)) and self.info and self.info.seekable:
+                self.choices.setdefault(tuner.probe, {key: getattr(used.functions[name], key) for key in tuner.keys})
+
+    def with_choices(self, config: Config) -> Config:
+        functions = dict(config.functions)
+        for name, instance in config.instances.items():
+            if (tuner := instance.function.tuner(instance.settings)) and tuner.probe in self.choices:
+                functions[name] = instance.settings.model_copy(update=self.choices[tuner.probe])
+        return config if functions == config.functions else replace(config, functions=functions)
 
     def recorded(self, frame: int) -> tuple[Result, Config] | None:
         """The recording's result for a frame, with the settings that made it."""

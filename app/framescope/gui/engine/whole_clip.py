@@ -118,7 +118,7 @@ class WholeClipAnalysis(ClipPass):
             self.folder = Path(tempfile.mkdtemp(prefix="framescope-")) / "analysis"
         # Of pictures that are in a file, no copy is made.
         options = RecordOptions("all" if opened.recording and uses_kept_frames(opened.recording) else "none")
-        with Pipeline(self.config, self._device) as pipeline:
+        with Pipeline(opened.with_choices(self.config), self._device) as pipeline:
             outcome = run_headless(
                 pipeline,
                 opened.source,

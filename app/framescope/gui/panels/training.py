@@ -13,11 +13,12 @@ from PyQt6.QtWidgets import QProgressBar, QWidget
 
 from framescope.base.answers import counted
 from framescope.base.shapes import Boxes, Shape
+from framescope.config.files import Tables
 from framescope.gui import edits
 from framescope.gui.document import Document
 from framescope.gui.engine.tasks import BackgroundTask
 from framescope.gui.qt import Signal, present
-from framescope.gui.widgets import action_button, column, fill, label, push_button, row
+from framescope.gui.widgets import action_button, column, fill, label, push_button, row, selectable
 from framescope.opencl.devices import DeviceChoice
 from framescope.results import Result
 
@@ -49,12 +50,14 @@ class TrainingPanel(QWidget):
         self._progress.hide()
         self.draw, self.train_button = action_button(actions["example"]), action_button(actions["train"])
         self.clear_button = push_button("Clear boxes", self.clear)
+        self.model = selectable(label())
+        self.back = push_button("Look for people again", lambda: document.edit(self._use_built_in))
         title = label("Find another object", bold=True)
-        fill(
-            self,
-            column(title, self.state, self.draw, row(self.train_button, self.clear_button), self._progress, spacing=4),
-        )
+        buttons = row(self.train_button, self.clear_button)
+        fill(self, column(title, self.state, self.draw, buttons, self._progress, self.model, self.back, spacing=4))
         self._show_state()
+        self._show_model()
+        document.changed.connect(self._show_model)
 
     @property
     def can_train(self) -> bool:
@@ -111,6 +114,18 @@ class TrainingPanel(QWidget):
             self.message.emit("note", f"Now looking for that object, with the model {path}")
         self._show_state()
         self.state.setText(f"{self.state.text()}\n{str(model.training).capitalize()}.")
+
+    def _use_built_in(self, tables: Tables) -> None:
+        usual = self._document.job.config.to_dict()
+        for name, key in edits.own_models(tables):
+            del tables[name][key]
+            tables[name]["height"] = usual.get(name, {}).get("height")
+
+    def _show_model(self) -> None:
+        names = [Path(file).name for files in edits.own_models(self._document.tables).values() for file in files]
+        self.model.setText(f"Looking for the object of {', '.join(names)}")
+        for part in (self.model, self.back):
+            part.setVisible(bool(names))
 
     def _fail(self, why: str) -> None:
         self._progress.hide()
