@@ -76,7 +76,7 @@ class CameraPanel(QWidget):
         makers = {item: partial(_ControlSlider, self._document, *item) for item in abilities.controls.items()}
         for (key, _), slider in self.sliders.show_only(makers):
             slider.field.show_value(info.camera.get(key) if asked[key] is None else asked[key])
-            slider.reset.setEnabled(asked[key] is not None)
+            present(slider.reset.defaultAction()).setEnabled(asked[key] is not None)
         reported = ", ".join(f"{key} {_written(value)}" for key, value in info.camera.items())
         absent = [key for key in CONTROLS if key not in abilities.controls]
         lacks = f" It has no control for {' or '.join(absent)}." if absent else ""

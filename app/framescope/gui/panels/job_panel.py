@@ -74,7 +74,7 @@ class MainSettings(QWidget):
             table, _, key = name.partition(".")
             values = defaults(table_types(tables)[table]) | tables[_running(tables, table)[0]]
             field.show_value(values.get(key))
-            self.resets[name].setEnabled(values.get(key) != self._usual[table].get(key))
+            present(self.resets[name].defaultAction()).setEnabled(values.get(key) != self._usual[table].get(key))
 
     def show_chosen(self, used: Config | None) -> None:
         """Beside a setting such as "auto", show the values that were chosen from the footage."""

@@ -162,6 +162,6 @@ def _advice_label() -> QLabel:
 
 
 def _unjudged(measures: Sequence[str], config: Config) -> list[str]:
-    """Without the measures of instances that rules watch: there the events are the answer."""
-    judged = {rule.measure.partition(".")[0] for rule in config.rules}
+    """Without the measures of instances whose other measures rules watch: there the events are the answer."""
+    judged = {rule.measure.partition(".")[0] for rule in config.rules if rule.measure not in measures}
     return [measure for measure in measures if measure.partition(".")[0] not in judged]

@@ -64,6 +64,7 @@ class RuleEditor(QWidget):
             "min_frames": Text("integer"),
         }
         fields = self.fields
+        fields["side"].setMinimumWidth(self.fontMetrics().horizontalAdvance("is below") + 40)
         for key, field in fields.items():
             field.edited.connect(partial(self._set, key))
             field.refused.connect(document.refused)
