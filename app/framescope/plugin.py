@@ -11,6 +11,7 @@ from framescope.functions.base import Function, Headline, HostFrame, HostFunctio
 from framescope.functions.boxes import detection_boxes, detection_rows
 from framescope.functions.files import DataFile
 from framescope.functions.measurements import Measurements
+from framescope.functions.tuner import Tuner
 from framescope.opencl.plan import Plan
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "Shape",
     "Table",
     "TableRow",
+    "Tuner",
     "Vectors",
     "array",
     "detection_boxes",

@@ -30,6 +30,12 @@ def test_files_as_they_are_saved(tmp_path, data):
     assert not len(file.boxes[file.rows_of(2)])
 
 
+@pytest.mark.parametrize("heading", ["frame,id,x1,y1,x2,y2,score", "frame,x,y,w,h,score"])
+def test_a_heading_of_other_columns_is_refused(tmp_path, heading):
+    with pytest.raises(SettingsError, match="line 1 is a heading"):
+        load(tmp_path, f"{heading}\n{CLEAN}".encode())
+
+
 @pytest.mark.parametrize("line", [b"1,1,1,1,5,5", b"1,1,1,1,5,5,-1,-1,-1,-1"])
 def test_a_box_without_a_score_is_certain(tmp_path, line):
     assert load(tmp_path, line).boxes[0, 4] == 1

@@ -17,7 +17,10 @@ TRACK_COLOUR, LINE_COLOUR, ZONE_COLOUR = (80, 200, 255), (255, 110, 220), (190, 
 
 
 class Analyser:
-    """Give it every result of a run, in order. Its lists read as they would if the source ended now."""
+    """Finds tracks, crossings, visits and events. Give it every result of a run, in order.
+
+    Its lists read as they would if the source ended now.
+    """
 
     def __init__(self, settings: AnalysisSettings, live: bool) -> None:
         self.settings = AnalysisSettings()
@@ -34,7 +37,7 @@ class Analyser:
         self.update(settings)
 
     def update(self, settings: AnalysisSettings) -> None:
-        """What is unchanged carries on. What changed starts afresh, and what it found so far is kept."""
+        """Take new settings. A line, zone or rule that changed starts afresh, and what it found so far is kept."""
         if settings == self.settings:
             return
         self.settings = settings

@@ -39,7 +39,7 @@ class Line:
         self._unreported: list[tuple[Track, int, float, int]] = []
 
     def step(self, seen: list[Track], alive: set[Track], frame: int, time: float) -> list[Crossing]:
-        """The crossings that became certain in this frame."""
+        """Advance by one frame, and return the crossings that became certain in it."""
         self._walks = {track: walk for track, walk in self._walks.items() if track in alive}
         for track in seen:
             if sign := self._move(track):
@@ -113,7 +113,7 @@ class Zone:
         ]
 
     def _holds(self, x: float, y: float) -> bool:
-        """A ray to the right from a point inside meets an odd number of edges."""
+        """Whether the point is inside: a ray from there to the right meets an odd number of edges."""
         met = sum(
             (y0 > y) != (y1 > y) and x < x0 + (y - y0) * (x1 - x0) / (y1 - y0) for (x0, y0), (x1, y1) in self._edges
         )

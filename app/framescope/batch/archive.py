@@ -32,7 +32,7 @@ _LONGEST_STEM = 200  # bytes; leaves room for a suffix within the 255 that file 
 
 @dataclass(frozen=True)
 class _Stamp:
-    """batch.json, inside each recording, so that the two appear together."""
+    """What a recording was made from. It is batch.json inside that recording, so that the two appear together."""
 
     source: str
     relative_source: str | None  # from the output folder
@@ -43,7 +43,7 @@ class _Stamp:
 
 
 class Archive:
-    """Only the command writes here, apart from the work folder, and only within `locked`."""
+    """A batch's output folder. Apart from the work folder, only the command writes here, within `locked`."""
 
     def __init__(self, folder: layout.PathLike, job_fingerprint: str) -> None:
         self.folder = Path(os.path.realpath(folder))
@@ -74,7 +74,7 @@ class Archive:
         (self.work_folder / RUNNING).unlink(missing_ok=True)
 
     def names(self, sources: Sequence[BatchSource]) -> list[str]:
-        """A source keeps the name it has. A new one gets its stem, unless anything else has or wants that name."""
+        """Name each source's recording. An old source keeps its name; a new one gets its stem, if that is free."""
         entries = sorted(os.listdir(self.folder))
         owned = {owner: name for name in reversed(entries) if (owner := self._owner(name))}
         taken = {_folded(name) for name in (*entries, SUMMARY) if not _is_empty(self.folder / name)}
@@ -151,7 +151,7 @@ class Archive:
 
 
 def _contents(recording: Path) -> str:
-    """Changes when one of the recording's files is removed or cut, or its manifest is edited."""
+    """A hash that changes when one of the recording's files is removed or cut, or its manifest is edited."""
     sizes = sorted((path.name, path.stat().st_size) for path in recording.iterdir() if layout.is_our_name(path.name))
     return xxh3_64_hexdigest(ascii(sizes).encode() + (recording / layout.MANIFEST).read_bytes())
 
@@ -164,7 +164,7 @@ def _is_empty(path: Path) -> bool:
 
 
 def _plain(stem: str) -> str:
-    """Not hidden, empty or too long."""
+    """The stem as a folder's name that is not hidden, empty or too long."""
     stem = stem.lstrip(".") or "source"
     while len(os.fsencode(stem)) > _LONGEST_STEM:
         stem = stem[:-1]
@@ -172,5 +172,5 @@ def _plain(stem: str) -> str:
 
 
 def _folded(name: str) -> str:
-    """Equal for names that macOS or Windows would take for the same."""
+    """Fold a name, so that it equals those that macOS or Windows would take for the same."""
     return unicodedata.normalize("NFC", name).casefold().rstrip(". ")

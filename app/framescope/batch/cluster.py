@@ -112,7 +112,7 @@ def remote_cluster(address: str, device: str) -> Iterator[Cluster]:
 
 @contextlib.contextmanager
 def _quiet() -> Iterator[None]:
-    """Whatever matters in Dask's logs and warnings reaches the user as an error of ours."""
+    """Silence Dask's logs and warnings. Whatever matters in them reaches the user as an error of ours."""
     with contextlib.ExitStack() as stack, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", FramescopeWarning)

@@ -20,7 +20,7 @@ _FILE_BYTES = 200_000  # opening a file and closing its recording take about as 
 
 
 class Progress:
-    """The time left follows from the bytes done, as a file's length is not known before it is opened."""
+    """Shows a batch's progress. The time left goes by bytes, since a file's length is unknown until it is opened."""
 
     def __init__(self, sources: Sequence[BatchSource], tell: Callable[[str], None]) -> None:
         self._tell = tell
@@ -78,9 +78,8 @@ def _weight(source: BatchSource) -> int:
 def _messages(item: Item) -> Iterator[str]:
     assert item.findings is not None
     error, source = item.findings.error, item.source
-    for kind, text in [
-        *[("error", error or "")] * bool(error),
-        *(("warning", text) for text in item.findings.warnings),
-    ]:
+    messages = [("error", error)] if error else []
+    messages += [("warning", text) for text in item.findings.warnings]
+    for kind, text in messages:
         named = text.replace(source.path, source.shown) if source.path in text else f"{source.shown}: {text}"
         yield printable(f"{kind}: {named}")

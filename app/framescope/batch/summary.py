@@ -50,7 +50,7 @@ def write_csv(items: Sequence[Item], path: Path) -> None:
 
 
 def table(items: Sequence[Item]) -> list[str]:
-    """Of a long list, only the files that need a look."""
+    """The terminal's table and totals. A long table is cut to the files that need a look."""
     shown = list(items)
     if len(shown) > MOST_ROWS_SHOWN:
         notable = [item for item in items if item.findings and (item.failures or item.findings.warnings)]
@@ -68,7 +68,8 @@ def table(items: Sequence[Item]) -> list[str]:
         lines.append(f"… and {len(items) - len(shown):,} more")
     statuses = Counter(item.status for item in items)
     parts = [f"{statuses['done']} done", f"{statuses['skipped']} skipped as finished", f"{statuses['failed']} failed"]
-    parts += [f"{statuses['not run']} not run"] * bool(statuses["not run"])
+    if statuses["not run"]:
+        parts.append(f"{statuses['not run']} not run")
     fired = sum(bool(item.findings and item.findings.failed_rules) for item in items)
     rules = f"; a failing rule fired in {fired}" if fired else ""
     if renamed := [item for item in items if item.name != item.source.stem and item.status in ("done", "skipped")]:

@@ -28,7 +28,7 @@ _CHECK_SECONDS = 0.3
 
 
 def work(version: str, pickled_task: bytes) -> tuple[Findings, str | None]:
-    """Returns the findings and the recording's folder. Raises only when no file could succeed on this worker.
+    """Record one source, and return its findings and folder. Raises only when no file could succeed on this worker.
 
     Every release must keep this name and these arguments, so that a worker of another release can refuse.
     """
@@ -36,15 +36,15 @@ def work(version: str, pickled_task: bytes) -> tuple[Findings, str | None]:
     if version != framescope.__version__:
         raise FramescopeError(version_problem(worker.address, framescope.__version__, version))
     task: Task = pickle.loads(pickled_task)
-    bench: _WorkerState = worker.extensions.setdefault("framescope", _WorkerState())
-    with bench.lock:
+    state: _WorkerState = worker.extensions.setdefault("framescope", _WorkerState())
+    with state.lock:
         if not os.path.exists(os.path.join(task.work_folder, RUNNING)):
             raise FramescopeError(
                 f"the worker {worker.address} cannot see {os.path.dirname(task.destination)}; "
                 "the sources and the output folder must be on storage that every worker has under the same paths"
             )
         try:
-            return bench.record(task)
+            return state.record(task)
         except DeviceError as error:
             raise DeviceError(f"the worker {worker.address}: {error}") from None
 
@@ -62,7 +62,7 @@ class _WorkerState:
     """What a worker keeps between files: its device, and the kernels built for it."""
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()  # one file at a time, so that a crash is laid at the right file's door
+        self.lock = threading.Lock()  # one file at a time, so that a crash is blamed on the right file
         self._pipeline: Pipeline | None = None
         self._device = ""
         self._device_warnings: list[str] = []
@@ -120,7 +120,7 @@ class _WorkerState:
 
 
 def _claim(task: Task) -> Path | None:
-    """A new folder for this attempt. Those of earlier attempts are still there only if their workers died."""
+    """Make a folder for this attempt. Those of earlier attempts are still there only if their workers died."""
     for attempt in range(ATTEMPTS):
         folder = Path(task.work_folder, attempt_name(task.number, attempt))
         try:

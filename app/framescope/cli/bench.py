@@ -1,5 +1,6 @@
 """`framescope bench`."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -112,10 +113,10 @@ def _parse_size(text: str) -> tuple[int, int]:
 
 
 def _tiled(pictures: "Frames", width: int, height: int) -> "Frames":
-    """Tiling keeps the footage's density of corners and people; enlarging would thin it out and flatter both sides."""
+    """Tile or cut each picture to this size. Enlarging would thin out its corners and people, and so the work."""
     import numpy as np
 
-    repeats = [(-(-height // picture.shape[0]), -(-width // picture.shape[1])) for picture in pictures]
+    repeats = [(math.ceil(height / picture.shape[0]), math.ceil(width / picture.shape[1])) for picture in pictures]
     return [np.tile(picture, count)[:height, :width].copy() for picture, count in zip(pictures, repeats, strict=True)]
 
 

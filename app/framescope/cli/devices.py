@@ -67,7 +67,7 @@ def _check(index: int, quiet: bool) -> list[dict[str, Any]]:
     show(f"{device.name}: {device.compute.device.platform.version}\n\nresult  style  function   case")
     rows = []
     # The CPU style keeps whole rows in private memory, which a GPU would set aside for each of its threads.
-    for styled in [device.with_style("gpu"), *([device.with_style("cpu")] if device.is_cpu else [])]:
+    for styled in [device.with_style("gpu"), device.with_style("cpu")] if device.is_cpu else [device.with_style("gpu")]:
         for case in conformance.cases(small=device.compute.device.platform.name == "Oclgrind"):
             difference = conformance.difference(case, styled)
             rows.append(

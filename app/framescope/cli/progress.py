@@ -18,8 +18,11 @@ def progress_bar(wanted: bool = True) -> Iterator[Callable[[int, int | None], No
     from rich.console import Console
 
     bar = progress.Progress(
-        *(progress.BarColumn(), progress.MofNCompleteColumn(), "frames"),
-        *(progress.TimeElapsedColumn(), progress.TimeRemainingColumn()),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        "frames",
+        progress.TimeElapsedColumn(),
+        progress.TimeRemainingColumn(),
         console=Console(stderr=True),
         auto_refresh=False,
         transient=True,

@@ -1,5 +1,6 @@
 """`framescope train`."""
 
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -31,12 +32,10 @@ def train(
 
     if output.suffix.lower() not in (".yml", ".yaml", ".xml"):
         raise SettingsError(f"the model's name must end in .yml or .xml, which OpenCV goes by, unlike {output}")
-    if output.exists() and boxes.exists() and output.samefile(boxes):
-        raise SettingsError(f"{output} is the file of boxes; choose another name for the model")
     labels = MotFile.load(boxes)
     if not len(labels.frames):
         raise SettingsError(f"{boxes} holds no boxes")
-    with replacing(output) as file:
+    with replacing(output, [source, boxes]) as file:
         model = train_on(_examples(source, labels, reader), device)
         file.write(model.text(xml=output.suffix.lower() == ".xml").encode())
     width, height = model.geometry.window
@@ -45,8 +44,6 @@ def train(
 
 def _examples(source: str, labels: "MotFile", reader: str) -> Iterator["Example"]:
     """The frames that the file mentions, as the detector would see them. A box with a score of 0 is ignored."""
-    import contextlib
-
     import numpy as np
 
     from framescope.capture import classify

@@ -66,7 +66,9 @@ class Detections(HostFunction[DetectionsSettings, DetectionsResult]):
     def advice(cls, settings: DetectionsSettings, measured: Measurements) -> list[str]:
         """Point out a file that seems to be made for another clip, or for another size of this one."""
         file = settings.file
-        if file is None or not len(file.frames) or not measured.sizes:
+        if file is None or not len(file.frames):
+            return ["detections.file holds no boxes"]
+        if not measured.sizes:
             return []
         sentences = []
         width, height = np.max(list(measured.sizes), axis=0).tolist()

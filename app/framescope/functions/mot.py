@@ -57,14 +57,24 @@ def _rows(text: str, path: Path) -> NDArray[np.float64]:
     rows: list[list[float]] = []
     for number, line in enumerate(text.split("\n"), 1):
         line = line.replace('"', "").strip()
-        is_heading = not rows and line.lower().startswith("frame")
-        if not line.strip(",;") or line.startswith("#") or is_heading:
+        if not line.strip(",;") or line.startswith("#"):
             continue
         try:
-            rows.append(_row(line))
+            if not rows and line.lower().startswith("frame"):
+                _check_heading(line)
+            else:
+                rows.append(_row(line))
         except ValueError as error:
             raise SettingsError(f"{path} is not MOT text ({_FORM}): line {number} {error}") from None
     return np.array(rows, np.float64).reshape(-1, 7)
+
+
+def _check_heading(line: str) -> None:
+    """Refuse a heading whose columns would be misread, such as corners in place of a size."""
+    names = re.split(r"[,;\t]" if re.search(r"[,;\t]", line) else " +", line.lower())
+    names = [name.strip().removeprefix("bb_") for name in names]
+    if len(names) < 6 or not (names[4].startswith("w") and names[5].startswith("h")):
+        raise ValueError("is a heading whose fifth and sixth columns are not the width and the height")
 
 
 def _row(line: str) -> list[float]:

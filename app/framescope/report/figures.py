@@ -22,7 +22,7 @@ class PlotLayout:
 
     @classmethod
     def of(cls, plot: Plot) -> "PlotLayout | None":
-        """None for a plot without a point."""
+        """Fit the axes to the curves. None for a plot without a point."""
         points = np.concatenate([np.empty((0, 2)), *map(_points, plot.curves)])
         points = points[np.isfinite(points).all(axis=1)]
         if not len(points):

@@ -148,7 +148,7 @@ def _crossing_bands(axis: Axis, crossings: Sequence[Crossing]) -> dict[str, str]
 
 
 def _settings(recording: Recording, configs: Sequence[Config]) -> list[tuple[int, str]]:
-    """As TOML, each with its first frame: all of them at the start, then the tables that changed."""
+    """The settings as TOML, by first frame: all of them at the start, then the tables that changed."""
     shown = []
     before: dict[str, Any] = {}
     for change, config in itertools.islice(zip(recording.manifest.settings, configs, strict=True), MOST_CHANGES + 1):
@@ -164,7 +164,7 @@ def _settings(recording: Recording, configs: Sequence[Config]) -> list[tuple[int
 
 
 def _number(value: float, span: float = 0.0) -> str:
-    """With enough digits to tell apart values that lie within `span` of each other."""
+    """Format a number with enough digits to tell apart values that lie within `span` of each other."""
     if not value:
         return "0"
     if not 1e-6 <= abs(value) < 1e15:

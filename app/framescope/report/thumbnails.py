@@ -39,7 +39,7 @@ class Thumbnail:
 
 
 def of_events(events: Sequence[Event], available: list[range]) -> list[Thumbnail]:
-    """The middle of each. Of too many, every rule's longest in turn, so that no rule crowds out another."""
+    """Choose each event's middle frame. Of too many, take each rule's longest in turn, so that none is crowded out."""
     events = [event for event in events if holds(available, _middle(event))]
     by_rule = defaultdict(list)
     for event in sorted(events, key=lambda event: event.first_frame - event.last_frame):
@@ -54,14 +54,14 @@ def _middle(event: Event) -> int:
 
 
 def of_crossings(crossings: Sequence[Crossing], available: list[range]) -> list[Thumbnail]:
-    """Of too many, an even spread."""
+    """Choose each crossing's frame, or an even spread if there are too many."""
     crossings = [crossing for crossing in crossings if holds(available, crossing.frame)]
     places = np.linspace(0, len(crossings) - 1, min(len(crossings), MOST_CROSSINGS)).round().astype(int)
     return [Thumbnail(crossings[place].frame, crossings[place]) for place in places]
 
 
 def fill(recording: Recording, thumbnails: Sequence[Thumbnail]) -> str | None:
-    """Give each its picture. Returns why not, if some are left without."""
+    """Give each thumbnail its picture. Returns the reason if some are left without."""
     by_frame = defaultdict(list)
     for thumbnail in thumbnails:
         by_frame[thumbnail.frame].append(thumbnail)
@@ -94,7 +94,7 @@ def _marks(subject: Event | Crossing | str, result: Result, config: Config) -> l
 
 
 def _jpeg(image: NDArray[Any], bits: int, aspect: float, side: int, shapes: list[Shape]) -> str:
-    """The marks are drawn after scaling, so that they stay sharp."""
+    """Encode a small picture in base 64. Its marks are drawn after scaling, so that they stay sharp."""
     height, width = image.shape
     zoom = side / max(width * aspect, height)
     size = max(round(width * aspect * zoom), 1), max(round(height * zoom), 1)
@@ -107,7 +107,7 @@ def _jpeg(image: NDArray[Any], bits: int, aspect: float, side: int, shapes: list
 
 
 def _unlabelled(shape: Shape) -> Shape:
-    """Text would cover a small picture."""
+    """Strip a mark of its text, which would cover a small picture."""
     return dataclasses.replace(shape, labels=()) if isinstance(shape, Boxes) else dataclasses.replace(shape, label="")
 
 

@@ -35,7 +35,7 @@ class Axis:
         return np.rint(np.clip(shares, 0, 1) * WIDTH).astype(np.intp)
 
     def ticks(self) -> list[tuple[float, str]]:
-        """Each one's place in per cent, and its label."""
+        """Each tick's place in per cent, and its label."""
         span = self.end - self.start
         if span <= 0:
             return [(50, clock(self.start))]
@@ -45,7 +45,7 @@ class Axis:
         return [(round(100 * (time - self.start) / span, 2), clock(time, digits)) for time in times]
 
     def bands(self, ranges: Iterable[tuple[float, float]]) -> str:
-        """A path over these ranges of time. However short one is, it shows."""
+        """An SVG path that covers these ranges of time. Even the shortest gets a visible width."""
         times = np.array(list(ranges), np.float64).reshape(-1, 2)
         first = self.columns(times[:, 0] - self.frame_seconds / 2).clip(max=WIDTH - _NARROWEST_MARK)
         stop = np.maximum(self.columns(times[:, 1] + self.frame_seconds / 2), first + _NARROWEST_MARK)
@@ -86,7 +86,7 @@ class Series:
             self.high, self.high_frame = float(values.max()), int(frames[values.argmax()])
 
     def path(self) -> str:
-        """For a measure that varies. The line breaks where a column has frames but no value."""
+        """The SVG path of a measure that varies. The line breaks where a column has frames but no value."""
         span = self.high / 2 - self.low / 2 or 1  # halved, so that no difference overflows
         tops, bottoms = (HEIGHT * (self.high / 2 - values / 2) / span for values in (self._highs, self._lows))
         steps: list[str] = []
@@ -100,7 +100,8 @@ class Series:
                 near, far = far, near
             # h0 gives a lone value a length, and so a dot.
             steps.append(f"M{x} {near:g}h0" if y is None else f"L{x} {near:g}")
-            steps += [f"V{far:g}"] * (far != near)
+            if far != near:
+                steps.append(f"V{far:g}")
             y = far
         return "".join(steps)
 
@@ -119,7 +120,7 @@ def read_series(recording: Recording, axis: Axis) -> tuple[dict[str, Series], in
 
 
 def clock(seconds: float, digits: int = 2) -> str:
-    """As a player shows it: 1:02.50, or 2:01:02.50."""
+    """Format a time as a player shows it: 1:02.50, or 2:01:02.50."""
     minutes, rest = divmod(round(seconds * 10**digits), 60 * 10**digits)
     hours, minutes = divmod(minutes, 60)
     tail = f"{rest / 10**digits:0{2 + digits + bool(digits)}.{digits}f}"
