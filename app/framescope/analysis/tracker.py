@@ -19,7 +19,7 @@ SIZE_COST = 0.5
 POSITION_NOISE = 0.06  # of a detection
 ACCELERATION = 0.5
 NESTED = 0.7  # a box lies inside or around another when they share this much of the smaller
-NESTED_SIZE_RATIO = 1.16  # such a box continues only a track that is this near its own height
+NESTED_SIZE_RATIO = 1.08  # such a box continues only a track that is this near its own height
 PAUSE = 3  # an interval this many times the usual one is a pause, not a slow source
 TRAIL_FRAMES = 50
 
@@ -42,7 +42,7 @@ class Matching:
 ROUGH_BOXES = Matching(
     reach=0.25,
     vertical_weight=1.0,
-    max_size_ratio=1.25,
+    max_size_ratio=1.3,
     size_seconds=0.3,
     trial_gap=0.25,
     new_track_cost=math.inf,
