@@ -101,6 +101,7 @@ class Driver:
             # In one change: pausing afterwards would race with the first frames.
             window.player.change(request=SourceRequest(source), playing=not paused)
             self.until(lambda: self.picture is not None and window.commands["forward"].isEnabled())
+            QApplication.processEvents()  # the panels that came with the picture move it aside
 
     def activate(self):
         self.window.activateWindow()

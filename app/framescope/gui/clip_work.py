@@ -12,7 +12,7 @@ from framescope.config.model import Config
 from framescope.gui.document import Document
 from framescope.gui.engine import saving
 from framescope.gui.engine.evaluator import Evaluator
-from framescope.gui.engine.findings import Findings
+from framescope.gui.engine.findings import ClipFindings
 from framescope.gui.engine.player import Player
 from framescope.gui.engine.sources import OpenedSource
 from framescope.gui.engine.tasks import BackgroundTask
@@ -47,7 +47,7 @@ class ClipWork(QObject):
         return self.opened is not None and self.opened.info is not None and self.opened.info.seekable
 
     @property
-    def findings(self) -> Findings | None:
+    def findings(self) -> ClipFindings | None:
         """Those of the open source."""
         found = self._evaluator.findings
         return found if found and self.opened and found.history is self.opened.history else None

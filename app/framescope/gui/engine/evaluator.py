@@ -12,7 +12,7 @@ from framescope.analysis.analyser import Analyser
 from framescope.base.answers import counted
 from framescope.base.shapes import Shape
 from framescope.config.model import Config
-from framescope.gui.engine.findings import Findings
+from framescope.gui.engine.findings import ClipFindings
 from framescope.gui.engine.frames import AnalysedFrame
 from framescope.gui.engine.sources import OpenedSource
 from framescope.gui.messages import describe
@@ -54,7 +54,7 @@ class Evaluator(QObject):
 
     def __init__(self) -> None:
         super().__init__()
-        self.findings: Findings | None = None
+        self.findings: ClipFindings | None = None
         self._changes = threading.Condition()
         self._subject: tuple[OpenedSource, Config] | None = None
         self._woken = self._closing = False
@@ -146,7 +146,7 @@ class Evaluator(QObject):
         self._due = started + max(_LEAST_INTERVAL, _REST * (time.monotonic() - started))
         return True
 
-    def _publish(self, findings: Findings | None) -> None:
+    def _publish(self, findings: ClipFindings | None) -> None:
         if findings is not self.findings:
             if findings is not None:
                 _ = findings.answers, findings.spans  # made here, and not on the GUI thread
@@ -197,7 +197,7 @@ class Evaluator(QObject):
         evaluation.track_counts = evaluation.track_counts[frame - evaluation.counts_from :]
         evaluation.counts_from = frame
 
-    def _findings(self, opened: OpenedSource, config: Config) -> Findings:
+    def _findings(self, opened: OpenedSource, config: Config) -> ClipFindings:
         history, evaluation = opened.history, self._evaluation
         stored, analysers = history.values(config), [stretch.analyser for stretch in evaluation.stretches]
         if config.track is not None:
@@ -224,7 +224,9 @@ class Evaluator(QObject):
             incomplete=opened.why_unfinished if complete else _LIVE if history.live else _PARTLY_CHECKED,
             source=_source_facts(opened, analysers),
         )
-        return Findings(history, config, summary, stored.columns, evaluation.tracks, coverage, complete, stored.config)
+        return ClipFindings(
+            history, config, summary, stored.columns, evaluation.tracks, coverage, complete, stored.config
+        )
 
 
 def _source_facts(opened: OpenedSource, analysers: list[Analyser]) -> SourceFacts:

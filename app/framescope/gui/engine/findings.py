@@ -55,7 +55,7 @@ NO_SPANS = Spans()
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
+class ClipFindings:
     history: History  # of the source that they are about
     config: Config
     summary: Summary

@@ -10,7 +10,7 @@ import numpy as np
 from framescope.base.fields import measures_of
 from framescope.config.model import Config
 from framescope.errors import RecordingError
-from framescope.gui.engine.findings import Findings
+from framescope.gui.engine.findings import ClipFindings
 
 if TYPE_CHECKING:
     from framescope.recording import Recording
@@ -22,7 +22,7 @@ def tables_of(config: Config) -> dict[str, str]:
     return {name: name.capitalize() for name, entries in asked_for if entries} | {"frames": "Measures of each frame"}
 
 
-def write_csv(findings: Findings, name: str, path: Path, source: object) -> int:
+def write_csv(findings: ClipFindings, name: str, path: Path, source: object) -> int:
     """Write one table, and return its number of rows. It never replaces the `source`."""
     import pyarrow as pa
 

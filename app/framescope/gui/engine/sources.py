@@ -13,7 +13,7 @@ from framescope.base.settings import FunctionSettings
 from framescope.capture import AnySource, ReadRequest, SourceInfo, classify
 from framescope.config.model import Config
 from framescope.errors import RecordingError
-from framescope.gui.engine.findings import Findings
+from framescope.gui.engine.findings import ClipFindings
 from framescope.gui.engine.history import History
 from framescope.recording import is_recording
 from framescope.recording.format.folder import is_our_name
@@ -49,7 +49,7 @@ class OpenedSource:
     available: list[range] | None = None  # the frames of a recording that have pictures
     why_unfinished: str | None = None  # a sentence on why even all of a recording's frames are not the whole run
     info: SourceInfo | None = None  # None until a frame has come
-    recorded_findings: Findings | None = None  # a recording's own answers, once they are read
+    recorded_findings: ClipFindings | None = None  # a recording's own answers, once they are read
     # The values that were chosen from the footage for settings such as "auto", by the probe that chose them.
     choices: dict[FunctionSettings, dict[str, Any]] = field(default_factory=dict)
 

@@ -14,7 +14,7 @@ from PyQt6.QtCore import QObject
 from framescope.config.model import Config
 from framescope.engine.pipeline import Pipeline
 from framescope.engine.run import Run
-from framescope.gui.engine.findings import Findings
+from framescope.gui.engine.findings import ClipFindings
 from framescope.gui.engine.sources import OpenedSource
 from framescope.gui.messages import describe
 from framescope.gui.qt import Signal, present
@@ -163,7 +163,7 @@ class RecordingPass(ClipPass):
             if track := result.parts.get("track"):
                 tracks[result.frame] = track.tracks
         coverage = f"as recorded: {len(recording):,} frames"
-        opened.recorded_findings = Findings(
+        opened.recorded_findings = ClipFindings(
             opened.history,
             recording.config(),
             summary_of(recording),

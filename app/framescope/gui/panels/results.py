@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QLabel, QProgressBar, QWidget
 from framescope.base.answers import AnswerItem, HeatMap, Plot, Row, Verdict
 from framescope.config.model import Config
 from framescope.functions import registry
-from framescope.gui.engine.findings import Findings
+from framescope.gui.engine.findings import ClipFindings
 from framescope.gui.engine.frames import ShownFrame
 from framescope.gui.engine.whole_clip import ClipPass, WholeClipAnalysis
 from framescope.gui.measures import focus_measures
@@ -86,7 +86,9 @@ class ResultsPanel(QWidget):
             self.progress.setFormat(f"{work.activity}: %p%" + (f", {clock(left + 1)[:-3]} left" if left else ""))
             self.cancel.setVisible(isinstance(work, WholeClipAnalysis))
 
-    def show_findings(self, findings: Findings | None, config: Config, recorded: Findings | None = None) -> None:
+    def show_findings(
+        self, findings: ClipFindings | None, config: Config, recorded: ClipFindings | None = None
+    ) -> None:
         """`config` holds the present settings, and `recorded` the answers of a recording that is being re-tuned."""
         self._show_state(findings, config)
         answers = findings.answers if findings else []
@@ -129,7 +131,7 @@ class ResultsPanel(QWidget):
         self.this_frame.setText("\n".join(lines))
         self._this_frame_box.setVisible(bool(lines))
 
-    def _show_state(self, findings: Findings | None, config: Config) -> None:
+    def _show_state(self, findings: ClipFindings | None, config: Config) -> None:
         verdict: Verdict | None = None
         if findings is None:
             coverage, colour = "Nothing has been checked yet.", ACCENT

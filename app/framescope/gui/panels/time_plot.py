@@ -11,7 +11,7 @@ from PyQt6.QtWidgets import QComboBox, QLabel, QVBoxLayout, QWidget
 
 from framescope.config.model import Config
 from framescope.gui.engine.differences import LOST, NEW
-from framescope.gui.engine.findings import NO_SPANS, Findings
+from framescope.gui.engine.findings import NO_SPANS, ClipFindings
 from framescope.gui.engine.frames import ShownFrame
 from framescope.gui.engine.history import Trace
 from framescope.gui.measures import by_interest, measure_names
@@ -143,7 +143,11 @@ class TimePlot(QWidget):
         self.choice.setCurrentText(chosen)
 
     def refresh(
-        self, findings: Findings | None, recorded: Findings | None, frame: int | None, span: tuple[int, int] | None
+        self,
+        findings: ClipFindings | None,
+        recorded: ClipFindings | None,
+        frame: int | None,
+        span: tuple[int, int] | None,
     ) -> None:
         """`span` is the source's first and last frame; without one the plot follows what has been played."""
         measure = self.choice.currentText()
@@ -161,7 +165,7 @@ class TimePlot(QWidget):
         self._marks.update()
 
     def _draw(
-        self, measure: str, findings: Findings | None, recorded: Findings | None, span: tuple[int, int] | None
+        self, measure: str, findings: ClipFindings | None, recorded: ClipFindings | None, span: tuple[int, int] | None
     ) -> None:
         series = self._trace = (findings.trace(measure) if findings else None) or _NO_TRACE
         before = recorded.trace(measure) if recorded and recorded is not findings else None
@@ -273,7 +277,11 @@ class TimePlots(QWidget):
             plot.offer(measures, chosen if chosen in measures and not afresh else next(spare, ""))
 
     def refresh(
-        self, findings: Findings | None, recorded: Findings | None, frame: int | None, span: tuple[int, int] | None
+        self,
+        findings: ClipFindings | None,
+        recorded: ClipFindings | None,
+        frame: int | None,
+        span: tuple[int, int] | None,
     ) -> None:
         """`recorded` holds a recording's own findings, which are drawn behind those of other settings."""
         if self.isVisible():

@@ -20,7 +20,7 @@ def clock(seconds: float) -> str:
     return f"{hours}:{hundredths / 100:05.2f}"
 
 
-class Timeline(QWidget):
+class FrameSlider(QWidget):
     """A slider over frames that goes straight to a click, with events marked above it."""
 
     frame_chosen = Signal(int)
@@ -95,7 +95,7 @@ class Timeline(QWidget):
 class Transport(QWidget):
     def __init__(self, before: Sequence[QAction], after: Sequence[QAction]) -> None:
         super().__init__()
-        self.timeline = Timeline()
+        self.timeline = FrameSlider()
         self.position = label()
         self.position.setAlignment(Qt.AlignmentFlag.AlignCenter)
         parts = [*map(button_for, before), self.timeline, self.position, *map(button_for, after)]
