@@ -156,9 +156,12 @@ def remove_instance(tables: Tables, name: str) -> None:
     for rule in tables.get("rule", []):
         if rule["measure"].partition(".")[0] == name:
             raise SettingsError(f"the rule {rule['name']!r} measures {name}; change or delete that rule first")
-    function = tables.pop(name)["function"]
-    if not any(tables[other]["enabled"] for other in functions_in(tables)):
-        tables[function]["enabled"] = True  # the job goes on, over the whole picture
+    removed = tables.pop(name)
+    functions = functions_in(tables)
+    running = {function for other, function in functions.items() if tables[other]["enabled"]}
+    was_last_region = removed["enabled"] and "region" in removed and functions[removed["function"]] not in running
+    if was_last_region or not running:
+        tables[removed["function"]]["enabled"] = True  # the job goes on, over the whole picture
     if tables["track"].get("source") == name:
         del tables["track"]["source"]
 
