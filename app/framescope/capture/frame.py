@@ -1,13 +1,13 @@
 """A grey frame on its way from the capture thread to the stage."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from framescope.capture.grey import check_depth, stretch
-from framescope.capture.pool import Shelved
+from framescope.capture.pool import Loan, Shelved
 from framescope.capture.protocol import Colour, Picture
 from framescope.capture.settings import SourceSettings
 
@@ -51,7 +51,7 @@ def stacks_of(frames: Sequence[GreyImage]) -> Iterator[tuple[int, NDArray[Any]]]
     first = 0
     while first < len(frames):
         pixels, shelved, count = frames[first].pixels, frames[first].shelved, 1
-        if shelved is not None and shelved.stack.dtype == pixels.dtype:
+        if shelved is not None and shelved.stack[0].nbytes == pixels.nbytes:
             for frame in frames[first + 1 :]:
                 if frame.shelved is None or frame.shelved.stack is not shelved.stack:
                     break
@@ -67,23 +67,21 @@ def stacks_of(frames: Sequence[GreyImage]) -> Iterator[tuple[int, NDArray[Any]]]
 class Frame(GreyImage):
     """One frame of a source. Its pixels are valid until `release`; everything else stays valid."""
 
-    def __init__(
-        self, picture: Picture, grey: NDArray[Any], give_back: list[Callable[[], None]], keep_colour: bool
-    ) -> None:
-        """`grey` holds the picture's pixels, on loan until `give_back` is called. Call `apply` before using it."""
+    def __init__(self, picture: Picture, grey: NDArray[Any], loans: list[Loan], keep_colour: bool) -> None:
+        """`grey` holds the picture's pixels, in the memory of the first loan. Call `apply` before using the frame."""
         super().__init__(grey, picture.bits or 8 * grey.itemsize, False, picture.number, picture.time)
         self.file, self.dropped, self.captured = picture.file, picture.dropped, picture.captured
         self.colour = _colour_of(picture) if keep_colour else None
         self.read_seconds = 0.0
         self.settings: SourceSettings | None = None  # what `pixels`, `bits` and `limited` follow
         self._stored, self._stored_bits, self._stored_limited = grey, self.bits, picture.limited
-        self._give_back = [give_back]
+        self.shelved, self._loans = loans[0].shelved, [loans]
 
     def apply(self, settings: SourceSettings) -> None:
         """Make the frame what these settings give. A refusal leaves it as it was."""
         if settings is self.settings or (self.settings is not None and settings == self.settings):
             return
-        if not self._give_back:
+        if not self._loans:
             raise ValueError(f"frame {self.number} was released, so its settings cannot change")
         bits = settings.bits or self._stored_bits
         check_depth(self._stored, self._stored_bits, bits, self.number)
@@ -94,11 +92,11 @@ class Frame(GreyImage):
     def release(self) -> None:
         """Hand the memory back. Safe to call again, from any thread."""
         try:
-            give_back = self._give_back.pop()  # atomic, so only one caller gets it
+            loans = self._loans.pop()  # atomic, so only one caller gets it
         except IndexError:
             return
-        for to_lender in give_back:
-            to_lender()
+        for loan in loans:
+            loan.give_back()
 
 
 def _colour_of(picture: Picture) -> Colour | None:

@@ -27,6 +27,16 @@ class Shelved(NamedTuple):
     place: int
 
 
+class Loan(NamedTuple):
+    """A frame's memory, and where it goes back to."""
+
+    shelved: Shelved
+    lender: Callable[[Shelved], None]
+
+    def give_back(self) -> None:
+        self.lender(self.shelved)
+
+
 class Pool:
     """Its size is the back-pressure: the capture thread waits here until the consumer lets a frame go.
 

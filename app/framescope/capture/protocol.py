@@ -30,7 +30,7 @@ from numpy.typing import NDArray
 from framescope.base.notices import Notice, NoticeKind
 from framescope.base.settings import nearest
 from framescope.capture.cameras.abilities import CameraAbilities
-from framescope.capture.pool import Allocate
+from framescope.capture.pool import Allocate, Loan
 from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
 from framescope.errors import SettingsError, SourceError
 
@@ -133,9 +133,8 @@ class Picture:
     captured: float | None = None
     colour: Colour | None = None  # gives upright 8-bit BGR, in any thread, at any later time; BGR pixels need none
     file: str | None = None  # the image's name, in a sequence
-    # Set if `pixels` are not copied but lent, until this is called. They are then grey, C-contiguous, and in memory
-    # from the context's `allocate`.
-    give_back: Callable[[], None] | None = None
+    # Set if `pixels` are lent, not copied. They are then grey, C-contiguous, and from the context's `allocate`.
+    loan: Loan | None = None
 
 
 class ReaderContext:

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import functools
 import math
 import threading
 import time
@@ -14,7 +13,7 @@ from framescope.base.notices import Notice
 from framescope.capture.frame import Frame
 from framescope.capture.grey import UnusedBits, copy_grey
 from framescope.capture.open import AnySource, describe, open_reader
-from framescope.capture.pool import Allocate, Pool, frames_in_batch
+from framescope.capture.pool import Allocate, Loan, Pool, frames_in_batch
 from framescope.capture.protocol import (
     Picture,
     Reader,
@@ -232,19 +231,18 @@ class Capture:
             check_frame_size(width, height, f"frame {picture.number} of {self._info.name}")
             self._checked_size = (height, width)
         # Lent pixels need no memory, but they take a place in the pool, since that is what makes the reader wait.
-        shape = (0, 0) if picture.give_back else (height, width)
+        shape = (0, 0) if picture.loan else (height, width)
         shelved = pool.take(shape, picture.pixels.dtype, self.batch_size(width * height))
         if shelved is None:
             return None
         started = time.perf_counter()
-        give_back: list[Callable[[], None]] = [functools.partial(pool.give_back, shelved)]
-        if picture.give_back:
-            frame = Frame(picture, picture.pixels, [*give_back, picture.give_back], self._options.colour)
+        from_pool = Loan(shelved, pool.give_back)
+        if picture.loan:
+            frame = Frame(picture, picture.pixels, [picture.loan, from_pool], self._options.colour)
         else:
             grey = shelved.stack[shelved.place]
             copy_grey(picture.pixels, grey, cores_are_free=self._options.on_gpu and self._info.kind == "arrays")
-            frame = Frame(picture, grey, give_back, self._options.colour)
-            frame.shelved = shelved
+            frame = Frame(picture, grey, [from_pool], self._options.colour)
         with contextlib.suppress(SourceError):  # `get` tries again, and raises in the frame's own turn
             frame.apply(self._settings)
         frame.read_seconds = seconds + time.perf_counter() - started

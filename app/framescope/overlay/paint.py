@@ -1,14 +1,17 @@
 """Draws shapes on a picture with OpenCV, as the window does with Qt.
 
-Several threads draw at once, and each call into OpenCV hands the interpreter's lock over, so the calls are few.
+Several threads draw at once. Each call into OpenCV or NumPy hands the interpreter's lock over, so the calls are few.
 """
 
 import functools
-from collections.abc import Iterable, Sequence
+import operator
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from framescope.base.limits import MAX_SIDE
@@ -47,10 +50,7 @@ def draw(picture: BgrImage, shapes: Iterable[Shape]) -> None:
             labels += _points(picture, shape.ends, pen + 1)
         else:
             labels += _polyline(picture, shape, pen)
-    taken = [0] * len(picture)  # for each row, a bit for each pixel that a label covers
-    for label in labels:
-        if label.text:
-            _write(picture, label, pen, taken)
+    _write(picture, [label for label in labels if label.text], pen)
 
 
 def _points(picture: BgrImage, shape: Points, pen: int) -> list[_Label]:
@@ -108,24 +108,42 @@ def _polyline(picture: BgrImage, shape: Polyline, pen: int) -> list[_Label]:
     return [_Label(shape.label, x + 6 * pen, y - 4 * pen, colour) for x, y in xy[:1].tolist()]
 
 
-def _write(picture: BgrImage, label: _Label, pen: int, taken: list[int]) -> None:
-    """A label steps aside for earlier ones: track #2 over the score 1.32 would read as #22."""
-    (width, height), below = _size_of(label.text, pen)
-    x = max(min(label.x, picture.shape[1] - width), 0)
+def _write(picture: BgrImage, labels: list[_Label], pen: int) -> None:
+    """Each label goes on a darkened plate, which keeps it legible. Those of one size and colour go on together."""
+    taken = [0] * len(picture)  # for each row, a bit for each pixel that a label covers
+    alike = defaultdict(list)
+    for label in labels:
+        ink, above = _ink(label.text, pen)
+        ink = ink[: picture.shape[0], : picture.shape[1]]
+        x = max(min(label.x, picture.shape[1] - ink.shape[1]), 0)
+        alike[ink.shape, label.colour].append((x, _free_row(x, label.y - above, ink.shape, taken), ink.tobytes()))
+    for (shape, colour), placed in alike.items():
+        xs, ys, inks = zip(*placed, strict=True)
+        plates = sliding_window_view(picture, (*shape, 3), writeable=True)[:, :, 0]
+        cover = np.frombuffer(b"".join(inks), np.uint8).repeat(3).reshape(-1, *shape, 3).astype(np.uint16)
+        inked = cover * np.tile(np.array(colour, np.uint16), (shape[1], 1))
+        plates[ys, xs] = (plates[ys, xs] // 3 * (255 - cover) + inked) // 255
+
+
+def _free_row(x: int, y: int, shape: tuple[int, ...], taken: list[int]) -> int:
+    """The top of a label that steps aside for earlier ones: track #2 over the score 1.32 would read as #22."""
+    height, width = shape
     bits = ((1 << width) - 1) << x
     for lines in (0, -1, 1, -2, 2):
-        y = min(max(label.y + lines * (height + below + 1), height + 1), picture.shape[0] - below)
-        rows = slice(max(y - height - 1, 0), y + below)
-        if not any(row & bits for row in taken[rows]):
+        top = min(max(y + lines * height, 0), len(taken) - height)
+        if not functools.reduce(operator.or_, taken[top : top + height]) & bits:
             break
-    taken[rows] = [row | bits for row in taken[rows]]
-    picture[rows, x : x + width] //= 3  # keeps it legible on any ground
-    cv2.putText(picture, label.text, (x, y), _FONT, _FONT_SCALE * pen, label.colour, pen, cv2.LINE_AA)
+    taken[top : top + height] = [row | bits for row in taken[top : top + height]]
+    return top
 
 
 @functools.lru_cache(maxsize=4096)
-def _size_of(text: str, pen: int) -> tuple[Sequence[int], int]:
-    return cv2.getTextSize(text, _FONT, _FONT_SCALE * pen, pen)
+def _ink(text: str, pen: int) -> tuple[NDArray[np.uint8], int]:
+    """How much of each pixel the text covers, and how many rows lie above its base line."""
+    (width, height), below = cv2.getTextSize(text, _FONT, _FONT_SCALE * pen, pen)
+    ink = np.zeros((height + 1 + below, max(width, 1)), np.uint8)
+    cv2.putText(ink, text, (0, height + 1), _FONT, _FONT_SCALE * pen, (255,), pen, cv2.LINE_AA)
+    return ink, height + 1
 
 
 def _pixels(coordinates: NDArray[Any]) -> NDArray[np.int32]:

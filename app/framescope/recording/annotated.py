@@ -20,7 +20,7 @@ _TICKS = 90_000  # a second, in the file's unit of time
 _CONTAINER = {"movflags": "hybrid_fragmented+frag_keyframe", "frag_duration": "200000", "flush_packets": "1"}
 # zerolatency looks at no later frames. The colour tags state what OpenCV's conversion below does.
 _ENCODER = {"tune": "zerolatency", "crf": "21", "colorspace": "smpte170m", "color_range": "tv"}
-_MOST_PAINTERS = 4  # more would only queue for the interpreter's lock
+_MOST_PAINTERS = 3  # more would only queue for the interpreter's lock
 
 
 def add_encoder(

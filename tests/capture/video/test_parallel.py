@@ -124,11 +124,21 @@ def test_ranges_and_seeks(clip, monkeypatch, frames):
 
 def test_pictures_that_wait_keep_to_the_budget(tmp_path, monkeypatch):
     taken, take = set(), workers.Buffers.take
-    monkeypatch.setattr(workers.Buffers, "take", lambda self: (b := take(self), taken.add(b.ctypes.data))[0])
+    monkeypatch.setattr(workers.Buffers, "take", lambda self: (b := take(self), taken.add((id(b.stack), b.place)))[0])
+    monkeypatch.setattr(workers, "_SLAB_BYTES", 1)
     monkeypatch.setattr(decoding, "CPU_BUDGET_BYTES", 45 * 96 * 64)
     got = read_as_one_decoder_does(clips.write(tmp_path / "a.mp4", count=600))
     assert got.info.decoder == "software, 3 in parallel"
     assert len(taken) < 45 + 4 * 12 + 10  # with a group from each worker, the one being delivered, and the pool
+
+
+@pytest.mark.parametrize("name", ["h264.mp4", "turned.mp4", "deep.mp4"])
+def test_lent_pictures_reach_the_device_whole(opencl, tmp_path, name):
+    path = write(tmp_path / name, **KINDS.get(name, {"pix_fmt": "yuv420p10le"}))
+    with fs.Pipeline(fs.Config(functions={}), opencl) as pipeline:
+        split, plain = ([r.digest for r in pipeline.run(path, "digest", decoder_threads=n)] for n in (THREADS, 1))
+    assert split == plain
+    assert len(set(plain)) == 130
 
 
 def test_closing_midway_ends_the_workers(clip):

@@ -198,8 +198,8 @@ class FileReader:
 
 
 def _discard(frame: av.VideoFrame | Picture) -> None:
-    if isinstance(frame, Picture) and frame.give_back:
-        frame.give_back()
+    if isinstance(frame, Picture) and frame.loan:
+        frame.loan.give_back()
 
 
 def _with_following(decoded: Iterator[Decoded]) -> Iterator[tuple[av.VideoFrame | Picture, Stamp | None, Stamp | None]]:

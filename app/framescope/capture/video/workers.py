@@ -1,8 +1,8 @@
 """What each thread of a parallel decoder works with: a codec context, and memory to lend its pictures."""
 
-import functools
 import itertools
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -10,14 +10,13 @@ import av
 import numpy as np
 from av.video.codeccontext import VideoCodecContext
 
-from framescope.capture.pool import Allocate, Buffer
+from framescope.capture.pool import Allocate, Buffer, Loan, Shelved
 from framescope.capture.protocol import Picture
 from framescope.capture.video.nvdec import Nvdec
 from framescope.capture.video.parallel import DoubtError, Group
 from framescope.capture.video.pixels import Converter
 
 _SLAB_BYTES = 32 << 20  # pinning memory costs less in large pieces
-_PAGE_BYTES = 4096
 
 
 class Buffers:
@@ -25,24 +24,25 @@ class Buffers:
 
     def __init__(self, nbytes: int, allocate: Allocate, on_new_memory: Callable[[Buffer], None] | None = None) -> None:
         self._nbytes, self._allocate, self._on_new_memory = nbytes, allocate, on_new_memory
-        self._free: list[Buffer] = []
+        self._free: deque[Shelved] = deque()  # in the order they came back, so that neighbours stay neighbours
         self._lock = threading.Lock()
 
-    def take(self) -> Buffer:
+    def take(self) -> Shelved:
         with self._lock:
             if not self._free:
-                pitch = -(-self._nbytes // _PAGE_BYTES) * _PAGE_BYTES
-                slab = self._allocate(max(_SLAB_BYTES // pitch, 1) * pitch)
+                count = max(_SLAB_BYTES // self._nbytes, 1)
+                slab = self._allocate(count * self._nbytes)
                 if self._on_new_memory:
                     self._on_new_memory(slab)
-                self._free += [slab[start : start + self._nbytes] for start in range(0, len(slab), pitch)]
-            return self._free.pop()
+                stack = slab.reshape(count, 1, self._nbytes)
+                self._free += [Shelved(stack, place) for place in range(count)]
+            return self._free.popleft()
 
-    def lend(self, picture: Picture, buffer: Buffer) -> Picture:
-        """Move the picture's pixels into a buffer that was taken. NumPy copies nothing if they are there already."""
-        grey = np.ndarray(picture.pixels.shape, picture.pixels.dtype, buffer)
+    def lend(self, picture: Picture, shelved: Shelved) -> Picture:
+        """Move the picture's pixels into memory that was taken. NumPy copies nothing if they are there already."""
+        grey = np.ndarray(picture.pixels.shape, picture.pixels.dtype, shelved.stack[shelved.place])
         np.copyto(grey, picture.pixels)
-        picture.pixels, picture.give_back = grey, functools.partial(self._free.append, buffer)
+        picture.pixels, picture.loan = grey, Loan(shelved, self._free.append)
         return picture
 
 
@@ -120,14 +120,14 @@ def downloaded(
     def start(group: Group[av.VideoFrame]) -> Callable[[], Group[Picture]]:
         frames = [frame for frame, _ in group]
         taken = [buffers.take() for _ in frames]
-        lumas = [buffer.reshape(frames[0].height, frames[0].width) for buffer in taken]
+        lumas = [stack[place].reshape(frames[0].height, frames[0].width) for stack, place in taken]
         event = nvdec.start_download(frames, lumas)
 
         def finish() -> Group[Picture]:
             nvdec.wait_for(event)
             return [
-                (buffers.lend(converter.picture(frame, 0, 0.0, luma), buffer), stamp)
-                for (frame, stamp), luma, buffer in zip(group, lumas, taken, strict=True)
+                (buffers.lend(converter.picture(frame, 0, 0.0, luma), shelved), stamp)
+                for (frame, stamp), luma, shelved in zip(group, lumas, taken, strict=True)
             ]
 
         return finish
