@@ -24,12 +24,17 @@ CALLS = {
         "blocks model window_stride=None threshold=0.0 class_index=0 capacity=10000 append_to=None * device='auto'"
     ),
     "track_points": "before after points * levels=4 tolerance=1.0 device='auto'",
+    "train": "images boxes * device='auto'",
     "HogModel.load": "source",
+    "HogModel.save": "self path",
     "Config.from_dict": "tables",
     "Config.load": "path",
     "Config.to_dict": "self",
     "Pipeline": "config=None device='auto'",
-    "Pipeline.run": "self source keep=() * frames=None reader='auto' fps=None duration=None decoder_threads=None",
+    "Pipeline.run": (
+        "self source keep=() * frames=None reader='auto' fps=None duration=None decoder_threads=None "
+        "retime=None decoder='auto'"
+    ),
     "Pipeline.update": "self config",
     "Pipeline.close": "self",
     "Run.table": "self name",
@@ -48,9 +53,9 @@ CALLS = {
 
 SHARED = "-c --config --preset --only --set"
 FLAGS = {
-    "view": f"{SHARED} --device --frames --reader --fps",
+    "view": f"{SHARED} --device --frames --reader --fps --retime --decoder",
     "record": f"{SHARED} --device --frames --reader --fps -o --jsonl --video --keep-frames --duration --force "
-    "--keep --around --max-size",
+    "--keep --around --max-size --retime --decoder",
     "replay": f"{SHARED} --device --frames --junit --source",
     "diff": "",
     "analyse": "-c --preset --set -o --force",
@@ -59,11 +64,12 @@ FLAGS = {
     "batch": f"{SHARED} --device -o --workers --scheduler",
     "devices": "--json --check --device",
     "cameras": "--json --genicam",
-    "bench": "--json --device --reader --size --seconds --chart --decode",
+    "bench": "--json --device --reader --size --seconds --chart --decode --flow --file",
+    "train": "--boxes -o",
 }
 
 SETTINGS = {
-    "source": "levels bits",
+    "source": "levels bits channel track pixel_size",
     "camera": "size fps exposure gain focus format",
     "stream": "ca_file timeout give_up_after",
     "histogram": "region bins offset range",
@@ -72,12 +78,12 @@ SETTINGS = {
     "fast": "region threshold nonmax ties capacity grid",
     "hog": (
         "region models threshold window_stride scale_step height capacity merge max_overlap min_distance "
-        "group_threshold box"
+        "group_threshold box padding"
     ),
     "measures": "region",
     "spot": "region min_snr",
     "flow": "region threshold grid per_cell levels tolerance min_tracked",
-    "track": "start_score min_frames max_gap",
+    "track": "start_score min_frames max_gap source",
 }
 
 

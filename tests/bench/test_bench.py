@@ -5,6 +5,7 @@ import pytest
 
 import framescope as fs
 from framescope.bench import compare, peer
+from tests.capture import clips
 from tests.functions.flow.scenes import scene
 from tests.images import picture
 
@@ -20,6 +21,18 @@ def test_the_command_reports_every_workload(framescope, tmp_path):
         else:
             assert (row["ratio"], row["notes"]) == (None, [peer.NO_HOG])
     assert "light four" in "".join(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())
+
+
+def test_a_file_s_jobs_stand_beside_their_limits_and_peers(framescope, tmp_path):
+    clips.write(tmp_path / "a.mp4", count=12)
+    done = framescope("bench", "a.mp4", "--file", "--json", "--seconds", 6, "--device", "reference")
+    rows = {row["job"]: row for row in json.loads(done.stdout)["file_rows"]}
+    assert [(row["frames"], row["decoder"]) for row in rows.values()] == [(12, "software")] * 7
+    assert all(min(row["rate"], *row["limits"].values(), *row["peers"].values()) > 0 for row in rows.values())
+    assert list(rows["all five, --video"]["limits"]) == ["encoding alone"]
+    assert list(rows["light four"]["peers"]) == ["an OpenCV script, CPU"]
+    assert len(rows["--preset qc"]["peers"]) == 2
+    assert "need a video file" in framescope("bench", "--file", status=2).stderr
 
 
 @pytest.mark.parametrize("function", ["histogram", "minmax", "sobel", "fast"])

@@ -128,7 +128,8 @@ class FileReader:
         count = stream.frames
         if count <= 0 and self._demuxer.has_times and container.duration:
             count = round(container.duration / av.time_base * self._demuxer.fps)
-        tags = (item for holder in (stream, container, *container.streams.data) for item in holder.metadata.items())
+        tables = [stream.metadata, container.metadata, *(other.metadata for other in container.streams.data)]
+        tags = (item for table in tables for item in table.items())
         stated = (value for key, value in tags if key.lower() == "timecode")
         self.info = dataclasses.replace(
             self.info,
