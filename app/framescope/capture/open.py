@@ -10,7 +10,7 @@ from framescope.capture.arrays import ArrayReader
 from framescope.capture.cameras.reader import CameraReader
 from framescope.capture.demo import DemoReader
 from framescope.capture.foreign import refuse_foreign
-from framescope.capture.images.formats import head_of, is_animated_png, is_image
+from framescope.capture.images.formats import head_of, is_image, needs_video_reader
 from framescope.capture.images.patterns import is_pattern
 from framescope.capture.network.stream import StreamReader
 from framescope.capture.pipes import is_standard_input
@@ -89,7 +89,7 @@ def _open(source: AnySource, options: ReadOptions, context: ReaderContext) -> Re
             return DemoReader(options)
         case "camera":
             return CameraReader(name, options, context)
-        case "images" if not is_animated_png(name):
+        case "images" if not needs_video_reader(name):
             from framescope.capture.images.sequence import ImageReader
 
             return ImageReader(name, options, context)

@@ -1,5 +1,7 @@
 """What the names in a folder say of order, times, and which images belong together."""
 
+import os
+
 import cv2
 import numpy as np
 import pytest
@@ -25,6 +27,15 @@ def levels(got):
     [
         "Img-00002 Img-00001 Img000000 Img000001",
         "-10 -9 -8",
+        "frame--2 frame--1 frame-0 frame-1",
+        "frame--3 frame--2 frame--1",
+        "img-00001 img-00002 img-00003",
+        "z-0,5 z0,0 z0,25 z1,0",
+        "x1p1 x1p2 x1p3",
+        "1_5 1_10 1_15",
+        "30.01.2024 31.01.2024 01.02.2024",
+        "12-30-2023 12-31-2023 01-01-2024",
+        "240131_000001 240131_000002 240131_000003",
         "z_-3 z_-2 z_-1",
         "frame-1 frame-2 frame-3",
         "z=-0.5 z=-0.25 z=0 z=+0.25 z=1",
@@ -62,6 +73,18 @@ def test_true_order_without_invented_gaps(tmp_path, names):
         ("7_11.59.58 8_11.59.59 9_12.00.01", [0, 1, 3]),
         ("a115958 a115959 a120000 a120004", [0, 1, 2, 6]),
         ("t-0.5s t0s t0.25s t10s", [0, 0.5, 0.75, 10.5]),
+        ("t_0,5 t_0,75 t_1,0 t_1,25 t_1,5", [0, 0.25, 0.5, 0.75, 1]),
+        ("0p05s 0p1s 0p15s 0p2s", [0, 0.05, 0.1, 0.15]),
+        ("t0_05 t0_1 t0_15 t0_2", [0, 0.05, 0.1, 0.15]),
+        ("t0.0 t5e-05 t0.0001", [0, 0.00005, 0.0001]),
+        ("t5.00e-01 t1.00e+00 t2.00e+01", [0, 0.5, 19.5]),
+        ("240131_235958 240131_235959 240201_000001", [0, 1, 3]),
+        ("31-01-2024_23-59-58 31-01-2024_23-59-59 01-02-2024_00-00-01", [0, 1, 3]),
+        ("01312024_235958 01312024_235959 02012024_000001", [0, 1, 3]),
+        ("2024-01-31_11.59.59AM 2024-01-31_12.00.00PM 2024-01-31_1.00.00PM", [0, 1, 3601]),
+        ("1702201912345600 1702201912345700 1702201912345900", [0, 0.0001, 0.0003]),
+        ("9.59.59 10.00.00 10.00.02", [0, 1, 3]),
+        ("2024-01-31-11h59m59s500 2024-01-31-12h00m00s000 2024-01-31-12h00m00s250", [0, 0.5, 0.75]),
         ("a_0ms a_40ms a_100ms", [0, 0.04, 0.1]),
     ],
 )
@@ -107,3 +130,26 @@ def test_a_set_of_photos_is_read_whole(tmp_path):
     for level, name in enumerate(["city1", "city2", "park1", "park2"]):
         cv2.imwrite(str(tmp_path / f"{name}.png"), np.full((4, 4 + level), level, np.uint8))
     assert levels(read(tmp_path)) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("names", "doubt"),
+    [
+        ("Img-00003 Img-00002 Img-00001", "negative"),
+        ("01-02-2024_12-00 02-02-2024_12-00 03-02-2024_12-00", "which number is the day"),
+        ("f001 f1 f2 f3", "twice"),
+    ],
+)
+def test_a_doubtful_order_is_named(tmp_path, names, doubt):
+    got = read(folder(tmp_path, names.split()))
+    assert levels(got) == list(range(len(names.split())))
+    assert [doubt in warning for warning in got.warnings] == [True]
+
+
+@pytest.mark.parametrize("names", ["shot-01 shot-02 shot-03", "shot_-3 shot_-2 shot_-1"])
+def test_a_dash_is_doubted_if_the_files_were_written_the_other_way_round(tmp_path, names):
+    folder(tmp_path, names.split())
+    for age, name in enumerate(names.split()):
+        os.utime(tmp_path / f"{name}.png", (1000 - age, 1000 - age))
+    got = read(tmp_path)
+    assert (levels(got), "minus sign" in got.warnings[0]) == ([0, 1, 2], True)

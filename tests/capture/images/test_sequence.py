@@ -187,3 +187,19 @@ def test_brackets_are_a_set_only_where_no_name_has_them(tmp_path, pattern, level
         path.parent.mkdir(parents=True, exist_ok=True)
         save(path, np.full((8, 8), level, np.uint8))
     assert [image[0, 0] for image in read(tmp_path / pattern).images] == levels
+
+
+def test_a_gif_under_a_wrong_name_is_not_called_broken(tmp_path):
+    path = save(tmp_path / "a.gif", np.zeros((9, 13, 3), np.uint8)).rename(tmp_path / "a.jpg")
+    assert [image.shape for image in read(path).images] == [(9, 13)]
+
+
+def test_a_png_with_a_display_table_is_named(tmp_path):
+    plain = cv2.imencode(".png", np.full((4, 4), 200, np.uint8))[1].tobytes()
+    header = plain[12:25] + b"\3" + plain[26:29]  # colour type 3 has a palette
+    palette = b"PLTE" + bytes(value for level in range(256) for value in (0, 0, level))
+    chunks = (
+        struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body)) for body in (header, palette)
+    )
+    (tmp_path / "a.png").write_bytes(plain[:8] + b"".join(chunks) + plain[33:])
+    assert "colour table" in read(tmp_path / "a.png").warnings[0]

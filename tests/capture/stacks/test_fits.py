@@ -77,3 +77,9 @@ def test_refusals(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "astropy.io", None)
     with pytest.raises(SourceError, match=r"framescope\[fits\]"):
         read(tmp_path / "a.fits")
+
+
+@pytest.mark.parametrize(("key", "day"), [("MJD-OBS", 60340), ("MJD", 60340), ("JD", 2460340)])
+def test_julian_dates_give_times(tmp_path, key, day):
+    parts = [fits.ImageHDU(FRAMES[0], fits.Header({key: day + part})) for part in (0, 0.001, 0.003)]
+    assert read(write(tmp_path / "a.fits", None, *parts)).times == pytest.approx([0, 86.4, 259.2])

@@ -169,3 +169,9 @@ def test_any_broken_header_gives_sound_frames_or_a_refusal(tmp_path, make, place
     tracemalloc.stop()
     assert 0 < refused < 200
     assert peak < 20_000_000
+
+
+def test_a_blank_frame_does_not_hide_the_byte_order_of_ser(tmp_path):
+    frames = FRAMES.copy()
+    frames[len(frames) // 2] = 0
+    np.testing.assert_array_equal(read(ser(tmp_path / "a.ser", frames, order=">")).images, frames)

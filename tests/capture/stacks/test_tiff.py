@@ -252,3 +252,33 @@ def test_a_far_seek_counts_no_thumbnail(tmp_path, monkeypatch, compression):
 @pytest.mark.parametrize("metadata", [None, {}])
 def test_pages_that_are_all_marked_as_thumbnails_are_frames(tmp_path, metadata):
     same(read(write(tmp_path / "a.tif", FRAMES, subfiletype=1, metadata=metadata)), FRAMES)
+
+
+@pytest.mark.parametrize("count", [1, 10])
+def test_a_picture_below_its_thumbnail_is_read(tmp_path, count):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as writer:
+        for frame in spots(count):
+            writer.write(frame[::4, ::4], subfiletype=1, subifds=1, metadata=None)
+            writer.write(frame, metadata=None)
+    assert same(read(tmp_path / "a.tif"), spots(count)).warnings == []
+
+
+def test_ome_that_names_no_pages_keeps_its_channels_and_times(tmp_path):
+    pixels = 'DimensionOrder="XYCZT" SizeX="32" SizeY="24" SizeZ="1" SizeC="2" SizeT="6" TimeIncrement="2"'
+    xml = f'<?xml version="1.0"?><OME><Image><Pixels Type="uint16" {pixels}/></Image></OME>'
+    got = same(read(write(tmp_path / "a.tif", CHANNELS, description=xml), source=SECOND), FRAMES // 2)
+    assert (got.times, got.warnings) == ([0, 2, 4, 6, 8, 10], [])
+
+
+def test_values_that_differ_from_what_the_writer_meant_are_named(tmp_path):
+    signed = write(tmp_path / "a.tif", FRAMES, description="ImageJ=1.54f\nimages=6\ncf=0\nc0=-32768.0\nc1=1.0\n")
+    assert "32,768 added" in same(read(signed), FRAMES).warnings[0]
+    inverted = write(tmp_path / "b.tif", FRAMES, photometric="miniswhite")
+    assert "inverted" in same(read(inverted), ~FRAMES).warnings[0]
+
+
+def test_series_of_stacks_side_by_side_are_named(tmp_path):
+    for name in ("t0_ch0", "t0_ch1", "t1_ch0", "t1_ch1"):
+        write(tmp_path / f"{name}.tif", FRAMES[:2])
+    got = read(tmp_path)
+    assert (len(got.images), "2 series of stacks" in got.warnings[0]) == (8, True)

@@ -114,6 +114,9 @@ def _all_stacks(found: list[ImageSeries], name: str, context: ReaderContext) -> 
     stacks = [series for series in found if glance(series.paths[0]).count > 1]
     if stacks:
         _report_strays([series for series in found if series not in stacks], name, context)
+    if sum(len(series.paths) > 1 for series in stacks) > 1:
+        doubt = f"{name} holds {len(stacks)} series of stacks: {some_of(stacks)}; all are read, and a pattern chooses"
+        context.warn(doubt, kind="ambiguity")
     paths = [path for series in stacks or found for path in series.paths]
     return as_one_series(paths, paths[0].parent)
 

@@ -47,12 +47,15 @@ def head_of(name: str) -> bytes:
     return b""
 
 
-def is_animated_png(name: str) -> bool:
+def needs_video_reader(name: str) -> bool:
+    """Whether a file that is named as an image is an animated PNG, or a GIF, HEIC, AVIF or MP4 under a wrong name."""
     try:
         with open(name, "rb") as file:
             head = file.read(1 << 16)
     except OSError:
         return False
+    if head.startswith(b"GIF8") or head[4:8] == b"ftyp":
+        return True
     return head.startswith(b"\x89PNG") and b"\0\0\0\x08acTL" in head.partition(b"IDAT")[0]
 
 

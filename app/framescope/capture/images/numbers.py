@@ -5,28 +5,24 @@ import re
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Literal
 
+from framescope.capture.images.clocks import find_clocks, without_am_or_pm
+
 # A dot joins two runs of digits only if no third is joined to them, as in a version or a clock.
-_NUMBER = re.compile(r"([-+]?(?:(?<![0-9]\.)[0-9]+\.[0-9]+(?:e-[0-9]{2})?(?!\.?[0-9])|[0-9]+))")
-_DATE_AND_TIME = re.compile(
-    r"""(?<!\d) (?P<year>(?:19|20)\d\d) [-_.]? (?P<month>\d\d) [-_.]? (?P<day>\d\d) (?:[-_\ T.]{0,3}|\ at\ )
-    (?P<hour>\d\d) (?P<mark>[-_.:h]?) (?P<minute>\d\d)
-    (?: (?:(?P=mark)|m) (?P<second>\d\d) (?:[.,]? (?P<fraction>\d{1,9}))? )? (?!\d)""",
-    re.ASCII | re.VERBOSE,
-)
-_TIME_OF_DAY = re.compile(
-    r"""(?<!\d) (?P<hour>\d\d) (?P<mark>[-_.:h]) (?P<minute>\d\d) (?:(?P=mark)|m) (?P<second>\d\d)
-    (?:[.,] (?P<fraction>\d{1,9}))? (?!\d)""",
-    re.ASCII | re.VERBOSE,
+_NUMBER = re.compile(
+    r"""( (?:--|[-+])? (?: (?<![0-9]\.) [0-9]+\.[0-9]+ (?:e[-+][0-9]{2})? (?!\.?[0-9])
+                         | [0-9]e-0[5-9] (?![0-9])
+                         | [0-9]+ ) )""",
+    re.VERBOSE,
 )
 _DATE = re.compile(r"(19|20)[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]([0-2][0-9])?")
 _SIX_DIGIT_CLOCK = re.compile(r"([01][0-9]|2[0-3])[0-5][0-9][0-5][0-9]")
 _UNIX_TIME = re.compile(r"1[0-9]{9}(\.[0-9]+|([0-9]{3}){0,3})")  # 2001 to 2033, from seconds down to nanoseconds
 _UNIT = re.compile(r"[_ ]?(s|sec|ms|us|ns)(?![a-z])")
 _UNIT_EXPONENTS = {"s": 0, "sec": 0, "ms": -3, "us": -6, "ns": -9}
+_BEFORE_A_TRIGGER = re.compile(r"Img-(?!00000)[0-9]{5}")  # a Phantom camera's, which counts on to Img000000
 _NAMES_TIME = re.compile(r"(^|[^a-z])(t|time|ts|f|frame)[^a-z]?$")
 
 # A counter may have gaps. A clock is in seconds. So is "elapsed", though it could be an exposure. "Order" is only that.
@@ -41,6 +37,8 @@ class NameField:
     meaning: Meaning
     before: str = ""  # the text that leads up to it
     width: int = 0  # its digits, if they are the same in all names
+    has_dash: bool = False  # in all names, so that it may be a minus sign or a separator
+    doubt: str = ""  # to tell the user, if it could well have been read otherwise
 
     @property
     def is_called_time(self) -> bool:
@@ -49,12 +47,15 @@ class NameField:
 
 def pattern_of(stem: str) -> str:
     """The name with a star for each number and its sign."""
-    return _NUMBER.sub("*", stem.casefold())
+    return _NUMBER.sub("*", without_am_or_pm(stem.casefold()))
 
 
 def varying_fields(stems: list[str]) -> list[NameField]:
     """The numbers in which these names differ, from left to right. The names share one pattern."""
-    fields = _with_clock(stems, _DATE_AND_TIME) or _with_clock(stems, _TIME_OF_DAY) or _fields(stems)
+    if len(stems) > 1 and all(map(_BEFORE_A_TRIGGER.fullmatch, stems)):
+        doubt = "are taken for negative numbers, as a high-speed camera counts up to its trigger"
+        return [NameField([Decimal(stem.removeprefix("Img")) for stem in stems], "counter", doubt=doubt)]
+    fields = _with_clock(stems) or _fields(stems)
     joined: list[NameField] = []
     for field in fields:
         if joined and _is_fraction_of(joined[-1], field):
@@ -77,35 +78,23 @@ def _is_fraction_of(clock: NameField, field: NameField) -> bool:
     return is_whole and min(steps_of(sorted(set(field.values))), default=1) > 1
 
 
-def _with_clock(stems: list[str], clock: re.Pattern[str]) -> list[NameField]:
-    """The fields of names that all hold this kind of clock; none if one does not."""
-    matches = [match for stem in stems if (match := clock.search(stem))]
-    if len(matches) < len(stems):
+def _with_clock(stems: list[str]) -> list[NameField]:
+    """The fields of names that all hold a clock; none if one does not."""
+    clocks = find_clocks(stems)
+    if clocks is None or any(len(set(map(pattern_of, texts))) > 1 for texts in (clocks.before, clocks.after)):
         return []
-    try:
-        seconds = [_seconds(match.groupdict()) for match in matches]
-    except ValueError:  # no such day or hour
-        return []
-    # 20240131_000007 is more likely frame 7 than seven seconds past midnight.
-    if all(match["hour"] == "00" and not match["mark"] for match in matches) and max(seconds) - min(seconds) < 3600:
-        return []
-    before, after = [m.string[: m.start()] for m in matches], [m.string[m.end() :] for m in matches]
-    if len(set(map(pattern_of, before))) > 1 or len(set(map(pattern_of, after))) > 1:
-        return []
+    doubt = "do not show which number is the day, so the dates that lie closest are taken"
+    clock = NameField(
+        clocks.seconds, "clock" if clocks.has_time else "order", doubt=doubt if clocks.is_ambiguous else ""
+    )
     # The letter keeps a dash that follows the clock from being taken for a sign.
-    following = [replace(field, before=field.before.removeprefix("x")) for field in _fields(["x" + a for a in after])]
-    return [*_fields(before), NameField(seconds, "clock"), *following]
-
-
-def _seconds(clock: dict[str, str | None]) -> Decimal:
-    year, month, day = int(clock.get("year") or 1970), int(clock.get("month") or 1), int(clock.get("day") or 1)
-    hour, minute, second = (int(clock[part] or 0) for part in ("hour", "minute", "second"))
-    moment = datetime(year, month, day, hour, minute, second, tzinfo=UTC)
-    return int(moment.timestamp()) + Decimal(f"0.{clock['fraction'] or 0}")
+    following = _fields(["x" + text for text in clocks.after])
+    return [*_fields(clocks.before), clock, *(replace(f, before=f.before.removeprefix("x")) for f in following)]
 
 
 def _fields(stems: list[str]) -> list[NameField]:
-    columns = list(zip(*(_NUMBER.split(stem.casefold()) for stem in stems), strict=True))
+    parts = (_NUMBER.split(without_am_or_pm(stem.casefold())) for stem in stems)
+    columns = _with_decimal_points(list(zip(*parts, strict=True)))
     fields = []
     for place in range(1, len(columns), 2):
         before, numbers, after = columns[place - 1][0], list(columns[place]), columns[place + 1][0]
@@ -113,12 +102,42 @@ def _fields(stems: list[str]) -> list[NameField]:
         follows_a_word = before[-1:].isalnum() or (not before and place > 1)
         if follows_a_word and all(number.startswith("-") for number in numbers):
             before, numbers = before + "-", [number[1:] for number in numbers]
+        numbers = [number.replace("--", "-") for number in numbers]
+        has_dash = all(number.startswith("-") for number in numbers)
+        has_dash |= before.endswith("-") and not any(number.startswith("-") for number in numbers)
         if _are_two_counters(numbers):
             halves = zip(*(number.split(".") for number in numbers), strict=True)
             fields += [_field(list(half), before, "") for half in halves]
         else:
-            fields.append(_field(numbers, before, after))
+            fields.append(replace(_field(numbers, before, after), has_dash=has_dash))
     return fields
+
+
+def _with_decimal_points(columns: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Joins the two halves of 0,25 or 0p25 or 0_25. The columns are text and numbers in turn."""
+    for place in reversed(range(2, len(columns) - 1, 2)):
+        wholes, marks, fractions = columns[place - 1 : place + 2]
+        if _is_decimal_mark(wholes, marks[0], fractions):
+            joined = tuple(f"{whole}.{fraction}" for whole, fraction in zip(wholes, fractions, strict=True))
+            columns[place - 1 : place + 2] = [joined]
+    return columns
+
+
+def _is_decimal_mark(wholes: Sequence[str], mark: str, fractions: Sequence[str]) -> bool:
+    """These marks also stand between two counters, so the numbers must make more sense as decimals."""
+    if mark not in (",", "p", "_") or not all(map(str.isdecimal, fractions)) or len(set(fractions)) < 2:
+        return False
+    widths_differ = len(set(map(len, fractions))) > 1
+    if (mark == "_" and not widths_differ) or not all(whole.lstrip("-+").isdecimal() for whole in wholes):
+        return False
+    numbers = [f"{whole}.{fraction}".replace("--", "-") for whole, fraction in zip(wholes, fractions, strict=True)]
+    if _are_two_counters(numbers):
+        return False
+    steps = steps_of(sorted(map(Decimal, set(numbers))))
+    if len(steps) > 1 and len(set(steps)) == 1 and (widths_differ or len(set(wholes)) > 1):
+        return True
+    as_counter = steps_of(sorted(set(map(Decimal, fractions))))
+    return mark != "_" and 2 * as_counter.count(Decimal(1)) < len(as_counter)
 
 
 def _are_two_counters(numbers: list[str]) -> bool:
@@ -133,7 +152,7 @@ def _field(numbers: list[str], before: str, after: str) -> NameField:
     values = [Decimal(number) for number in numbers]
     width = len(numbers[0]) if len(set(map(len, numbers))) == 1 else 0
     field = NameField(values, "counter", before, width)
-    is_decimal = any("." in number for number in numbers)
+    is_decimal = any("." in number or "e" in number for number in numbers)
     if all(map(_DATE.fullmatch, numbers)):  # its jump at a month's end is no gap
         return replace(field, meaning="order")
     if all(map(_UNIX_TIME.fullmatch, numbers)) and (is_decimal or width):

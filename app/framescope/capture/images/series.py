@@ -1,5 +1,6 @@
 """Sorts the images of a folder into series by their names, and puts each series in order."""
 
+import contextlib
 import itertools
 import re
 import statistics
@@ -14,6 +15,7 @@ from framescope.capture.protocol import ReaderContext
 
 _LABEL = re.compile(r"(^|[^a-z])(c|ch|chan|channel|cam|camera|w|s|pos|position|view|z)[^a-z]?$")
 _JITTER = Decimal("0.2")  # of a step, for numbers that are times in an unknown unit
+_DATES_TO_SEE = 20
 _LEAST_TIME_STEP = 10  # smaller steps are a counter's
 
 
@@ -21,6 +23,7 @@ _LEAST_TIME_STEP = 10  # smaller steps are a counter's
 class ImageSeries:
     paths: list[Path]  # in order
     field: NameField | None = None  # the number that rises from each to the next, if there is one
+    doubt: str = ""  # about the order, to follow "the names in this folder"
 
     def __str__(self) -> str:
         return self.paths[0].name if len(self.paths) == 1 else f"{self.paths[0].name} to {self.paths[-1].name}"
@@ -47,6 +50,8 @@ def as_one_series(paths: list[Path], folder: Path) -> ImageSeries:
 def slots_of(series: ImageSeries, name: str, context: ReaderContext) -> Sequence[int]:
     """Each image's place in time, in frames. Missing numbers are reported, and leave a gap in time."""
     evenly = range(len(series.paths))
+    if doubt := series.doubt or _doubt_of_dash(series):
+        context.warn(f"the names in {name} {doubt}; they are read in the order {series}", kind="ambiguity")
     if series.field is None or series.field.meaning != "counter":
         return evenly
     numbers = [int(value) for value in series.field.values]
@@ -67,6 +72,17 @@ def slots_of(series: ImageSeries, name: str, context: ReaderContext) -> Sequence
 
 def some_of(things: Sequence[object], most: int = 5) -> str:
     return ", ".join(map(str, things[:most])) + (f" and {len(things) - most} more" if len(things) > most else "")
+
+
+def _doubt_of_dash(series: ImageSeries) -> str:
+    """The files' dates only raise the doubt. They never set the order, since copying changes them."""
+    if series.field is None or not series.field.has_dash or 0 in series.field.values or len(series.paths) < 3:
+        return ""
+    with contextlib.suppress(OSError):
+        written = [path.stat().st_mtime_ns for path in series.paths[:: max(len(series.paths) // _DATES_TO_SEE, 1)]]
+        if written[0] > written[-1] and written == sorted(written, reverse=True):
+            return "have a dash that may or may not be a minus sign, and the files were written the other way round"
+    return ""
 
 
 def _slots_of_times(series: ImageSeries, steps: list[int], name: str, context: ReaderContext) -> Sequence[int]:
@@ -98,7 +114,10 @@ def _in_order(paths: list[Path], fields: list[NameField]) -> ImageSeries:
     ordered = [replace(field, values=[field.values[index] for index in order]) for field in fields]
     rising = [field for field in ordered if min(steps_of(field.values)) > 0]
     clocks = [field for field in rising if field.meaning in ("clock", "elapsed")]
-    return ImageSeries([paths[index] for index in order], next(iter(clocks + rising), None))
+    doubt = next((field.doubt for field in fields if field.doubt), "")
+    if fields and not rising and len(set(zip(*(field.values for field in fields), strict=True))) < len(paths):
+        doubt = "give some numbers twice, in different spellings"
+    return ImageSeries([paths[index] for index in order], next(iter(clocks + rising), None), doubt)
 
 
 def _split_by_labels(paths: list[Path]) -> list[ImageSeries]:

@@ -48,7 +48,7 @@ def read_still(source: StackFile) -> Still:
 
 def _decode(data: bytes, path: Path, context: ReaderContext) -> NDArray[Any] | None:
     if data.startswith(_PNG):
-        data = _checked_png(data, path)
+        data = _checked_png(data, path, context)
     elif data.startswith(_JPEG):
         data = _checked_jpeg(data, path, context)
     elif data.startswith(b"BM") and data[14] >= 40:
@@ -61,7 +61,7 @@ def _decode(data: bytes, path: Path, context: ReaderContext) -> NDArray[Any] | N
     return cv2.imdecode(np.frombuffer(data, np.uint8), _FLAGS)
 
 
-def _checked_png(data: bytes, path: Path) -> bytes:
+def _checked_png(data: bytes, path: Path, context: ReaderContext) -> bytes:
     view = memoryview(data)
     kept, position, kind = [view[:8]], 8, b""
     while kind != b"IEND":
@@ -74,8 +74,19 @@ def _checked_png(data: bytes, path: Path) -> bytes:
         if kind == b"IHDR":
             width, height = struct.unpack_from(">II", data, position + 8)
             check_frame_size(width, height, str(path))
+        if kind == b"PLTE" and _is_display_table(data[position + 8 : end]):
+            doubt = f"{path} has a colour table, and the colours' grey is analysed; for its counts, save it as TIFF"
+            context.warn(doubt, once="palette", kind="ambiguity")
         position = end + 4
     return b"".join(kept)
+
+
+def _is_display_table(palette: bytes) -> bool:
+    """Whether it is a tinted ramp, as a microscope shows a channel in. A photo's palette is in no such order."""
+    if len(palette) != 3 * 256:
+        return False
+    colours = np.frombuffer(palette, np.uint8).reshape(256, 3).astype(int)
+    return bool((np.diff(colours, axis=0) >= 0).all() and np.ptp(colours, axis=1).any())
 
 
 def _checked_jpeg(data: bytes, path: Path, context: ReaderContext) -> bytes:

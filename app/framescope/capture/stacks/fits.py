@@ -21,7 +21,7 @@ _UNNAMED = ("PRIMARY", "COMPRESSED_IMAGE")  # what astropy calls a part without 
 _TIME_AXES = ("TIME", "UTC", "TAI", "TT", "TDB", "GPS")
 _OTHER_AXES = ("RGB", "COLO", "STOK")  # the starts of the names of axes that hold channels
 _INTERVAL_KEYS = ("TIMEDEL", "FRAMETIM", "KCT")  # the standard's, a common one, and Andor's kinetic cycle time
-_MJD_OF_1970 = 40_587
+_DAYS_TO_1970 = {"MJD-OBS": "40587", "MJD": "40587", "JD": "2440587.5"}
 
 
 def read_stack(source: StackFile) -> Stack:
@@ -137,8 +137,10 @@ def _date(header: Any) -> Decimal | None:
         date = datetime.fromisoformat(text)
         whole_seconds = date.replace(microsecond=0, tzinfo=date.tzinfo or UTC).timestamp()
         return int(whole_seconds) + Decimal(date.microsecond).scaleb(-6)
-    days = _value(header, "MJD-OBS")
-    return (Decimal(str(days)) - _MJD_OF_1970) * 86_400 if type(days) in (int, float) else None
+    for key, origin in _DAYS_TO_1970.items():
+        if type(days := _value(header, key)) in (int, float):
+            return (Decimal(str(days)) - Decimal(origin)) * 86_400
+    return None
 
 
 def _interval(source: StackFile, header: Any) -> float | None:

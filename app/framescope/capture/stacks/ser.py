@@ -35,8 +35,11 @@ def read_stack(source: StackFile) -> Stack:
 
     dtype = "u1"
     if depth > 8:
-        middle = source.read_array(_HEADER.size + count // 2 * frame_bytes, "<u2", *shape)
-        dtype = _byte_order(source, middle, order_flag, depth) + "u2"
+        rows = []
+        for index in sorted({0, count // 2, count - 1}):  # any one of them may be blank
+            frame = source.read_array(_HEADER.size + index * frame_bytes, "<u2", *shape)
+            rows.append(frame[:: max(height // _SAMPLED_ROWS, 1)].copy())
+        dtype = _byte_order(source, np.concatenate(rows), order_flag, depth) + "u2"
 
     def read(index: int) -> Still:
         pixels = source.read_array(_HEADER.size + index * frame_bytes, dtype, *shape)
@@ -55,12 +58,11 @@ def read_stack(source: StackFile) -> Stack:
     return Stack(planes, count, usual_interval(times), start)
 
 
-def _byte_order(source: StackFile, frame: NDArray[Any], flag: int, depth: int) -> str:
+def _byte_order(source: StackFile, little: NDArray[Any], flag: int, depth: int) -> str:
     """The specification's flag is 1 for little-endian, but most programs write 0 for that. So the pixels decide.
 
     In the wrong order, values exceed the stated depth, or neighbours have far less in common.
     """
-    little = frame[:: max(len(frame) // _SAMPLED_ROWS, 1)]
     big = little.byteswap()
     little_fits, big_fits = int(little.max()) < 1 << depth, int(big.max()) < 1 << depth
     if little_fits != big_fits:

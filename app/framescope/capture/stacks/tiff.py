@@ -108,7 +108,7 @@ def _plain_planes(source: StackFile, tiff: TiffFile, count: int) -> Iterator[Pla
     all_marked = all(page.is_reduced for page in first_few)  # some writers mark every page as a thumbnail
     # Pages like the first can then be passed at a glance, which makes a seek several times quicker.
     is_regular = count > _FEW_PAGES and not any(
-        page.is_reduced or page.is_mask or page.is_volumetric for page in first_few
+        page.is_reduced or page.is_mask or page.is_volumetric or page.is_subifd for page in first_few
     )
     tiff.pages.cache = False
     tiff.pages.useframes = True
@@ -142,7 +142,11 @@ def _like_the_first(tiff: TiffFile, number: int) -> TiffPage | TiffFrame | None:
 
 def _page_series(source: StackFile, tiff: TiffFile, number: int) -> Series:
     try:
-        return series_of_page(tiff.pages.get(number, aspage=True).aspage())
+        page = tiff.pages.get(number, aspage=True).aspage()
+        if page.is_reduced:  # as in TIFF/EP, the picture itself may hang below its thumbnail
+            below = (each.aspage() for each in page.pages or ())
+            page = next((each for each in below if not (each.is_reduced or each.is_mask)), page)
+        return series_of_page(page)
     except Exception as error:  # tifffile lets many kinds out of a broken page
         raise source.broken(f"page {number} is broken ({error})") from None
 

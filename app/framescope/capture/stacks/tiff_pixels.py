@@ -67,6 +67,8 @@ def read_plane(source: StackFile, series: Series, place: Place) -> Still:
             if not is_all_there(stored):
                 raise ValueError("part of it is missing")
             if _needs_converting(page):
+                if page.is_subifd:
+                    raise NotImplementedError("a picture below its thumbnail, in colours other than RGB")
                 return Still(_converted(source, stored))
             values = _unpack(stored).reshape(page.size)
         except NotImplementedError as error:
@@ -144,7 +146,10 @@ def _grey(source: StackFile, page: TiffPage, pixels: NDArray[Any]) -> NDArray[An
         if page.colormap is not None and (np.diff(page.colormap.astype(int)) < 0).any():
             source.warn("has a palette; the stored numbers are analysed, so save a colour photo as RGB", "palette")
     elif page.photometric == PHOTOMETRIC.MINISWHITE and _PHOTOMETRIC in page.tags and pixels.dtype.kind in "bu":
-        return ~pixels if pixels.dtype.kind == "b" else (1 << page.bitspersample) - 1 - pixels
+        if pixels.dtype.kind == "b":
+            return ~pixels
+        source.warn('is marked "zero is white", so its stored counts are inverted', "inverted")
+        return (1 << page.bitspersample) - 1 - pixels
     return pixels
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from xml.etree import ElementTree
 
 from tifffile import TiffFile, TiffFrame, TiffPage, TiffPageSeries
 
@@ -51,6 +52,8 @@ def described_series(source: StackFile, tiff: TiffFile) -> list[Series]:
                 _warn_of_unlisted_pages(source, tiff)
             wanted = [place for place, each in enumerate(found) if not _is_beside(each)] or range(len(found))
             return [_from_tifffile(source, tiff, found[place], place) for place in wanted]
+        if tiff.is_ome and (series := _from_ome_sizes(tiff)):
+            return [series]
         if tiff.is_imagej:
             return [_from_imagej(source, tiff)]
         if not kinds or len(tiff.pages) == 1:
@@ -105,9 +108,25 @@ def _warn_of_unlisted_pages(source: StackFile, tiff: TiffFile) -> None:
         source.warn(f"has {len(tiff.pages)} pages, but only the {listed} that it describes are read", "unlisted")
 
 
+def _from_ome_sizes(tiff: TiffFile) -> Series | None:
+    """tifffile passes over a description that names no pages. It still serves if its sizes make up just these pages."""
+    images = ElementTree.fromstring(tiff.ome_metadata or "").findall("{*}Image/{*}Pixels")
+    if len(images) != 1 or images[0].find("{*}TiffData") is not None:
+        return None
+    axes = images[0].get("DimensionOrder", "XYCZT").removeprefix("XY")[::-1]
+    lengths = [int(images[0].get(f"Size{letter}", 1)) for letter in axes]
+    if math.prod(lengths) != len(tiff.pages):
+        return None
+    page = tiff.pages.first
+    tiff.pages.useframes = False
+    return _series(page, axes + page.axes, (*lengths, *page.shape), tiff.pages)
+
+
 def _from_imagej(source: StackFile, tiff: TiffFile) -> Series:
     """tifffile gives one plane of a stack that is cut short, or that states only its number of images."""
     page, stated = tiff.pages.first, tiff.imagej_metadata or {}
+    if stated.get("c0") == -32768 and stated.get("c1") == 1:
+        source.warn("holds signed values; they are analysed as ImageJ stored them, with 32,768 added", "signed")
     lengths = {"C": stated.get("channels", 1), "Z": stated.get("slices", 1), "T": stated.get("frames", 1)}
     images = max(stated.get("images", math.prod(lengths.values())), 1)
     if 1 < page.samplesperpixel == lengths["C"] and len(tiff.pages) == lengths["Z"] * lengths["T"]:
