@@ -14,6 +14,7 @@ from framescope.functions.hog.model import HogModel, TrainingReport
 from framescope.functions.hog.pyramid import widest_range
 from framescope.opencl.devices import DeviceChoice
 from framescope.training.examples import Boxes, Example, checked, examples_of, overlaps, window_for
+from framescope.training.svm import fit_svm
 from framescope.training.windows import WindowCutter, off_the_boxes
 
 PADDING = 16  # as in the people preset
@@ -23,7 +24,6 @@ _POSITIVES, _MOST_COPIES = 1500, 40  # windows in all, and of one box
 _RANDOM_NEGATIVES = 800
 _MINED, _MINED_IMAGES = 600, 24  # in each round
 _ROUNDS = 2
-_SVM_C = 0.02
 
 # Calibration. The SVM's scores are rescaled so that two known points get these values.
 _BACKGROUND_SCORE = -0.3  # the most deceptive background that it was trained on
@@ -108,18 +108,10 @@ class _Trainer:
         return off_the_boxes(self.detect(self._model, example, **search), example)[:_MINED]
 
     def _fit(self, more_negatives: NDArray[np.float32]) -> None:
-        from sklearn.svm import LinearSVC  # takes a second, which a mistake in the boxes should not wait for
-
         self._negatives = np.concatenate([self._negatives, more_negatives])
         if not len(self._negatives):
             raise SettingsError("the boxes leave no background to learn from")
-        features = np.concatenate([self._positives, self._negatives], dtype=np.float64)
-        labels = np.repeat([1, -1], [len(self._positives), len(self._negatives)])
-        # The solver penalises the bias like a weight. Midway between the classes, little bias is needed.
-        centre = (self._positives.mean(axis=0) + self._negatives.mean(axis=0)) / 2
-        features -= centre
-        svm = LinearSVC(C=_SVM_C, dual=True, tol=0.01, random_state=0).fit(features, labels)
-        self._model = self._with(svm.coef_[0], svm.intercept_[0] - svm.coef_[0] @ centre)
+        self._model = self._with(*fit_svm(self._positives, self._negatives))
 
     def _with(self, weights: NDArray[Any], bias: float) -> HogModel:
         """In float32, as a model file holds them."""
