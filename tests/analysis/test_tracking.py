@@ -21,7 +21,9 @@ def analyse(*walks, lines=(GATE,), zones=(), fps=10, score=2.0, rough=True, time
     settings = AnalysisSettings(TrackSettings(source="hog"), lines, zones, rough_boxes=rough)
     analyser, results = Analyser(settings, live=False), []
     for frame, feet in enumerate(zip(*walks, strict=True)):
-        boxes = np.array([[foot[0] - 15, foot[1] - 90, 30, 90, score, 0] for foot in feet if foot]).reshape(-1, 6)
+        now = score[frame] if isinstance(score, list) else score
+        rows = [[foot[0] - 15, foot[1] - 90, 30, 90, now, 0] for foot in feet if foot]
+        boxes = np.array(rows).reshape(-1, 6)
         time = frame / fps if times is None else times[frame]
         results.append(Result(frame, time, 640, 480, 8, parts={"hog": SimpleNamespace(detections=boxes)}))
         analyser.step(results[-1])
@@ -98,6 +100,22 @@ def test_a_long_gap_ends_a_track():
     analyser, results = analyse([(100, 300)] * 5 + [None] * 30 + [(100, 300)] * 5)
     assert results[-1].track.tracks[:, 0].tolist() == [2]
     assert summary_text(analyser, results)[0] == "tracks: 2"
+
+
+@pytest.mark.parametrize(("followed", "score", "resumed"), [(5, 0.3, False), (5, 2.0, True), (15, 0.3, True)])
+def test_a_weak_box_bridges_no_longer_a_gap_than_the_track_was_followed(followed, score, resumed):
+    path = walk((100, 300), (180, 300), followed + 10)
+    path[followed:-1] = [None] * 9
+    _, results = analyse(path, score=[2.0] * (len(path) - 1) + [score])
+    assert results[-1].track.tracks[:, 0].tolist() == ([1] if resumed else [])
+
+
+def test_who_enters_where_another_just_left_gets_a_new_number():
+    leaving, entering = walk((590, 300), (632, 300), 21), walk((632, 330), (590, 330), 21)
+    gate = LineSettings(name="gate", points=((0, 315), (640, 315)))
+    analyser, results = analyse(leaving + [None] * 8 + entering, lines=(gate,))
+    assert results[-1].track.tracks[:, 0].tolist() == [2]
+    assert analyser.crossings == []
 
 
 def test_a_box_around_a_better_one_is_the_same_person():

@@ -139,7 +139,8 @@ class Analyser:
     def _follow(self, result: Result, settings: TrackSettings) -> TrackResult:
         boxes = result.parts[str(settings.source)].detections
         matching = ROUGH_BOXES if self.settings.rough_boxes else CLEAN_BOXES
-        seen = self._tracker.step(boxes[np.argsort(-boxes[:, 4], kind="stable")], result.time, settings, matching)
+        best_first = boxes[np.argsort(-boxes[:, 4], kind="stable")]
+        seen = self._tracker.step(best_first, result.time, (result.width, result.height), settings, matching)
         alive = set(self._tracker.tracks)
         for line in self._lines:
             self.settled += line.step(seen, alive, result.frame, result.time)

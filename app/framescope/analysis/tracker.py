@@ -35,7 +35,7 @@ class Matching:
     trial_gap: float  # a new track ends after this long unseen
     new_track_cost: float  # so that an established track has the first choice
     unseen_cost: float  # for each second, so that a track that was just seen has it
-    distrusts_nested: bool
+    expects_false_boxes: bool  # so nested and weak boxes, and those that appear where an object left, are distrusted
 
 
 # A sliding window gives many false boxes, also on a person's legs or round them. A lenient match would chain them up.
@@ -47,7 +47,7 @@ ROUGH_BOXES = Matching(
     trial_gap=0.25,
     new_track_cost=math.inf,
     unseen_cost=0.0,
-    distrusts_nested=True,
+    expects_false_boxes=True,
 )
 # Other detectors give one box for each object. A tall box's errors are mostly along y, and so is a camera's bobbing.
 CLEAN_BOXES = Matching(
@@ -58,7 +58,7 @@ CLEAN_BOXES = Matching(
     trial_gap=0.5,
     new_track_cost=0.1,
     unseen_cost=0.2,
-    distrusts_nested=False,
+    expects_false_boxes=False,
 )
 
 
@@ -85,6 +85,7 @@ class Track:
     number: int = 0  # from 1; 0 while it has too few detections to count
     detections: int = 1
     missed: int = 0  # frames since the last detection
+    followed: float = 0.0  # seconds from frame to frame with a detection in both
     vx: float = 0.0
     vy: float = 0.0
     covariance: tuple[float, float, float] = (POSITION_NOISE**2, 0.0, 1.0)  # position, cross term, velocity
@@ -106,6 +107,11 @@ class Track:
     def predicted(self, time: float) -> tuple[float, float]:
         return self.x + self.vx * (time - self.time), self.y + self.vy * (time - self.time)
 
+    def has_left(self, time: float, picture: tuple[int, int]) -> bool:
+        """Whether it went unseen, and its course has taken its centre out of a picture of this size."""
+        x, y = self.predicted(time)
+        return self.missed > 0 and not (0 <= x <= picture[0] and 0 <= y <= picture[1])
+
     def correct(self, box: _Box, time: float, size_seconds: float) -> None:
         """Move the filter on to this time, and take a detection into it."""
         dt, noise = time - self.time, ACCELERATION**2
@@ -123,6 +129,8 @@ class Track:
         share = max(dt / (dt + size_seconds), 1 / self.detections)
         self.width += share * (box.width - self.width)
         self.height += share * (box.height - self.height)
+        if self.missed <= 1:  # this frame is counted already
+            self.followed += dt
         self.time, self.missed = time, 0
 
 
@@ -134,7 +142,12 @@ class Tracker:
         self._intervals: deque[float] = deque(maxlen=9)  # between the latest frames
 
     def step(
-        self, detections: NDArray[np.float64], time: float, settings: TrackSettings, matching: Matching
+        self,
+        detections: NDArray[np.float64],
+        time: float,
+        picture: tuple[int, int],
+        settings: TrackSettings,
+        matching: Matching,
     ) -> list[Track]:
         """Advance by one frame, and return the tracks that were seen in it. The detections come best first."""
         if self._follows_a_pause(time, settings.max_gap):
@@ -146,8 +159,10 @@ class Tracker:
             for track in self.tracks
             if not track.missed or time - track.time <= (settings.max_gap if track.is_established else trial_gap)
         ]
-        boxes = _boxes_by_x(detections, matching.distrusts_nested)
-        pairs = self._pairs(boxes, time, matching)
+        if matching.expects_false_boxes:
+            self.tracks = [track for track in self.tracks if not track.has_left(time, picture)]
+        boxes = _boxes_by_x(detections, matching.expects_false_boxes)
+        pairs = self._pairs(boxes, time, settings.start_score, matching)
         for track in self.tracks:
             track.missed += 1
         taken = set()
@@ -179,7 +194,9 @@ class Tracker:
             return True  # only now does the first interval show itself as a pause
         return bool(earlier) and interval > max(max_gap, PAUSE * statistics.median_low(earlier))
 
-    def _pairs(self, boxes: list[_Box], time: float, matching: Matching) -> list[tuple[float, float, int, int]]:
+    def _pairs(
+        self, boxes: list[_Box], time: float, start_score: float, matching: Matching
+    ) -> list[tuple[float, float, int, int]]:
         """Every track and box that could belong together, in a form that sorts the likeliest first."""
         xs = [box.x for box in boxes]
         pairs = []
@@ -188,12 +205,16 @@ class Tracker:
             size, unseen = max(track.width, track.height), time - track.time
             reach = size * (matching.reach + unseen * (TOP_SPEED if track.detections == 1 else REACH_PER_SECOND))
             handicap = matching.unseen_cost * unseen + (0 if track.is_established else matching.new_track_cost)
+            # A course foretells no longer a time than it was measured over. Past that, any box nearby would do.
+            is_lost = matching.expects_false_boxes and track.missed and unseen > max(track.followed, matching.trial_gap)
             for index in range(bisect.bisect_left(xs, x - reach), bisect.bisect_right(xs, x + reach)):
                 box = boxes[index]
                 distance = math.hypot(box.x - x, (box.y - y) * matching.vertical_weight)
                 ratio = max(box.height / track.height, track.height / box.height)
                 # A nested box is a second person only if that person was being followed before the two met.
                 if box.nested and not (track.is_established and ratio <= NESTED_SIZE_RATIO):
+                    continue
+                if is_lost and box.score < start_score:
                     continue
                 if box.class_index == track.class_index and distance <= reach and ratio <= matching.max_size_ratio:
                     cost = distance / size + SIZE_COST * math.log(ratio)
