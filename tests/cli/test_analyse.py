@@ -55,3 +55,13 @@ def test_the_same_model_under_another_name_is_no_change(tmp_path):
         HogModel.load("people").save(tmp_path / f"{name}.yml")
     old, new = (Config.from_dict({"hog": {"models": [str(tmp_path / f"{name}.yml")]}, "track": {}}) for name in "ab")
     assert require_same_pixel_work(old, new) is new
+
+
+def test_a_preset_leaves_the_recorded_detector_as_it_was(framescope, tmp_path):
+    clip = write_clip(tmp_path / "a.mkv", [np.zeros((24, 32), np.uint8)] * 2)
+    record(tmp_path / "old", clip, {"hog": {"height": [90, 150]}})
+    framescope("analyse", "old", "--preset", "people", "-o", "new")
+    config = Recording.open(tmp_path / "new").config()
+    assert (config.hog.padding, config.hog.height, config.track is None) == (0, (90, 150), False)
+    done = framescope("analyse", "old", "--preset", "people", "--set", "hog.padding=16", "-o", "other", status=2)
+    assert "hog.padding was 0, not 16" in done.stderr

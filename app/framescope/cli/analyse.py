@@ -25,7 +25,7 @@ def analyse(
         raise SettingsError("analyse needs the new settings: give -c FILE.toml, --preset or --set")
 
     from framescope.base.answers import counted
-    from framescope.recording.pixel_work import require_same_pixel_work
+    from framescope.recording.pixel_work import only_in_preset, require_same_pixel_work
     from framescope.recording.reader import Recording
     from framescope.recording.reanalyse import reanalyse
     from framescope.report.recorded import summary_of
@@ -35,10 +35,11 @@ def analyse(
         raise RecordingError(f"{folder} holds no frames")
     if output.exists() and output.samefile(folder):
         raise RecordingError(f"{output} is the recording that is being read; choose another folder")
+    waived = only_in_preset(preset, config, assignments or ())
     reanalyse(
         recording,
         output,
-        lambda old: require_same_pixel_work(old, options.build_config(config, preset, None, assignments, old)),
+        lambda old: require_same_pixel_work(old, options.build_config(config, preset, None, assignments, old), waived),
         force=force,
     )
     with warnings.catch_warnings(action="ignore", category=FramescopeWarning):  # the old one has warned already
