@@ -119,6 +119,11 @@ def test_a_gap_is_told_from_a_variable_rate(intervals, gaps):
     assert events == [("gap", frame, frame) for frame in gaps]
 
 
+def test_a_first_frame_that_is_held_passes():
+    times = [0, *(0.2 + index / 25 for index in range(19))]
+    assert check(zip(times, panning(20), strict=True)) == ([("gap", 1, 1)], "passed")
+
+
 def test_titles_are_reported_and_pass_but_not_in_the_middle():
     card = [written(np.full((HEIGHT, WIDTH), 60, np.uint8), "A Title", (30, 80), 1.2)] * 8
     fading = [cv2.convertScaleAbs(frame, alpha=min(1, (39 - i) / 8)) for i, frame in enumerate(panning(40))]

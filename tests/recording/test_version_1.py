@@ -84,3 +84,8 @@ def test_diff_against_a_new_recording_names_a_changed_input_where_it_has_the_pix
         report = diff_recordings(old, fs.Recording.open(tmp_path / keep))
         assert [(one.cause, one.first_frame) for one in report.differences if one.subject == "minmax"] == [(cause, 1)]
         assert any("pixels are not compared" in note for note in report.notes) == (keep == "none")
+
+
+def test_rules_on_newer_measures_are_not_checked_in_silence(framescope):
+    rule = "rule=[{name='blur',measure='measures.blur',above=2,fail=true}]"
+    assert "is from before measures.blur" in framescope("analyse", COUNTS, "--set", rule, "-o", "new").stderr

@@ -191,7 +191,7 @@ class RuleSet:
             return Rule(condition(name), list(unless), list(after), self._live)
 
         old, keys = self._by_settings, [_rests_on(rule, by_name) for rule in settings]
-        self._by_settings = {key: old.pop(key, None) or new_rule(key[0].name) for key in keys}
+        self._by_settings = {key: old.pop(key) if key in old else new_rule(key[0].name) for key in keys}
         self.rules = list(self._by_settings.values())
         self._conditions = list(dict.fromkeys(each for rule in self.rules for each in rule.conditions))
         return list(old.values())

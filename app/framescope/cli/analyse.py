@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from framescope.base.notices import Notice
 from framescope.cli import options
 from framescope.cli.replay import Folder, open_recording
 from framescope.cli.terminal import say
@@ -46,6 +47,9 @@ def analyse(
         new = Recording.open(output)
     summary = summary_of(new)
     say(counted(len(new), "frame"), *summary.text(), f"recording: {output}")
+    if lacking := sorted(recording.unstored_columns() & {rule.settings.measure for rule in summary.rules}):
+        text = f"{folder} is from before {', '.join(lacking)}, so rules on those are not checked; record it again"
+        warnings.warn(FramescopeWarning(Notice("unchecked", text)), stacklevel=1)
     if recording.incomplete and any(rule.fail for config in new.configs() for rule in config.rules):
         raise RecordingError(f"the check is incomplete, since {recording.incomplete}")
     if summary.verdict.kind == "failed":
