@@ -48,6 +48,8 @@ class Pool:
         self._free: SimpleQueue[Shelved | None] = SimpleQueue()
         self._count = 0
         self._is_new = True
+        self._format: tuple[tuple[int, int], np.dtype[Any]] | None = None
+        self._taken_of_format = 0
 
     def take(self, shape: tuple[int, int], dtype: np.dtype[Any], batch: int) -> Shelved | None:
         """Memory for such a frame, or None once `wake` was called. The consumer takes `batch` frames at a time."""
@@ -60,11 +62,16 @@ class Pool:
             ahead = batch + 2
         # Both slots, and the latest result's frame. The frame before that is held too, at the cost of reading ahead.
         held_by_consumer = 2 * batch + 1
+        if (shape, dtype) != self._format:
+            self._format, self._taken_of_format = (shape, dtype), 0
+        self._taken_of_format += 1
+        # After a change of format the stacks start small, or each image of a mixed folder would take a whole batch's.
+        depth = batch if self._is_new else min(batch, self._taken_of_format)
         while True:
             if self._count < held_by_consumer + ahead and self._free.empty():
                 # Pinning takes a millisecond, and even a quick consumer holds one frame while the next is filled.
                 for _ in range(2 if self._is_new and batch == 1 and nbytes <= HUGE_BYTES else 1):
-                    self._add_stack((batch, *shape), dtype)
+                    self._add_stack((depth, *shape), dtype)
                 self._is_new = False
             shelved = self._free.get()
             if shelved is None or (shelved.stack.shape[1:] == shape and shelved.stack.dtype == dtype):

@@ -136,8 +136,8 @@ class Capture:
         """Never blocks, so it is safe in a signal handler."""
         self._context.stop()
         self._ready.put(None)
-        if self._pool is not None:
-            self._pool.wake()
+        if (pool := self._pool) is not None:
+            pool.wake()
 
     def close(self) -> None:
         self.stop()
@@ -146,6 +146,7 @@ class Capture:
         with contextlib.suppress(Empty):
             while True:
                 self._ready.get_nowait()
+        self._put_back = self._pool = None  # a caller may keep the ended run, and should not keep its memory
 
     def _next(self, block: bool, alert: bool) -> Frame | None:
         # Only a source that sets its own pace has a latency.
@@ -171,21 +172,22 @@ class Capture:
 
     def _run(self, source: AnySource) -> None:
         unused_bits = UnusedBits(self._context)
+        pool = None
         try:
             with contextlib.closing(open_reader(source, self._options, self._context)) as reader:
                 self._info = reader.info
                 self._limited = reader.info.stretched
-                self._pool = Pool(self._allocate, self._info.live)
+                self._pool = pool = Pool(self._allocate, self._info.live)
                 self._opened.set()
-                self._read(reader, self._pool, unused_bits)
+                self._read(reader, pool, unused_bits)
         except BaseException as error:
             self._error = error
             if not (self._opened.is_set() or self._context.stopped):
                 self._open_error = error
         finally:
             unused_bits.settle()
-            if self._pool is not None:
-                self._pool.clear()
+            if pool is not None:
+                pool.clear()
             self._opened.set()
             self._ready.put(None)
             self._has_read_all = True

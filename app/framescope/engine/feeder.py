@@ -51,6 +51,7 @@ class Feeder:
         self._parts_before: Parts = {}
         self._config: Config | None = None
         self._needs_frame_before = False
+        self._reads_ahead = True  # False once a wait was in vain, as when the source itself waits for each result
         stage.worker.time_next_batch()
 
     def next(self, config: Config) -> Analysed | None:
@@ -147,10 +148,13 @@ class Feeder:
     def _gather(self, recent: Frame) -> None:
         """Take frames from the capture thread until a batch of frames like this one is pending, or none is ready."""
         wanted = self._capture.batch_size(recent.pixels.size)
-        if wanted > 1 and recent.read_seconds < _QUICK_READ_SECONDS:
-            self._capture.wait_for(wanted - len(self._pending), _LONGEST_FILL_SECONDS)
+        missing = wanted - len(self._pending)
+        if missing > 0 and wanted > 1 and self._reads_ahead and recent.read_seconds < _QUICK_READ_SECONDS:
+            self._capture.wait_for(missing, _LONGEST_FILL_SECONDS)
+            self._reads_ahead = False
         while len(self._pending) < wanted and (frame := self._capture.get(block=False)):
             self._pending.append(frame)
+            self._reads_ahead = True
 
     def _submit(self, frames: list[Frame], before: Frame | None, config: Config) -> Job:
         before = before if self._needs_frame_before and _can_precede(before, frames[0], config) else None

@@ -9,6 +9,7 @@ Python and the driver cost. One thread drives a stage, and keeps at most two bat
 """
 
 import time
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -131,7 +132,8 @@ class OpenCLStage:
         self._request: tuple[FrameFormat, Functions, frozenset[str], int] | None = None
         self._on_host: dict[str, HostWork] = {}
         self._next_slot = 0
-        self._last_frame: GreyImage | None = None  # the one whose work the plan's remembered memory holds
+        # The frame whose work the plan's remembered memory holds. Weak, since a frame keeps its source's buffers alive.
+        self._last_frame: weakref.ref[GreyImage] | None = None
         self._last_events: list[cl.Event] = []  # of the compute queues
         self.time_next_batch()
 
@@ -152,7 +154,8 @@ class OpenCLStage:
     ) -> "OpenCLJob":
         with device_errors(self.device_name):
             setup = self._set_up(frames[0], functions, keep, most_frames)
-            if setup.loaded.remembered and before is not None and before is not self._last_frame:
+            last_frame = self._last_frame() if self._last_frame else None
+            if setup.loaded.remembered and before is not None and before is not last_frame:
                 self._enqueue(setup, [before], None, timed=False).abandon()
             job = self._enqueue(setup, frames[: setup.loaded.capacity], before, self._is_timing_due())
         self._next_slot = (self._next_slot + 1) % SLOTS
@@ -172,7 +175,7 @@ class OpenCLStage:
         kernels = Chain(compute, [uploads[-1], *self._last_events])
         job.events = {"upload": uploads, **loaded.enqueue_kernels(slot, len(frames), kernels)}
         compute.flush()
-        self._last_frame = frames[-1]
+        self._last_frame = weakref.ref(frames[-1])
         if loaded.plan.launches:
             self._last_events = kernels.ends
 

@@ -22,7 +22,7 @@ TAKEN_NAMES = frozenset(
     | {"functions", "instances", "part_types", "lines", "zones", "rules", "analysis", "load", "combine", "from_dict"}
     | {"frame", "time", "width", "height", "bits", "dropped", "settings_id", "captured", "file"}
     | {"parts", "image", "digest", "colour", "measure", "to_dict"}
-    | {"read", "upload", "device", "views", "recording", "json"}
+    | {"read", "upload", "prepare", "device", "device_image", "views", "recording", "json"}
 )
 _TAKEN_TABLES = ("frames", "tracks", "crossings", "visits", "events")
 _NAME = re.compile(r"[a-z][a-z0-9_]*")

@@ -89,14 +89,30 @@ class Headers:
         return code.start() if code else len(data)
 
 
+@dataclass
+class _Faults:
+    """Keeps the container's faults until there is a listener.
+
+    The packets' reader refers to this, not to the splitter, so that no cycle keeps a decoder after an early end.
+    """
+
+    found: list[str] = field(default_factory=list)
+    listener: Callable[[str], None] | None = None
+
+    def report(self, fault: str) -> None:
+        if self.listener is None:
+            self.found.append(fault)
+        else:
+            self.listener(fault)
+
+
 class Splitter:
     """Reads segments. After a doubtful one, `rest` gives the packets that are left."""
 
     def __init__(self, read: ReadPackets, headers: Headers, most_packets: int) -> None:
         self._headers, self._most_packets = headers, most_packets
-        self._faults: list[str] = []
-        self._on_fault: Callable[[str], None] = self._faults.append
-        self._packets = read(lambda fault: self._on_fault(fault))
+        self._faults = _Faults()
+        self._packets = read(self._faults.report)
         self._next = next(self._packets, None)
         self._latest: Segment | None = None
 
@@ -114,14 +130,14 @@ class Splitter:
             segment.doubtful = changes_parameters or too_long or not (can_start or segment.packets)
             segment.packets.append(self._next)
             self._next = next(self._packets, None)
-        segment.faults, self._faults[:] = list(self._faults), []
+        segment.faults, self._faults.found = self._faults.found, []
         self._check_stamps(segment)
         segment.doubtful |= bool(segment.faults)
         self._latest = segment
         return segment
 
     def rest(self, on_fault: Callable[[str], None]) -> Iterator[Coded]:
-        self._on_fault = on_fault
+        self._faults.listener = on_fault
         if self._next is not None:
             yield self._next
             yield from self._packets
