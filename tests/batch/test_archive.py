@@ -4,7 +4,7 @@ import pytest
 
 from framescope import Config
 from framescope.batch.archive import Archive
-from framescope.batch.job import BatchJob, Findings
+from framescope.batch.job import BatchJob, SourceOutcome
 from framescope.batch.sources import BatchSource, Search
 from framescope.batch.summary import Item, table, write_csv
 from framescope.capture import ReadRequest
@@ -28,7 +28,7 @@ def run(root, *names, job="job"):
             outcome[name] = archive.finished(source, name) is not None
             if not outcome[name]:
                 record(archive.work_folder / "new", source.path)
-                archive.publish(archive.work_folder / "new", source, name, Findings(frames=2))
+                archive.publish(archive.work_folder / "new", source, name, SourceOutcome(frames=2))
     return outcome
 
 
@@ -90,7 +90,7 @@ def test_every_option_is_part_of_the_job():
 
 
 def test_users_text_stays_text(tmp_path):
-    findings = Findings(failed_rules=["@rule"], warnings=['a,"b"\nc'])
+    findings = SourceOutcome(failed_rules=["@rule"], warnings=['a,"b"\nc'])
     items = [Item(BatchSource("/=1+1", "=1+1\x1b[2J\udce9", "-x"), "-x", "done", findings)]
     write_csv(items, tmp_path / "s.csv")
     with (tmp_path / "s.csv").open(newline="", encoding="utf-8") as file:

@@ -3,12 +3,12 @@ import re
 import numpy as np
 import pytest
 
-from framescope.report.timelines import Axis, Series, clock
+from framescope.report.timelines import MeasureSeries, TimeAxis, clock
 
 
 def series_of(values):
-    frames, series = np.arange(len(values)), Series("a", "")
-    series.add(frames, Axis(0, len(values) - 1, 1).columns(frames.astype(float)), np.array(values, float))
+    frames, series = np.arange(len(values)), MeasureSeries("a", "")
+    series.add(frames, TimeAxis(0, len(values) - 1, 1).columns(frames.astype(float)), np.array(values, float))
     return series
 
 
@@ -28,7 +28,7 @@ def test_missing_values_break_the_line():
 
 
 def test_every_event_shows_and_neighbours_merge():
-    axis = Axis(0, 100_000, 0.04)
+    axis = TimeAxis(0, 100_000, 0.04)
     assert axis.bands([(0, 0), (50_000, 50_000), (100_000, 100_000)]) == (
         "M0 0H2V100H0zM500 0H502V100H500zM998 0H1000V100H998z"
     )
@@ -43,5 +43,5 @@ def test_clock(seconds, text):
 
 @pytest.mark.parametrize("end", [0.04, 6, 3600, 9e8])
 def test_a_few_distinct_ticks(end):
-    labels = [label for _, label in Axis(0, end, 0.04).ticks()]
+    labels = [label for _, label in TimeAxis(0, end, 0.04).ticks()]
     assert 3 <= len(set(labels)) == len(labels) <= 9

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from xxhash import xxh3_64_hexdigest
 
 from framescope.base.files import move
-from framescope.batch.job import RUNNING, Findings
+from framescope.batch.job import RUNNING, SourceOutcome
 from framescope.batch.sources import DEMO, BatchSource
 from framescope.errors import RecordingError
 from framescope.recording.format import folder as layout
@@ -39,7 +39,7 @@ class _Stamp:
     source_state: str
     job: str
     contents: str
-    findings: Findings
+    findings: SourceOutcome
 
 
 class Archive:
@@ -91,7 +91,7 @@ class Archive:
             names.append(name)
         return names
 
-    def finished(self, source: BatchSource, name: str) -> Findings | None:
+    def finished(self, source: BatchSource, name: str) -> SourceOutcome | None:
         """What was found before, if the source, the settings and the recording are all as they were."""
         stamp = self._stamp(name)
         if stamp is None or (stamp.source_state, stamp.job) != (source.state, self._job):
@@ -101,7 +101,7 @@ class Archive:
                 return stamp.findings
         return None
 
-    def publish(self, recording: Path, source: BatchSource, name: str, findings: Findings) -> None:
+    def publish(self, recording: Path, source: BatchSource, name: str, findings: SourceOutcome) -> None:
         """Move a whole recording in. Files that the user put into the one it replaces are carried over."""
         target = self.folder / name
         with layout.writing_to(target):

@@ -52,7 +52,7 @@ class Task:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Findings:
+class SourceOutcome:
     """What one source gave. With `error` there is no recording."""
 
     frames: int = 0

@@ -17,7 +17,7 @@ from framescope import __version__
 from framescope.base.messages import printable
 from framescope.batch.archive import SUMMARY, Archive
 from framescope.batch.cluster import Cluster, local_cluster, local_devices, remote_cluster
-from framescope.batch.job import ATTEMPTS, NOTES, BatchJob, Findings, Task, attempt_name
+from framescope.batch.job import ATTEMPTS, NOTES, BatchJob, SourceOutcome, Task, attempt_name
 from framescope.batch.sources import BatchSource
 from framescope.batch.summary import Item, write_csv
 from framescope.batch.worker import work
@@ -53,7 +53,7 @@ class BatchRunner:
             self.items = list(map(Item, self._sources, archive.names(self._sources)))
             for item in self.items:
                 if item.source.problem:
-                    self._end(item, Findings(error=item.source.problem))
+                    self._end(item, SourceOutcome(error=item.source.problem))
                 elif not force and (findings := archive.finished(item.source, item.name)):
                     item.status, item.findings = "skipped", findings
                     self._watch(item)
@@ -103,7 +103,7 @@ class BatchRunner:
                 if lost[number] < _MOST_SUBMISSIONS:
                     left.appendleft(number)
                 else:
-                    self._take(number, Findings(error="given up: its workers kept dying"), None)
+                    self._take(number, SourceOutcome(error="given up: its workers kept dying"), None)
             except (FramescopeError, OSError, CancelledError):
                 raise
             except Exception as error:
@@ -130,18 +130,18 @@ class BatchRunner:
         )
         return pickle.dumps(task)
 
-    def _take(self, number: int, findings: Findings, recording: str | None) -> None:
+    def _take(self, number: int, findings: SourceOutcome, recording: str | None) -> None:
         item = self.items[number]
         if recording is not None:
             try:
                 self._archive.publish(Path(recording), item.source, item.name, findings)
             except RecordingError as error:
-                findings = Findings(error=str(error))
+                findings = SourceOutcome(error=str(error))
         for attempt in range(ATTEMPTS):
             shutil.rmtree(self._archive.work_folder / attempt_name(number, attempt), ignore_errors=True)
         self._end(item, findings)
 
-    def _end(self, item: Item, findings: Findings) -> None:
+    def _end(self, item: Item, findings: SourceOutcome) -> None:
         if findings.error is not None and is_recording(self._archive.folder / item.name):
             findings.warnings.append(f"{item.name} is left as it was, and is not the result of this run")
         item.status, item.findings = "done" if findings.error is None else "failed", findings

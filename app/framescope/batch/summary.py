@@ -14,7 +14,7 @@ from rich.cells import cell_len
 from framescope.base.answers import counted
 from framescope.base.messages import printable
 from framescope.base.text import csv_text
-from framescope.batch.job import Findings
+from framescope.batch.job import SourceOutcome
 from framescope.batch.sources import BatchSource
 from framescope.export.output import replacing
 
@@ -27,7 +27,7 @@ class Item:
     source: BatchSource
     name: str  # of its recording
     status: Literal["done", "skipped", "failed", "not run"] = "not run"
-    findings: Findings | None = None
+    findings: SourceOutcome | None = None
 
     @property
     def failures(self) -> int:
@@ -40,7 +40,7 @@ def write_csv(items: Sequence[Item], path: Path) -> None:
     writer = csv.writer(text)
     writer.writerow(_COLUMNS.split())
     for item in items:
-        found = item.findings or Findings()
+        found = item.findings or SourceOutcome()
         row = [item.source.shown, item.name if item.status in ("done", "skipped") else "", item.status]
         numbers = [found.frames, found.events, len(found.warnings), item.failures]
         words = ["; ".join(found.failed_rules), found.error or "", "; ".join(found.warnings)]
@@ -57,7 +57,7 @@ def table(items: Sequence[Item]) -> list[str]:
         shown = sorted(notable, key=lambda item: (item.status != "failed", not item.failures))[:MOST_ROWS_SHOWN]
     rows = [["source", "status", "frames", "events", "warnings", "failures"]] if shown else []
     for item in shown:
-        found = item.findings or Findings()
+        found = item.findings or SourceOutcome()
         error = found.error and found.error.replace(item.source.path, os.path.basename(item.source.path))
         failures = printable(error or ", ".join(found.failed_rules) or "none")
         counts = map(str, (found.frames, found.events, len(found.warnings)))

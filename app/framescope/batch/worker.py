@@ -12,7 +12,7 @@ from pathlib import Path
 from distributed import get_worker
 
 import framescope
-from framescope.batch.job import ATTEMPTS, DEVICE_VARIABLE, NOTES, RUNNING, Findings, Task, attempt_name
+from framescope.batch.job import ATTEMPTS, DEVICE_VARIABLE, NOTES, RUNNING, SourceOutcome, Task, attempt_name
 from framescope.batch.watchdog import Watchdog
 from framescope.engine.pipeline import Pipeline
 from framescope.engine.run import Run
@@ -27,7 +27,7 @@ from framescope.summary import SourceFacts
 _CHECK_SECONDS = 0.3
 
 
-def work(version: str, pickled_task: bytes) -> tuple[Findings, str | None]:
+def work(version: str, pickled_task: bytes) -> tuple[SourceOutcome, str | None]:
     """Record one source, and return its findings and folder. Raises only when no file could succeed on this worker.
 
     Every release must keep this name and these arguments, so that a worker of another release can refuse.
@@ -67,10 +67,10 @@ class _WorkerState:
         self._device = ""
         self._device_warnings: list[str] = []
 
-    def record(self, task: Task) -> tuple[Findings, str | None]:
+    def record(self, task: Task) -> tuple[SourceOutcome, str | None]:
         folder = _claim(task)
         if folder is None:
-            return Findings(error=f"given up: {ATTEMPTS} workers died while running it"), None
+            return SourceOutcome(error=f"given up: {ATTEMPTS} workers died while running it"), None
         pipeline = self._open(task)
         started = time.monotonic()
         try:
@@ -89,13 +89,13 @@ class _WorkerState:
             if isinstance(error, DeviceError) or not expected:
                 self._pipeline = None
             shutil.rmtree(folder, ignore_errors=True)
-            return Findings(error=str(error) if expected else repr(error), device=pipeline.device_name), None
+            return SourceOutcome(error=str(error) if expected else repr(error), device=pipeline.device_name), None
         events = run.analysis.events
         fired, rules = {event.rule for event in run.analysis.failures}, task.job.config.rules
         failures = [rule.name for rule in rules if rule.name in fired]
         if any(rule.fail for rule in rules) and SourceFacts.of_run(run).is_damaged:
             failures.append("damaged")
-        findings = Findings(
+        findings = SourceOutcome(
             frames=frames,
             events=len(events),
             failed_rules=failures,

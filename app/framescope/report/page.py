@@ -25,7 +25,7 @@ from framescope.recording.reader import Recording
 from framescope.report import figures, thumbnails, timelines
 from framescope.report.recorded import summary_of
 from framescope.report.thumbnails import Thumbnail
-from framescope.report.timelines import Axis, Series
+from framescope.report.timelines import MeasureSeries, TimeAxis
 from framescope.summary import Summary
 
 MOST_ROWS = 500  # of events, or of an answer's table; the counts and the timelines always cover them all
@@ -54,7 +54,7 @@ def render(recording: Recording) -> bytes:
     if not recording.frames:
         raise RecordingError(f"{recording.folder} holds no frames, so there is nothing to report")
     configs = [recording.config(change.settings_id) for change in recording.manifest.settings]
-    axis = Axis.of(recording)
+    axis = TimeAxis.of(recording)
     series, dropped = timelines.read_series(recording, axis)
     summary = summary_of(recording)
     rules, events, crossings = summary.rules, summary.tables.events, summary.tables.crossings
@@ -126,7 +126,7 @@ def _key_frames(
     recording: Recording,
     summary: Summary,
     headlines: Mapping[str, tuple[Instance, Headline]],
-    series: Mapping[str, Series],
+    series: Mapping[str, MeasureSeries],
 ) -> list[Thumbnail]:
     """The first frame, and the frame where each headline with a caption peaks."""
     chosen = [Thumbnail(recording.frames[0], "First frame", thumbnails.LARGE)]
@@ -140,7 +140,7 @@ def _key_frames(
     return chosen
 
 
-def _crossing_bands(axis: Axis, crossings: Sequence[Crossing]) -> dict[str, str]:
+def _crossing_bands(axis: TimeAxis, crossings: Sequence[Crossing]) -> dict[str, str]:
     times = defaultdict(list)
     for crossing in crossings:
         times[f"{crossing.line}, {crossing.direction}"].append((crossing.time, crossing.time))

@@ -19,13 +19,13 @@ Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Axis:
+class TimeAxis:
     start: float  # the times of the first and the last frame
     end: float
     frame_seconds: float
 
     @classmethod
-    def of(cls, recording: Recording) -> "Axis":
+    def of(cls, recording: Recording) -> "TimeAxis":
         start, end = recording[0].time, recording[-1].time
         return cls(start, end, (end - start) / max(len(recording) - 1, 1))
 
@@ -54,7 +54,7 @@ class Axis:
         return "".join(f"M{a} 0H{b}V{HEIGHT}H{a}z" for a, b in edges.tolist())
 
 
-class Series:
+class MeasureSeries:
     """One measure. Each column keeps its lowest and its highest value, so that a spike of one frame survives."""
 
     def __init__(self, name: str, help: str) -> None:
@@ -106,10 +106,12 @@ class Series:
         return "".join(steps)
 
 
-def read_series(recording: Recording, axis: Axis) -> tuple[dict[str, Series], int]:
+def read_series(recording: Recording, axis: TimeAxis) -> tuple[dict[str, MeasureSeries], int]:
     """Every measure, and the number of live frames that were dropped."""
     # rules.count is what was known at each frame; the events, judged over the whole clip, are shown instead.
-    series = {name: Series(name, info.help) for name, info in measures(recording).items() if name != "rules.count"}
+    series = {
+        name: MeasureSeries(name, info.help) for name, info in measures(recording).items() if name != "rules.count"
+    }
     dropped = 0
     for batch in read_table(recording, "frames")[1]:
         dropped += int(batch["dropped"].to_numpy().sum())

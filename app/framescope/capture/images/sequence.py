@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from framescope.capture.images.find import choose_series, common_folder, find_images
 from framescope.capture.images.opening import glance, open_stack
-from framescope.capture.images.timeline import Timeline
+from framescope.capture.images.timeline import ImageClock
 from framescope.capture.protocol import Picture, ReaderContext, ReadOptions, SourceInfo, past_the_end
 from framescope.capture.stacks.counts import as_counts
 from framescope.capture.stacks.stack import Plane, Stack, StackFile, Still, UnreadableImageError
@@ -45,7 +45,7 @@ class ImageReader:
                 others = [] if stack.start is None else self._distinct(later[: _FILES_TO_GLANCE_AT - 1], set())
                 count = len(self._paths)
             self._is_one_stack = stack.count > 1 and not others
-            self._timeline = Timeline(series, [stack, *others], name, options, context)
+            self._timeline = ImageClock(series, [stack, *others], name, options, context)
         except BaseException:
             self.close()
             raise

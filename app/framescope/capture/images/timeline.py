@@ -12,7 +12,7 @@ _NEARLY_A_DAY = 23 * 3600
 _DAY = 24 * 3600
 
 
-class Timeline:
+class ImageClock:
     """`first` are the first few files of the series, which show whether it has times of its own."""
 
     def __init__(

@@ -29,7 +29,7 @@ _TICKS_A_SECOND = 1 << 32
 _TIME_FLAGS = 3  # the two lowest bits of a time tell of synchronisation and events
 
 
-class _Setup(NamedTuple):
+class _CameraSetup(NamedTuple):
     flip_x: int
     flip_y: int
     rate: int
@@ -46,7 +46,7 @@ def read_stack(source: StackFile) -> Stack:
         raise source.broken("its camera setup is missing")
     # The setup has grown over the years, and older files lack its later fields.
     known = source.read_array(setup_at, np.uint8, min(setup_length, _SETUP.size)).tobytes()
-    setup = _Setup._make(_SETUP.unpack(known.ljust(_SETUP.size, b"\0")))
+    setup = _CameraSetup._make(_SETUP.unpack(known.ljust(_SETUP.size, b"\0")))
     pattern = _BAYER.get(setup.colour_filter & 0xFF) if compression == _MOSAIC else None
     packed_bits = _PACKED_BITS.get(packing)
     if compression == _JPEG or (compression == _MOSAIC and pattern is None):
@@ -105,7 +105,7 @@ def _unpack_bits(rows: NDArray[np.uint8], bits: int, width: int) -> NDArray[Any]
     return np.asarray((pairs << skipped_bits.astype(np.uint16)) >> (16 - bits))
 
 
-def _upright(pixels: NDArray[Any], setup: _Setup) -> NDArray[Any]:
+def _upright(pixels: NDArray[Any], setup: _CameraSetup) -> NDArray[Any]:
     if setup.flip_x:
         pixels = pixels[:, ::-1]
     if setup.flip_y:
