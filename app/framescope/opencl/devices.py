@@ -85,7 +85,8 @@ def choose_index(choice: str | int, *, fall_back: bool = True) -> int | None:
     if wanted != "auto":
         reason = "; ".join(problems) or f"there is none. {_listing()}"
         wants_cpu = wanted == "cpu" or any(_kind(all_hardware()[index]) == "cpu" for index in candidates)
-        raise DeviceError(f"device '{choice}': {reason}" + f". To mend that, run: {remedy()}" * wants_cpu)
+        advice = f". To mend that, run: {remedy()}" if wants_cpu else ""
+        raise DeviceError(f"device '{choice}': {reason}{advice}")
     reason = "; ".join(problems) or "no OpenCL device was found"
     if not fall_back:
         raise DeviceError(f"{reason}. To mend that, run: {remedy()}")
