@@ -16,9 +16,9 @@ def walk(start, end, frames=41):
     return np.linspace(start, end, frames).tolist()
 
 
-def analyse(*walks, lines=(GATE,), zones=(), fps=10, score=2.0, rough=True, times=None):
+def analyse(*walks, lines=(GATE,), zones=(), fps=10, score=2.0, rough=True, times=None, **track):
     """Each walk is a foot point for each frame, or None where the detector misses it."""
-    settings = AnalysisSettings(TrackSettings(source="hog"), lines, zones, rough_boxes=rough)
+    settings = AnalysisSettings(TrackSettings(source="hog", **track), lines, zones, rough_boxes=rough)
     analyser, results = Analyser(settings, live=False), []
     for frame, feet in enumerate(zip(*walks, strict=True)):
         now = score[frame] if isinstance(score, list) else score
@@ -144,6 +144,13 @@ def test_nothing_spans_a_pause(pause_after):
     analyser, _ = analyse(feet, zones=(PLAZA,), times=times)
     assert analyser.crossings == []
     assert 0.5 < max(visit.seconds for visit in analyser.visits) < 1
+
+
+@pytest.mark.parametrize(("interval", "crossings", "visits"), [(0.1, 0, [0, 0.2]), (60, 1, [240])])
+def test_the_second_interval_tells_whether_the_first_was_a_pause(interval, crossings, visits):
+    times = [0, *(60 + step * interval for step in range(4))]
+    analyser, _ = analyse([(190, 300)] + [(212, 300)] * 4, zones=(PLAZA,), times=times, rough=False, min_frames=1)
+    assert (len(analyser.crossings), [visit.seconds for visit in analyser.visits]) == (crossings, visits)
 
 
 def test_a_slow_source_is_not_paused():

@@ -143,8 +143,10 @@ class Analyser:
         seen = self._tracker.step(best_first, result.time, (result.width, result.height), settings, matching)
         alive = set(self._tracker.tracks)
         for line in self._lines:
-            self.settled += line.step(seen, alive, result.frame, result.time)
+            self.settled += line.step(seen, alive, result.frame, result.time, self._tracker.may_have_paused)
         for zone in self._zones:
+            if self._tracker.first_was_pause:
+                zone.cut_to_first_frame()
             self.settled += zone.step(seen, result.frame, result.time, settings.max_gap)
         self._shown = sorted((track for track in seen if track.number), key=lambda track: track.number)
         rows = np.array([(track.number, *track.box) for track in self._shown], np.float64).reshape(-1, 5)

@@ -38,18 +38,24 @@ class Line:
         self._walks: dict[Track, _Walk] = {}
         self._unreported: list[tuple[Track, int, float, int]] = []
 
-    def step(self, seen: list[Track], alive: set[Track], frame: int, time: float) -> list[Crossing]:
-        """Advance by one frame, and return the crossings that became certain in it."""
+    def step(self, seen: list[Track], alive: set[Track], frame: int, time: float, wait: bool = False) -> list[Crossing]:
+        """Advance by one frame, and return the crossings that became certain in it.
+
+        With `wait`, none does: they are reported in the next step, if their tracks are still alive then.
+        """
         self._walks = {track: walk for track, walk in self._walks.items() if track in alive}
         for track in seen:
             if sign := self._move(track):
                 self._unreported.append((track, frame, time, sign))
+        if wait:
+            return []
+        self._unreported = [entry for entry in self._unreported if entry[0] in alive]
         crossings = [
             Crossing(at_frame, at_time, self.settings.name, track.number, sign, self.directions[sign])
             for track, at_frame, at_time, sign in self._unreported
             if track.number
         ]
-        self._unreported = [entry for entry in self._unreported if not entry[0].number and entry[0] in alive]
+        self._unreported = [entry for entry in self._unreported if not entry[0].number]
         for crossing in crossings:
             self.counts[crossing.sign] += 1
         return crossings
@@ -99,6 +105,11 @@ class Zone:
         for track in ended:
             del self._stays[track]
         return self._visits(ended)
+
+    def cut_to_first_frame(self) -> None:
+        """End each stay where it began, because what followed that frame turned out to be a pause."""
+        for stay in self._stays.values():
+            stay.last_frame, stay.end = stay.first_frame, stay.start
 
     def open_visits(self) -> list[Visit]:
         return self._visits(self._stays)

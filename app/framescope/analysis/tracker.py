@@ -138,6 +138,9 @@ class Tracker:
     def __init__(self) -> None:
         self.tracks: list[Track] = []
         self.total = 0  # of tracks that came to count
+        # A long first interval is a pause or a slow source. Only the next one tells which.
+        self.may_have_paused = False
+        self.first_was_pause = False  # set in the step that tells
         self._time: float | None = None
         self._intervals: deque[float] = deque(maxlen=9)  # between the latest frames
 
@@ -190,8 +193,10 @@ class Tracker:
             return False
         interval, earlier = time - before, list(self._intervals)
         self._intervals.append(interval)
-        if len(earlier) == 1 and earlier[0] > max(max_gap, PAUSE * interval):
-            return True  # only now does the first interval show itself as a pause
+        self.first_was_pause = self.may_have_paused and earlier[0] > PAUSE * interval
+        self.may_have_paused = not earlier and interval > max_gap
+        if self.first_was_pause:
+            return True
         return bool(earlier) and interval > max(max_gap, PAUSE * statistics.median_low(earlier))
 
     def _pairs(
