@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import framescope as fs
-from framescope.errors import SettingsError
-from framescope.training.examples import overlaps
+from framescope.errors import FramescopeWarning, SettingsError
+from framescope.functions.hog.pyramid import most_enlargement
+from framescope.training.examples import examples_of, overlaps, window_for
 from tests.training.scenes import belt
 
 IMAGE = belt(0)[0]
@@ -43,3 +44,14 @@ def test_bad_boxes_are_named(boxes, message):
 def test_a_box_on_nothing_gives_no_model(opencl):
     with pytest.raises(SettingsError, match="cannot be told from the background"):
         fs.train([np.zeros_like(IMAGE)], [[belt(0)[1]]], device=opencl)
+
+
+@pytest.mark.parametrize(("width", "height", "side"), [(400, 200, 12), (1920, 1080, 18), (3840, 2160, 40)])
+def test_the_window_lets_the_preset_reach_small_objects(width, height, side):
+    geometry, share = window_for(list(examples_of([np.zeros((height, width), np.uint8)], [[0, 0, side, side]])))
+    assert geometry.window[1] * share[1] / most_enlargement(width, height) < side
+
+
+def test_objects_below_every_searched_height_are_pointed_out(opencl):
+    with pytest.warns(FramescopeWarning, match=r"use hog.height = \[7, 12\]"), pytest.raises(SettingsError):
+        fs.train([np.zeros((16, 16384), np.uint8)], [[0, 0, 8, 8]], device=opencl)

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from framescope.base.limits import check_frame_size
 from framescope.errors import SettingsError
 from framescope.functions.hog.geometry import HogGeometry
+from framescope.functions.hog.pyramid import most_enlargement
 
 Boxes = NDArray[np.float64]  # rows of x, y, width, height
 
@@ -26,6 +27,7 @@ MAX_ELONGATION = 12
 CELL = 8
 _MARGIN = 8  # window pixels round the object, so that its outline is part of the model
 _OBJECT_SIDES = (32, 56)  # the least and the greatest side, in the window, of a square object
+_SPARE_REACH = 1.1  # later views may be a little smaller than the boxes
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,9 @@ def window_for(examples: Sequence[Example]) -> tuple[HogGeometry, tuple[float, f
     sizes = _sizes(examples)
     aspect = _usual_aspect(sizes)
     side = float(np.clip(np.median(np.sqrt(sizes.prod(axis=1))), *_OBJECT_SIDES))
+    # A search of every height enlarges the picture only so far, and has to reach the small boxes too.
+    enlargement = min(most_enlargement(*example.image.shape[::-1]) for example in examples)
+    side = min(side, float(np.quantile(np.sqrt(sizes.prod(axis=1)), 0.1)) * enlargement / _SPARE_REACH)
     side = max(side, 2 * CELL * math.sqrt(max(aspect, 1 / aspect)))  # a thin object still spans one block
     inner = side * math.sqrt(aspect), side / math.sqrt(aspect)
     width, height = (CELL * round((length + 2 * _MARGIN) / CELL) for length in inner)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from framescope import calls
-from framescope.errors import SettingsError
+from framescope.base.notices import Notice
+from framescope.errors import FramescopeWarning, SettingsError
 from framescope.functions.hog.model import HogModel, TrainingReport
 from framescope.functions.hog.pyramid import widest_range
 from framescope.opencl.devices import DeviceChoice
@@ -42,10 +44,12 @@ def train_on(examples: Iterable[Example], device: DeviceChoice) -> HogModel:
     examples = checked(examples)
     geometry, share = window_for(examples)
     features = math.prod(geometry.window_blocks) * geometry.features
-    trainer = _Trainer(HogModel("trained", geometry, 0.0, share, bytes(4 * features)), examples, device)
+    blank = HogModel("trained", geometry, 0.0, share, bytes(4 * features))
+    trainer = _Trainer(blank, examples, device)
     count = sum(len(example.boxes) for example in examples)
     report = TrainingReport(boxes=count, images=len(examples))
 
+    _warn_if_out_of_reach(blank, examples)
     first, held_out = _split(examples)
     trainer.learn(first, _ROUNDS)
     if held_out:
@@ -116,6 +120,16 @@ class _Trainer:
     def _with(self, weights: NDArray[Any], bias: float) -> HogModel:
         """In float32, as a model file holds them."""
         return dataclasses.replace(self._model, bias=float(np.float32(bias)), _weights=weights.astype("f4").tobytes())
+
+
+def _warn_if_out_of_reach(model: HogModel, examples: Sequence[Example]) -> None:
+    """Tiny objects in a large picture lie below every height that `hog.height = "auto"` tries."""
+    heights = np.concatenate([example.boxes[:, 3] for example in examples])
+    least = max(widest_range([model], *example.image.shape[::-1])[0] for example in examples)
+    if np.median(heights) < least:
+        wanted = f"[{heights.min() / 1.2:.0f}, {heights.max() * 1.5:.0f}]"
+        text = f'hog.height = "auto" finds nothing under {least:g} pixels tall here; use hog.height = {wanted}'
+        warnings.warn(FramescopeWarning(Notice("other", text)), stacklevel=4)
 
 
 def _split(examples: list[Example]) -> tuple[list[Example], list[Example]]:

@@ -29,9 +29,14 @@ def object_height(model: HogModel) -> float:
     return model.geometry.window[1] * model.object_share[1]
 
 
+def most_enlargement(width: int, height: int) -> float:
+    """How far a picture of this size is enlarged when nothing is known of the heights in it."""
+    return min(max(math.sqrt(_MOST_ENLARGED_PIXELS / (width * height)), 1), 2, MAX_SIDE / max(width, height))
+
+
 def widest_range(models: Sequence[HogModel], width: int, height: int) -> tuple[float, float]:
     """The heights to search when nothing is known: from half the models' own, if the picture is small, to its own."""
-    enlargement = min(max(math.sqrt(_MOST_ENLARGED_PIXELS / (width * height)), 1), 2, MAX_SIDE / max(width, height))
+    enlargement = most_enlargement(width, height)
     # Rounded up and by the tallest model, so that no model's first level is enlarged by more than that.
     least = float(max(math.ceil(max(map(object_height, models)) / enlargement), 1))
     return least, max(float(height), least)
