@@ -30,10 +30,27 @@ def test_files_as_they_are_saved(tmp_path, data):
     assert not len(file.boxes[file.rows_of(2)])
 
 
-@pytest.mark.parametrize("heading", ["frame,id,x1,y1,x2,y2,score", "frame,x,y,w,h,score"])
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "frame,id,x1,y1,x2,y2,score",
+        "frame,x,y,w,h,score",
+        "frame,id,cx,cy,w,h",
+        "frame,id,x_center,y_center,w,h",
+        "frame,id,top,left,width,height",
+        "frame,id,x,y,w,h,class,score",
+    ],
+)
 def test_a_heading_of_other_columns_is_refused(tmp_path, heading):
     with pytest.raises(SettingsError, match="line 1 is a heading"):
         load(tmp_path, f"{heading}\n{CLEAN}".encode())
+
+
+@pytest.mark.parametrize(
+    "heading", ["frame,id,bb_left,bb_top,bb_width,bb_height,conf,x,y,z", "Frame,ID,X (px),Y (px),W,H"]
+)
+def test_a_heading_of_the_right_columns_is_passed_over(tmp_path, heading):
+    assert load(tmp_path, f"{heading}\n1,1,2,3,4,5".encode()).boxes.tolist() == [[1, 2, 4, 5, 1]]
 
 
 @pytest.mark.parametrize("line", [b"1,1,1,1,5,5", b"1,1,1,1,5,5,-1,-1,-1,-1"])

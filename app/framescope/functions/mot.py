@@ -17,6 +17,14 @@ from framescope.functions.files import DataFile
 
 _FORM = "frame, id, x, y, width, height, score"
 _SEPARATOR = re.compile(r"\s*[,;]\s*|\s+")
+# What a heading may call the third to the seventh column.
+_HEADINGS = {
+    "the left edge": r"(topleft|tl)?x(0|1|min|left|tl|topleft)?|left|minx",
+    "the top edge": r"(topleft|tl)?y(0|1|min|top|tl|topleft)?|top|miny",
+    "the width": r"w|width",
+    "the height": r"h|height",
+    "the score": r".*(conf|score|prob|flag|mark|active|consider).*",
+}
 _MAX_COORDINATE = 1e6
 _LEAST_SIDE = 1e-3
 
@@ -70,11 +78,14 @@ def _rows(text: str, path: Path) -> NDArray[np.float64]:
 
 
 def _check_heading(line: str) -> None:
-    """Refuse a heading whose columns would be misread, such as corners in place of a size."""
-    names = re.split(r"[,;\t]" if re.search(r"[,;\t]", line) else " +", line.lower())
-    names = [name.strip().removeprefix("bb_") for name in names]
-    if len(names) < 6 or not (names[4].startswith("w") and names[5].startswith("h")):
-        raise ValueError("is a heading whose fifth and sixth columns are not the width and the height")
+    """Refuse a heading whose columns would be misread, such as corners in place of a size, or a class as the score."""
+    names = re.split(r"[,;\t]" if re.search(r"[,;\t]", line) else " +", line.lower().rstrip(",; "))
+    if len(names) < 6:
+        raise ValueError(f"is a heading with {len(names)} of the 6 columns that a box needs")
+    for name, (meaning, pattern) in zip(names[2:], _HEADINGS.items(), strict=False):
+        words = re.sub(r"[(\[].*|[^a-z0-9]", "", name)  # without a unit in brackets
+        if not re.fullmatch(rf"(b*box|bb)?({pattern})(px)?", words):
+            raise ValueError(f"is a heading that has {name.strip()[:40]!r} where MOT text has {meaning}")
 
 
 def _row(line: str) -> list[float]:

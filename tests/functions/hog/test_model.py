@@ -188,3 +188,16 @@ def test_bare_weights_are_told_what_they_lack(tmp_path, name):
         {".npy": np.save, ".npz": np.savez, ".txt": np.savetxt}[path.suffix](path, weights)
     with pytest.raises(SettingsError, match=r"winSize, blockSize.*setSVMDetector"):
         HogModel.load(path)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"\x08\x07\x12\x07pytorch\xff\xfe", "not YAML or XML text; for a neural detector"),
+        (b"<opencv_storage><cascade><stageType>BOOST</stageType></cascade></opencv_storage>", "a cascade classifier"),
+    ],
+)
+def test_another_kind_of_detector_is_named(tmp_path, data, message):
+    (tmp_path / "detector").write_bytes(data)
+    with pytest.raises(SettingsError, match=message):
+        HogModel.load(tmp_path / "detector")

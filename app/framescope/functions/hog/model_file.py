@@ -6,6 +6,7 @@ OpenCV's dialect. A model is a flat list of named numbers, so it is read as one.
 
 import gzip
 import io
+import json
 import math
 import re
 import zlib
@@ -43,6 +44,8 @@ _MATRIX_KEYS = ("rows", "cols", "dt")
 _SIZES = "winSize, blockSize, blockStride, cellSize and nbins"
 _REMEDY = "pass the weights to setSVMDetector of the cv2.HOGDescriptor that made the features, and save that"
 _BINARY_KINDS = {b"\x93NUMPY": "a NumPy array", b"PK\x03\x04": "a .npz or another ZIP archive", b"\x80": "a pickle"}
+_CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x19]")  # which no text holds
+_SNIFFED_BYTES = 64
 
 
 class ModelData(NamedTuple):
@@ -63,6 +66,8 @@ def read_model(path: Path) -> ModelData:
     data = read_bytes(path, MAX_BYTES, "HOG model")
     try:
         text = decode_text(_unpacked(data), path).strip()
+        if "stageType" in text or "opencv-haar-classifier" in text:
+            raise _Invalid("it is a cascade classifier, which has no SVM; framescope train makes a HOG model")
         values: dict[str, list[str]] = {}
         for name, words in _xml_entries(text) if text.startswith("<") else _yaml_entries(text):
             if name in values:
@@ -123,6 +128,10 @@ def _unpacked(data: bytes) -> bytes:
     for signature, kind in _BINARY_KINDS.items():
         if data.startswith(signature):
             raise _Invalid(f"it is {kind}, which lacks the descriptor's {_SIZES}; {_REMEDY}")
+    if _CONTROL_BYTES.search(data[:_SNIFFED_BYTES]) and json.detect_encoding(data).startswith("utf-8"):
+        raise _Invalid(
+            "it is not YAML or XML text; for a neural detector, give its boxes to [detections], or wrap it in a plug-in"
+        )
     return data
 
 
