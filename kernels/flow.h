@@ -7,7 +7,7 @@
 // where the second picture is sampled between its pixels. Bilinear sampling is linear, so the last sum is a blend of
 // four sums at whole pixels. Those are taken once, and serve every step until the estimate crosses to another pixel.
 //
-// The file that includes this one supplies the sums: the type Window, take_window and correlate.
+// The file that includes this one supplies the sums: the type Window, take_window, correlate and moments.
 
 #define SUBPIXEL_BITS 10  // positions and shifts are in 1/1024 of a pixel
 #define ONE_PIXEL (1 << SUBPIXEL_BITS)
@@ -17,6 +17,8 @@
 #define MIN_EIGENVALUE 11560   // a mean squared gradient of 0.1, in grey levels a pixel, in the weakest direction
 #define INVERSE_BITS 44        // the inverse of the gradients' matrix is scaled by 2^44
 #define GRADIENT_BITS 4        // gradients are in 1/16 of a grey level a pixel
+#define DRIFT_SCALE 64         // drifts are in 1/64 of a pixel
+#define MAX_DRIFT (32 * DRIFT_SCALE)
 
 INLINE long squared_length(int2 vector)
 {
@@ -99,16 +101,37 @@ INLINE bool refine(Window *window, Level first, Level second, int2 centre, int l
     return is_textured && looks_alike(own.s012, sums);
 }
 
+INLINE int drift_from(long numerator, long determinant)
+{
+    const long drift = numerator * DRIFT_SCALE / determinant;
+    return MIN(MAX(drift, -MAX_DRIFT), MAX_DRIFT);
+}
+
+// A window is followed as if it only shifted, so it moves with its texture, which may lie off its centre. This is how
+// far it strays from its centre's motion: x and y for each unit of growth, and then x and y for each radian of turn.
+INLINE int4 drift_of(const Window *window)
+{
+    const int8 sums = moments(window);
+    const long xx = sums.s0, xy = sums.s1, yy = sums.s2;
+    const long determinant = MAX(xx * yy - xy * xy, 1);
+    return (int4)(drift_from(yy * sums.s3 - xy * sums.s4, determinant),
+                  drift_from(xx * sums.s4 - xy * sums.s3, determinant),
+                  drift_from(yy * sums.s5 - xy * sums.s6, determinant),
+                  drift_from(xx * sums.s6 - xy * sums.s5, determinant));
+}
+
 // Follows a point from one pyramid to the next and back. Returns where it went, and in .z whether it was found:
-// it was matched both ways, stayed in the picture, and came back to within `tolerance` of its start.
+// it was matched both ways, stayed in the picture, and came back to within `tolerance` of its start. *drift is set
+// for the window in the first picture.
 //
 // The window is centred on the pixel nearest the point, so the first picture is never interpolated.
 INLINE int3 follow_and_check(Window *window, __global const uchar *before, __global const uchar *after,
-                             __global const int4 *levels, int level_count, int2 start, int tolerance)
+                             __global const int4 *levels, int level_count, int2 start, int tolerance, int4 *drift)
 {
     const int width = levels[0].z, height = levels[0].w;
     bool is_found = lies_within(start, width, height, ONE_PIXEL / 2);
     int2 point = start, end = start;
+    *drift = 0;
 
     NO_UNROLL for (int is_backward = 0; is_backward < 2 && is_found; is_backward++) {
         int2 shift = 0;
@@ -121,6 +144,8 @@ INLINE int3 follow_and_check(Window *window, __global const uchar *before, __glo
             shift *= 2;
             is_matched = refine(window, first, second, centre, index ? LAST_COARSE_STEP : LAST_STEP, &shift);
         }
+        if (!is_backward)
+            *drift = drift_of(window);
         point += shift;
         end = is_backward ? end : point;
         is_found = is_found && is_matched && lies_within(end, width, height, ONE_PIXEL / 2);
@@ -134,13 +159,17 @@ INLINE int2 read_point(__global const int2 *points, int index)
     return points[index] - ONE_PIXEL;
 }
 
-// A row of the output: x0, y0, x1, y1, found.
-INLINE void write_track(__global int *tracks, int index, int2 start, int3 end)
+// A row of the output: x0, y0, x1, y1, found, and the four drifts.
+INLINE void write_track(__global int *tracks, int index, int2 start, int3 end, int4 drift)
 {
-    __global int *row = tracks + 5 * index;
+    __global int *row = tracks + 9 * index;
     row[0] = start.x;
     row[1] = start.y;
     row[2] = end.x;
     row[3] = end.y;
     row[4] = end.z;
+    row[5] = drift.s0;
+    row[6] = drift.s1;
+    row[7] = drift.s2;
+    row[8] = drift.s3;
 }

@@ -82,6 +82,31 @@ INLINE int8 correlate(const Window *window, Level level, int2 pixel)
     return totals_of(sums);
 }
 
+// The sums of gx * gx, gx * gy and gy * gy, and of gx and gy times the change that a growth, and then a turn, about the
+// centre would make to the pixel. The gradients are divided by 8, so that the sums fit.
+INLINE int8 moments(const Window *window)
+{
+    sums_t sums[8];
+    UNROLL for (int i = 0; i < 8; i++)
+        sums[i] = 0;
+    for (int vector = 0; vector < VECTORS; vector++) {
+        const shorts_t x = LANE_NUMBERS + (short)(vector * SHORT_LANES - RADIUS);
+        for (int i = 0; i < SIDE; i++) {
+            const short y = i - RADIUS;
+            const shorts_t gx = window->gx[vector][i] / (short)8, gy = window->gy[vector][i] / (short)8;
+            const shorts_t grown = gx * x + gy * y, turned = gy * x - gx * y;
+            sums[0] += multiply_pairs(gx, gx);
+            sums[1] += multiply_pairs(gx, gy);
+            sums[2] += multiply_pairs(gy, gy);
+            sums[3] += multiply_pairs(gx, grown);
+            sums[4] += multiply_pairs(gy, grown);
+            sums[5] += multiply_pairs(gx, turned);
+            sums[6] += multiply_pairs(gy, turned);
+        }
+    }
+    return totals_of(sums);
+}
+
 #include "flow.h"
 
 SINGLE_KERNEL void track_points(WITH_BEFORE(uchar, pyramid), __global const int4 *levels, int level_count,
@@ -94,7 +119,9 @@ SINGLE_KERNEL void track_points(WITH_BEFORE(uchar, pyramid), __global const int4
     const int2 share = share_of_group(count);
     for (int index = share.x; index < share.y; index++) {
         const int2 start = read_point(points_before, index);
-        const int3 end = follow_and_check(&window, pyramid_before, pyramid, levels, level_count, start, tolerance);
-        write_track(tracks, index, start, end);
+        int4 drift;
+        const int3 end =
+            follow_and_check(&window, pyramid_before, pyramid, levels, level_count, start, tolerance, &drift);
+        write_track(tracks, index, start, end, drift);
     }
 }

@@ -75,6 +75,20 @@ INLINE int8 correlate(const Window *window, Level level, int2 pixel)
     return sum_over_group(window, sums);
 }
 
+// The sums of gx * gx, gx * gy and gy * gy, and of gx and gy times the change that a growth, and then a turn, about the
+// centre would make to the pixel. The gradients are divided by 8, so that the sums fit.
+INLINE int8 moments(const Window *window)
+{
+    int8 sums = 0;
+    UNROLL for (int i = 0; i < ROWS; i++) {
+        const int x = window->offset.x, y = window->offset.y + i;
+        const int gx = window->gx[i] / 8, gy = window->gy[i] / 8;
+        const int grown = gx * x + gy * y, turned = gy * x - gx * y;
+        sums += (int8)(gx * gx, gx * gy, gy * gy, gx * grown, gy * grown, gx * turned, gy * turned, 0);
+    }
+    return sum_over_group(window, sums);
+}
+
 #include "flow.h"
 
 __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))
@@ -92,7 +106,8 @@ void track_points(WITH_BEFORE(uchar, pyramid), __global const int4 *levels, int 
     window.of_eights = (__local int *)of_eights;
 
     const int2 start = read_point(points_before, index);
-    const int3 end = follow_and_check(&window, pyramid_before, pyramid, levels, level_count, start, tolerance);
+    int4 drift;
+    const int3 end = follow_and_check(&window, pyramid_before, pyramid, levels, level_count, start, tolerance, &drift);
     if (item == 0)
-        write_track(tracks, index, start, end);
+        write_track(tracks, index, start, end, drift);
 }

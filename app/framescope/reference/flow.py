@@ -11,7 +11,9 @@ ONE_PIXEL = 1024  # positions and shifts are in fractions of a pixel
 RADIUS = 10
 SIDE = 2 * RADIUS + 1
 PARTS = 8  # along each side of a cell
+DRIFT_SCALE = 64  # drifts are in fractions of a pixel too
 
+_MAX_DRIFT = 32 * DRIFT_SCALE
 _MAX_STEPS = 20
 _LAST_STEP, _LAST_COARSE_STEP = 10, 32
 _MIN_EIGENVALUE = 11_560
@@ -60,10 +62,10 @@ def choose_corners(corners: NDArray[np.int32], size: tuple[int, int], grid: tupl
 
 
 def track(before: Image, after: Image, starts: Integers, most_levels: int, tolerance: int) -> NDArray[np.int32]:
-    """Rows of x0, y0, x1, y1, found. A point is found if it stays in the picture and can be followed back."""
+    """Rows of x0, y0, x1, y1, found, and 4 drifts. A point is found if it stays inside and can be followed back."""
     size = (before.shape[1], before.shape[0])
     first, second = ([_Level(level) for level in pyramid(image, most_levels)] for image in (before, after))
-    tracks = np.column_stack([starts, starts, np.zeros(len(starts))]).astype(np.int32)
+    tracks = np.column_stack([starts, starts, np.zeros((len(starts), 5))]).astype(np.int32)
     inside = np.flatnonzero(_lies_within(starts, size, ONE_PIXEL // 2))
     for begin in range(0, len(inside), _POINTS_AT_ONCE):
         some = inside[begin : begin + _POINTS_AT_ONCE]
@@ -72,6 +74,7 @@ def track(before: Image, after: Image, starts: Integers, most_levels: int, toler
         came_back = _squared_length(returns - starts[some]) <= tolerance**2
         tracks[some, 2:4] = ends
         tracks[some, 4] = is_matched & is_matched_back & _lies_within(ends, size, ONE_PIXEL // 2) & came_back
+        tracks[some, 5:] = _drifts(first[0], starts[some])
     return tracks
 
 
@@ -85,6 +88,9 @@ class _Level:
     def __init__(self, image: Image) -> None:
         self.size = (image.shape[1], image.shape[0])
         self._padded = np.pad(image, _PADDING, mode="edge")
+
+    def nearest_pixels(self, points: Integers) -> Integers:
+        return ((points + ONE_PIXEL // 2) // ONE_PIXEL).clip(0, np.array(self.size) - 1)
 
     def squares(self, corners: Integers, side: int) -> Integers:
         """The pixels of a square at each of these top left corners."""
@@ -120,8 +126,7 @@ def _follow(first: list[_Level], second: list[_Level], points: Integers) -> tupl
     """Where the points went, and whether their windows were matched on the finest level."""
     shifts = np.zeros_like(points)
     for index in reversed(range(len(first))):
-        nearest = ((points >> index) + ONE_PIXEL // 2) // ONE_PIXEL
-        centres = nearest.clip(0, np.array(first[index].size) - 1)
+        centres = first[index].nearest_pixels(points >> index)
         last_step = _LAST_COARSE_STEP if index else _LAST_STEP
         shifts, is_matched = _refine(first[index], second[index], centres, 2 * shifts, last_step)
     return points + shifts, is_matched
@@ -154,6 +159,18 @@ def _refine(
         goes_on[active] = ~swings & (_squared_length(steps) > last_step**2)
     looks_alike = 3 * 16 * slopes >= 2 * (xx + yy)
     return positions - centres * ONE_PIXEL, is_textured & looks_alike
+
+
+def _drifts(level: _Level, points: Integers) -> Integers:
+    """How far each window strays from its centre's motion: x and y for a unit of growth, and for a radian of turn."""
+    gradients = _divide(level.windows(level.nearest_pixels(points))[1], 8)
+    y, x = np.mgrid[-RADIUS : RADIUS + 1, -RADIUS : RADIUS + 1]
+    changes = np.einsum("nayx,mayx->nmyx", gradients, np.array([[x, y], [-y, x]]))
+    mismatches = np.einsum("nayx,nmyx->nma", gradients, changes)
+    (xx, xy), (_, yy) = np.einsum("nayx,nbyx->abn", gradients, gradients)
+    numerators = np.einsum("abn,nmb->nma", np.array([[yy, -xy], [-xy, xx]]), mismatches).reshape(-1, 4)
+    determinants = np.maximum(xx * yy - xy * xy, 1)
+    return _divide(numerators * DRIFT_SCALE, determinants[:, None]).clip(-_MAX_DRIFT, _MAX_DRIFT)
 
 
 def _lies_within(positions: Integers, size: tuple[int, int], beyond: int) -> NDArray[np.bool_]:

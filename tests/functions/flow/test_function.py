@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import framescope as fs
 from framescope.functions.base import compare_fields
-from tests.functions.flow.scenes import flows, scene, wall
+from tests.functions.flow.scenes import CENTRE, flows, scene, wall
 from tests.images import images, regions
 
 
@@ -120,3 +120,13 @@ def test_a_recording_replays_whole_and_in_part_on_another_device(opencl, framesc
     assert recording.table("flow").num_rows == sum(len(result.flow.points) for result in recording) > 100
     fs.testing.assert_replays(tmp_path / "run", "reference")
     framescope("replay", "run", "--frames", "2:4", "--device", "reference")
+
+
+@pytest.mark.parametrize(("rotation", "scale"), [(3, 1), (-4, 1), (0, 1.04)])
+def test_texture_that_lies_to_one_side_of_the_corners_does_not_bias_the_motion(opencl, rotation, scale):
+    before = np.full_like(scene(), 128)
+    before[90:150, 120:200] = scene()[90:150, 120:200]
+    after = cv2.warpAffine(before, cv2.getRotationMatrix2D(CENTRE, -rotation, scale), (320, 240), borderValue=128)
+    flow = flows([before, after], opencl)[1]
+    assert flow.rotation == pytest.approx(rotation, abs=0.05)
+    assert flow.scale == pytest.approx(scale, abs=0.001)

@@ -4,10 +4,13 @@ import dataclasses
 import threading
 import time
 
+import cv2
+import pytest
 from PyQt6.QtCore import QPoint
 
 from framescope.capture import open_reader
 from framescope.functions.fast import Fast
+from tests.functions.flow.scenes import scene
 from tests.gui.driver import FRAMES, FakeCamera
 
 DARK_RULE = {"minmax": {}, "rule": [{"name": "<b>dark</b>", "measure": "minmax.max", "below": 100}]}
@@ -152,3 +155,17 @@ def test_changing_the_device_keeps_the_frame_and_its_results(start, clip, opencl
     user.keys("Right")
     user.shows(11)
     assert user.window.status.device.text() == opencl.name
+
+
+def test_a_frame_has_the_same_flow_however_it_is_reached(start, tmp_path):
+    (tmp_path / "pan").mkdir()
+    for step in range(5):
+        cv2.imwrite(str(tmp_path / "pan" / f"{step}.png"), scene(step**2 / 2)[:96, :128])
+    user = start(tmp_path / "pan", {"flow": {"per_cell": 1}})
+    for key, frame in [("End", 4), ("Left", 3), ("Left", 2), ("Right", 3)]:
+        user.keys(key)
+        user.until(lambda frame=frame: user.frame == frame)
+        assert user.picture.result.flow.dx == pytest.approx(frame - 0.5, abs=0.1)
+    user.keys("Home")
+    user.until(lambda: user.frame == 0)
+    assert user.picture.result.flow.dx is None

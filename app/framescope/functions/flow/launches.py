@@ -11,7 +11,7 @@ from framescope.opencl.sizes import divide_up, round_up
 from framescope.reference.flow import ONE_PIXEL, level_sizes
 
 POINT_BYTES = 8  # x and y as ints, in 1 / ONE_PIXEL of a pixel
-TRACK_COLUMNS = 5  # x0, y0, x1, y1, found
+TRACK_COLUMNS = 9  # x0, y0, x1, y1, found, and the four drifts of kernels/flow.h
 
 
 class PyramidLayout:

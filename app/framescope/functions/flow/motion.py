@@ -31,11 +31,13 @@ class Motion(NamedTuple):
 
 
 def fit_motion(
-    starts: Positions, ends: Positions, votes: NDArray[np.float64], tolerance: float
+    starts: Positions, ends: Positions, drifts: Positions, votes: NDArray[np.float64], tolerance: float
 ) -> tuple[Motion | None, NDArray[np.bool_]]:
     """The motion with the most votes, and which points lie within `tolerance` of it. The starts are distinct.
 
-    This is RANSAC with a fixed choice of samples, and then least squares on the points that agree best.
+    This is RANSAC with a fixed choice of samples, and then least squares on the points that agree best. `drifts` has
+    two columns: how far each end is off for a unit of growth, and for a radian of turn. Left in, they would make a
+    rotation of a small picture up to 3% wrong.
     """
     nothing = None, np.zeros(len(starts), bool)
     if len(starts) < MIN_POINTS:
@@ -49,8 +51,9 @@ def fit_motion(
         # Something that creeps stays within the tolerance, yet would drag the fit. So the limit follows the median.
         limit = min(max(2.5 * agreeing[len(agreeing) // 2], _LEAST_LIMIT), tolerance)
         close = misses <= limit + _HAIR
-        motion = _least_squares(starts[close], ends[close])
-        misses = motion.misses(starts, ends)
+        corrected = ends - drifts[:, 0] * (motion.factor.real - 1) - drifts[:, 1] * motion.factor.imag
+        motion = _least_squares(starts[close], corrected[close])
+        misses = motion.misses(starts, corrected)
     agrees = misses <= tolerance + _HAIR
     return (motion, agrees) if np.count_nonzero(agrees) >= MIN_POINTS else nothing
 

@@ -12,7 +12,7 @@ from framescope.base.fields import array, fields_of, scalar
 from framescope.base.settings import Region
 from framescope.functions.flow.motion import Positions, fit_motion
 from framescope.functions.flow.settings import FlowSettings
-from framescope.reference.flow import ONE_PIXEL, RADIUS
+from framescope.reference.flow import DRIFT_SCALE, ONE_PIXEL, RADIUS
 
 # Tracks are exact on every device. The fit is in floats on the host, and processors round those differently.
 _TOLERANCE = 1e-6
@@ -43,15 +43,17 @@ def result_of(tracks: NDArray[np.int32] | None, settings: FlowSettings, region: 
     is_chosen = tracks[:, 0] >= 0
     is_found = tracks[:, 4] > 0
     # `compress` picks rows several times as fast as a mask does. Each row becomes two complex numbers, x + iy.
-    followed = (tracks.compress(is_found, axis=0)[:, :4] / ONE_PIXEL).view(np.complex128)
+    found = tracks.compress(is_found, axis=0)
+    followed = (found[:, :4] / ONE_PIXEL).view(np.complex128)
+    drifts = (found[:, 5:] / DRIFT_SCALE).view(np.complex128)
     centre = complex(width - 1, height - 1) / 2
     starts, ends = followed[:, 0] - centre, followed[:, 1] - centre
     # Each cell has one vote, so that a plain background outvotes a small object that is rich in corners.
     cells_chosen = is_chosen.reshape(-1, settings.per_cell).sum(axis=1, dtype=np.uint8)
     votes = np.reciprocal(cells_chosen.repeat(settings.per_cell)[is_found], dtype=np.float64)
-    motion, agrees = fit_motion(starts, ends, votes, settings.tolerance)
+    motion, agrees = fit_motion(starts, ends, drifts, votes, settings.tolerance)
     if motion is None:  # a few lone corners can win the vote, and yet be too few to show a motion
-        motion, agrees = fit_motion(starts, ends, np.ones(len(starts)), settings.tolerance)
+        motion, agrees = fit_motion(starts, ends, drifts, np.ones(len(starts)), settings.tolerance)
     is_tracked = is_found.copy()
     is_tracked[is_found] = agrees
 
