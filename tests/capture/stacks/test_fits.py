@@ -83,3 +83,11 @@ def test_refusals(tmp_path, monkeypatch):
 def test_julian_dates_give_times(tmp_path, key, day):
     parts = [fits.ImageHDU(FRAMES[0], fits.Header({key: day + part})) for part in (0, 0.001, 0.003)]
     assert read(write(tmp_path / "a.fits", None, *parts)).times == pytest.approx([0, 86.4, 259.2])
+
+
+def test_an_unfilled_last_block_is_not_called_truncated(tmp_path, framescope):
+    path = write(tmp_path / "a.fits", FRAMES)
+    path.write_bytes(path.read_bytes()[: 2880 + FRAMES.nbytes])
+    said = framescope("record", path, "--only", "minmax", "--device", "reference").stderr
+    assert "truncated" not in said
+    assert "damaged" not in said

@@ -5,6 +5,7 @@ Rows stay in their stored order, so a result's x and y are astropy's column and 
 
 import contextlib
 import functools
+import logging
 import math
 import re
 from collections.abc import Iterator
@@ -31,6 +32,7 @@ def read_stack(source: StackFile) -> Stack:
         raise source.refused(
             "FITS needs astropy, which comes with the extra framescope[fits]: in a clone, run pip install '.[fits]'"
         ) from None
+    logging.getLogger("astropy").addFilter(_is_not_ours)  # only now, since astropy must make its own logger
     try:
         parts = list(fits.open(source.file, memmap=False))
         ends_early = _ends_early(source, parts[-1])
@@ -66,6 +68,11 @@ def read_stack(source: StackFile) -> Stack:
 
     # A cube's date alone does not give its frames times.
     return Stack(planes(), count, interval, start if count == 1 or interval else None)
+
+
+def _is_not_ours(record: logging.LogRecord) -> bool:
+    """astropy calls a sound file with an unfilled last block truncated. True damage gets a warning of ours."""
+    return not str(record.threadName).startswith("framescope")
 
 
 def _read(source: StackFile, image: Any, place: tuple[int, ...]) -> Still:
