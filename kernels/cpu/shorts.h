@@ -10,6 +10,12 @@ typedef int16 sums_t;
 #define LOAD_AS_SHORTS(pointer) CONVERT(shorts_t, LOAD_BYTES(__global, pointer))
 #define LANE_NUMBERS (shorts_t)(FIRST_16_LANES, FIRST_16_LANES + (short)16)
 #define multiply_pairs __builtin_ia32_pmaddwd512
+typedef long8 wide_sums_t;
+typedef shorts_t __attribute__((aligned(1), may_alias)) unaligned_shorts_t;
+#define LOAD_SHORTS(pointer) (*(const unaligned_shorts_t *)(pointer))
+#define STORE_SHORTS(pointer, value) (*(unaligned_shorts_t *)(pointer) = (value))
+#define AS_SHORTS(values) __builtin_astype(values, shorts_t)
+#define AS_WIDE_SUMS as_long8
 
 #else
 
@@ -18,6 +24,11 @@ typedef short16 shorts_t;
 typedef int8 sums_t;
 #define LOAD_AS_SHORTS(pointer) CONVERT(short16, LOAD(__global, uchar, 16, pointer))
 #define LANE_NUMBERS FIRST_16_LANES
+typedef long4 wide_sums_t;
+#define LOAD_SHORTS(pointer) LOAD(__private, short, 16, pointer)
+#define STORE_SHORTS(pointer, value) STORE(__private, short, 16, pointer, value)
+#define AS_SHORTS as_short16
+#define AS_WIDE_SUMS as_long4
 
 #if defined(__clang__) && defined(__x86_64__) && defined(__AVX2__)
 #define multiply_pairs __builtin_ia32_pmaddwd256
@@ -33,6 +44,13 @@ INLINE sums_t multiply_pairs(shorts_t a, shorts_t b)
 #endif
 
 #define FIRST_16_LANES (short16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
+
+// The squares of two neighbouring lanes, added.
+INLINE wide_sums_t squares_of_pairs(sums_t values)
+{
+    const wide_sums_t pairs = AS_WIDE_SUMS(values), low = pairs << 32 >> 32, high = pairs >> 32;
+    return low * low + high * high;
+}
 
 INLINE sums_t add_neighbours(sums_t a, sums_t b)
 {

@@ -18,6 +18,10 @@ __kernel void stretch(PER_FRAME(pixels_t, runs), int count, int bits)
     for (int i = band.x + get_local_id(0); i < band.y; i += get_local_size(0)) {
         const wide_t luma = CONVERT(JOIN(WIDE, 16), runs[i]);
         const wide_t product = MIN(MAX(luma, black) - black, span) * top;
+        if (sizeof(PIXEL) == 1) {  // 219 is odd, so there are no ties
+            runs[i] = CONVERT(JOIN(PIXEL, 16), (product + (WIDE)109) / (WIDE)219);
+            continue;
+        }
         const wide_t quotient = (product >> (WIDE)shift) / (WIDE)219;
         const wide_t remainder = product - quotient * span;
         // Rounded to the nearest, and a tie to the even value.

@@ -135,6 +135,7 @@ class Picture:
     file: str | None = None  # the image's name, in a sequence
     # Set if `pixels` are lent, not copied. They are then grey, C-contiguous, and from the context's `allocate`.
     loan: Loan | None = None
+    is_kept: bool = False  # the memory of `pixels` is never used again, so a CPU can analyse them where they are
 
 
 class ReaderContext:

@@ -232,15 +232,19 @@ class Capture:
         if (height, width) != self._checked_size:
             check_frame_size(width, height, f"frame {picture.number} of {self._info.name}")
             self._checked_size = (height, width)
-        # Lent pixels need no memory, but they take a place in the pool, since that is what makes the reader wait.
-        shape = (0, 0) if picture.loan else (height, width)
-        shelved = pool.take(shape, picture.pixels.dtype, self.batch_size(width * height))
+        pixels, batch = picture.pixels, self.batch_size(width * height)
+        is_ready = picture.is_kept and pixels.ndim == 2 and pixels.flags.c_contiguous and not self._options.on_gpu
+        # Pixels that stay where they are still take a place in the pool, since that is what makes the reader wait.
+        shape = (0, 0) if picture.loan or is_ready else (height, width)
+        shelved = pool.take(shape, pixels.dtype, batch)
         if shelved is None:
             return None
         started = time.perf_counter()
         from_pool = Loan(shelved, pool.give_back)
         if picture.loan:
             frame = Frame(picture, picture.pixels, [picture.loan, from_pool], self._options.colour)
+        elif is_ready:
+            frame = Frame(picture, pixels, [from_pool], self._options.colour)
         else:
             grey = shelved.stack[shelved.place]
             copy_grey(picture.pixels, grey, cores_are_free=self._options.on_gpu and self._info.kind == "arrays")

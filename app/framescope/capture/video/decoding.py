@@ -122,7 +122,9 @@ class Decoding:
             frame.number, frame.time = number, time
             return frame
         if frame.sw_format is None or self._nvdec is None:
-            return self._converter.picture(frame, number, time)
+            picture = self._converter.picture(frame, number, time)
+            picture.is_kept = True
+            return picture
         if frame.sw_format.name != "nv12":
             raise SourceError(f"{self._name} changes its pixel format at frame {number}; use --decoder software")
         return self._converter.picture(frame, number, time, self._nvdec.download(frame))
