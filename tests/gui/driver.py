@@ -187,6 +187,11 @@ class Driver:
         self.until(action.isEnabled)
         self.click(next(b for b in self.window.findChildren(QToolButton) if b.defaultAction() is action))
 
+    def pick(self, menu, action):
+        """Clicks an entry of a menu."""
+        menu.popup(self.window.mapToGlobal(QPoint(0, 0)))
+        self.click(menu, menu.actionGeometry(action).center())
+
     def type(self, box, text):
         box.setFocus()
         box.selectAll()

@@ -9,9 +9,11 @@ from PyQt6.QtCore import QMimeData, QPoint, QPointF, QSize, Qt, QUrl
 from PyQt6.QtGui import QDropEvent
 from PyQt6.QtWidgets import QLabel, QTextBrowser
 
+from framescope import Pipeline
 from framescope.config.model import Config
 from framescope.gui import commands
 from framescope.gui.engine.sources import SourceRequest
+from framescope.recording import run_headless
 from tests.gui.driver import LEFT, WIDTH, FakeCamera
 
 
@@ -139,3 +141,43 @@ def test_another_channel_is_shown_at_the_same_frame(start, tmp_path):
     user.window.player.change(config=Config.from_dict({"minmax": {}, "source": {"channel": 1}}))
     user.until(lambda: user.picture.result.minmax.max == 200)
     assert user.frame == 1
+
+
+def draw_line(user):
+    user.press("line")
+    user.drag(user.at(50, 2), user.at(50, 62))
+    user.applied()
+
+
+def test_a_line_stays_for_a_picture_of_its_size_and_takes_its_detector_along_when_it_goes(
+    start, clip, tmp_path, walker
+):
+    for name, shape in (("same.png", (64, WIDTH)), ("other.png", (40, 40))):
+        cv2.imwrite(str(tmp_path / name), np.zeros(shape, np.uint8))
+    user = start(clip, {"measures": {}}, advanced=False)
+    draw_line(user)
+    drop(user, tmp_path / "same.png")
+    user.until(lambda: user.window.clip.opened and user.window.clip.opened.request.title == "same.png")
+    assert len(user.config.lines) == 1
+    drop(user, tmp_path / "other.png")
+    user.until(lambda: "another size: line1" in user.message)
+    assert user.config == Config.from_dict({"measures": {}})
+    user.keys("Ctrl+Z")
+    assert list(user.config.functions) == ["hog", "measures"]
+    user.click(user.window.job_panel.drawn[0].delete)
+    assert user.config == Config.from_dict({"measures": {}})
+
+
+def test_a_recordings_settings_neither_drop_lines_unannounced_nor_overwrite_the_file(start, clip, tmp_path, walker):
+    with Pipeline(Config.from_dict({"minmax": {}}), "reference") as pipeline:
+        run_headless(pipeline, clip, tmp_path / "run")
+    text = '[hog]\n[[line]]\nname = "door"\npoints = [[9, 0], [9, 60]]\n'
+    (tmp_path / "door.toml").write_text(text)
+    user = start(clip, file=tmp_path / "door.toml", advanced=False)
+    draw_line(user)
+    drop(user, tmp_path / "run")
+    user.until(lambda: "took their place: line1" in user.message)
+    user.press("save")
+    user.answer_dialog("other.toml")
+    assert (tmp_path / "door.toml").read_text() == text
+    assert list(Config.load(tmp_path / "other.toml").functions) == ["minmax"]

@@ -110,7 +110,7 @@ def analyse_one(stage: Stage, frame: GreyImage, functions: Functions, keep: froz
 
 
 @dataclass(frozen=True)
-class _Setup:
+class _Prepared:
     """What serves one format and one set of functions."""
 
     loaded: LoadedPlan
@@ -128,7 +128,7 @@ class OpenCLStage:
         self.device_name = device.name
         self.is_gpu = not device.is_cpu
         self.batch_pixels = _GPU_BATCH_PIXELS if self.is_gpu else _CPU_BATCH_PIXELS
-        self._setup: _Setup | None = None
+        self._setup: _Prepared | None = None
         self._request: tuple[FrameFormat, Functions, frozenset[str], int] | None = None
         self._on_host: dict[str, HostWork] = {}
         self._next_slot = 0
@@ -162,7 +162,7 @@ class OpenCLStage:
         return job
 
     def _enqueue(
-        self, setup: _Setup, frames: Sequence[GreyImage], before: GreyImage | None, timed: bool
+        self, setup: _Prepared, frames: Sequence[GreyImage], before: GreyImage | None, timed: bool
     ) -> "OpenCLJob":
         device, loaded, slot = self.device, setup.loaded, self._next_slot
         job = OpenCLJob(device, setup, slot * loaded.capacity, frames, before, timed, time.perf_counter())
@@ -197,7 +197,7 @@ class OpenCLStage:
         self._timing_gap = min(4 * self._timing_gap, _LONGEST_TIMING_GAP)
         return True
 
-    def _set_up(self, frame: GreyImage, functions: Functions, keep: frozenset[str], most_frames: int) -> _Setup:
+    def _set_up(self, frame: GreyImage, functions: Functions, keep: frozenset[str], most_frames: int) -> _Prepared:
         """Declare and load a new plan if anything has changed. A job in flight keeps its own plan alive."""
         height, width = frame.pixels.shape
         format = FrameFormat(width, height, frame.pixels.dtype, frame.bits, frame.limited)
@@ -220,7 +220,7 @@ class OpenCLStage:
         # A plan for another format may still have a job in flight, so its memory cannot be taken over.
         earlier = self._setup.loaded if self._setup and self._setup.loaded.plan.format == format else None
         self._setup = self._last_frame = None
-        self._setup = _Setup(
+        self._setup = _Prepared(
             LoadedPlan(plan, most_frames, earlier), instances, on_device, self._on_host, digest, images, keep
         )
         self._request = request
@@ -243,7 +243,7 @@ def _declare_functions(plan: Plan, instances: list[Instance], keep: frozenset[st
 @dataclass
 class OpenCLJob:
     device: Device
-    setup: _Setup
+    setup: _Prepared
     first_place: int
     frames: Sequence[GreyImage]
     before: GreyImage | None

@@ -14,15 +14,9 @@ from framescope.gui.files import Files
 from framescope.gui.jobs import jobs
 from framescope.gui.panels.device_box import DeviceBox
 from framescope.gui.qt import Signal, any_kind, present
+from framescope.gui.recording_menu import RecordingMenu
 from framescope.gui.theme import THEMES, set_icon
 from framescope.gui.widgets import ShrinkingLabel, label, literal
-from framescope.recording.options import Keep
-
-_KEEPS: dict[Keep | None, str] = {
-    None: "Every frame that cannot be read again",
-    "events": "Pictures round events and crossings only",
-    "none": "Results only",
-}
 
 
 class Commands(QObject):
@@ -51,11 +45,6 @@ class Commands(QObject):
     @property
     def all(self) -> Mapping[str, QAction]:
         return self._actions
-
-    @property
-    def keep(self) -> Keep | None:
-        """Which pictures the user wants a recording to keep."""
-        return next(keep for keep in _KEEPS if self[f"keep {keep}"].isChecked())
 
     def bind(self, handlers: Mapping[str, Callable[[], object]]) -> None:
         """Say what each of these commands does."""
@@ -99,10 +88,9 @@ class Commands(QObject):
         self._add(menu, "report", "Report", "Ctrl+Shift+E")
         menu.addSeparator()
         self._add(menu, "record", "Record", "Ctrl+R", icon="record", switch=True)
-        keeps, group = present(menu.addMenu("What a recording keeps")), QActionGroup(menu)
-        for keep, text in _KEEPS.items():
-            group.addAction(self._add(keeps, f"keep {keep}", text, switch=True))
-        self["keep None"].setChecked(True)
+        self.recording = RecordingMenu(menu, self._files)
+        self.recording.refused.connect(self.failed)
+        menu.addMenu(self.recording)
         self._add(menu, "snapshot", "Snapshot", "Ctrl+P", icon="snapshot")
         self._add(menu, "output", "Folder for recordings and snapshots…")
         menu.addSeparator()

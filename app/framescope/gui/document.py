@@ -1,20 +1,21 @@
 """The settings being edited, with undo."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from PyQt6.QtCore import QObject
 
+from framescope.analysis.settings import LineSettings, ZoneSettings
 from framescope.config import save as settings_file
 from framescope.config.files import Tables, merge
 from framescope.config.model import Config
 from framescope.errors import FramescopeError
 from framescope.functions import registry
 from framescope.gui import edits
-from framescope.gui.jobs import WindowJob, job_of, switch_job
+from framescope.gui.jobs import WindowJob, job_of, stop_counting, switch_job
 from framescope.gui.qt import Signal
 
 
@@ -30,6 +31,7 @@ class Document(QObject):
 
     changed = Signal()
     refused = Signal(str)
+    dropped = Signal(str)  # says which unsaved lines and zones went without being deleted
 
     def __init__(self, config: Config, path: Path | None = None) -> None:
         super().__init__()
@@ -39,6 +41,7 @@ class Document(QObject):
         self._saved = config
         self._stored_places = _places(config)  # those that a file, a recording or the command line also holds
         self._gesture: object = None
+        self._picture_size: tuple[int, int] | None = None
 
     @property
     def config(self) -> Config:
@@ -74,6 +77,8 @@ class Document(QObject):
         tables = copy.deepcopy(self.tables)
         try:
             change(tables)
+            if _places(self.config) and not (tables.get("line") or tables.get("zone")):
+                stop_counting(tables, self.job)
             config = Config.from_dict(tables)
         except FramescopeError as error:
             self.refused.emit(str(error))
@@ -96,11 +101,18 @@ class Document(QObject):
         self.edit(change, gesture)
 
     def replace(self, config: Config, path: Path | None = None) -> None:
-        """Replace all settings, with those of a preset, a recording or the file at `path`."""
+        """Replace all settings, with those of the file at `path` or else of a recording.
+
+        A recording's settings belong to no file, so that saving them cannot overwrite the one that was loaded before.
+        """
         if path is not None:
             self.path, self._saved = path, config
+        elif config != self.config:
+            self.path = None
         self._stored_places |= _places(config)
+        unsaved = _places(self.config) - self._stored_places
         self._push(_state_of(config), None)
+        self._announce_dropped(unsaved, "other settings took their place")
 
     def choose_job(self, job: WindowJob) -> bool:
         return self.edit(lambda tables: switch_job(tables, job), job=job)
@@ -114,6 +126,24 @@ class Document(QObject):
         changed: list[str] = []
         self.edit(lambda tables: changed.extend(edits.forget_source(tables, saved)))
         return changed
+
+    def follow_picture(self, width: int, height: int, keep_places: bool) -> None:
+        """Turn to a new source's picture. Lines and zones stay for one of the same size, as from the same camera.
+
+        On another size they would count in the wrong place, so they go, except those of the settings file.
+        """
+        before, self._picture_size = self._picture_size, (width, height)
+        stale = _places(self.config) - _places(self._saved)
+        if keep_places or before in (None, self._picture_size) or not stale:
+            return
+
+        def change(tables: Tables) -> None:
+            for kind, places in (("line", self.config.lines), ("zone", self.config.zones)):
+                gone = {place.name for place in places if place in stale}
+                tables[kind] = [entry for entry in tables.get(kind, []) if entry["name"] not in gone]
+
+        if self.edit(change):
+            self._announce_dropped(stale, "this picture has another size")
 
     def withdraw(self, failed: Config, good: Config) -> None:
         """Go back to `good`, since `failed` does not work on the source. Nothing happens if the user has moved on."""
@@ -138,6 +168,11 @@ class Document(QObject):
         self._stored_places |= _places(self.config)
         self.changed.emit()
 
+    def _announce_dropped(self, places: Collection[LineSettings | ZoneSettings], why: str) -> None:
+        if places:
+            names = ", ".join(sorted(place.name for place in places))
+            self.dropped.emit(f"lines and zones were removed, since {why}: {names}. Undo brings them back")
+
     def _push(self, state: _State, gesture: object) -> None:
         continues = gesture is not None and gesture == self._gesture
         first_replaced = self._index if continues else self._index + 1
@@ -150,7 +185,7 @@ class Document(QObject):
         self.changed.emit()
 
 
-def _places(config: Config) -> set[object]:
+def _places(config: Config) -> set[LineSettings | ZoneSettings]:
     return {*config.lines, *config.zones}
 
 

@@ -3,7 +3,7 @@
 import itertools
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from PyQt6.QtCore import QMimeData, QObject, QSettings
@@ -104,11 +104,16 @@ class Files(QObject):
         dialog = self._ask(title, QFileDialog.FileMode.AnyFile, chosen, ";;".join(names), first)
         dialog.filterSelected.connect(follow_kind)
 
-    def ask_text(self, title: str, question: str, then: Callable[[str], object], text: str = "") -> None:
-        """Ask for a line of text, and call `then` with it unless it is empty."""
+    def ask_text(
+        self, title: str, question: str, then: Callable[[str], object], text: str = "", usual: Sequence[str] = ()
+    ) -> None:
+        """Ask for a line of text, and call `then` with it unless it is empty. The `usual` answers need no typing."""
         dialog = QInputDialog(self._window)
         dialog.setWindowTitle(title)
         dialog.setLabelText(question)
+        if usual:
+            dialog.setComboBoxItems(usual)
+            dialog.setComboBoxEditable(True)
         dialog.setTextValue(text)
         dialog.textValueSelected.connect(lambda answer: then(answer.strip()) if answer.strip() else None)
         _show(dialog)
@@ -173,11 +178,12 @@ class Files(QObject):
 
     def _load_settings(self, name: str) -> None:
         try:
-            self._document.replace(Config.load(name), Path(name).absolute())
+            config = Config.load(name)
         except FramescopeError as error:
             self.message.emit("error", str(error))
         else:
             self.message.emit("note", f"Loaded {name}")
+            self._document.replace(config, Path(name).absolute())
 
     def _save_settings(self, then: Callable[[], object] | None, name: str) -> None:
         try:

@@ -105,6 +105,18 @@ def switch_job(tables: Tables, job: WindowJob) -> None:
     tables["rule"] += own.values()
 
 
+def stop_counting(tables: Tables, job: WindowJob) -> None:
+    """Switch off the tracker and its detector, which lines and zones brought, unless the job or a rule needs them."""
+    watched = {rule["measure"].partition(".")[0] for rule in tables.get("rule", [])}
+    if job is OWN_JOB or job.config.track is not None or "track" in watched or not tables["track"]["enabled"]:
+        return
+    tables["track"]["enabled"] = False
+    wanted = {instance.function for instance in job.config.instances.values()}
+    for name in edits.running_detectors(tables):
+        if name not in watched and functions_in(tables)[name] not in wanted:
+            edits.switch(tables, name, on=False)
+
+
 def kept_from_before(config: Config, job: WindowJob) -> list[str]:
     """Name the lines, zones and rules that these settings have beyond the job's own."""
     brought = {rule.name for rule in job.config.rules}

@@ -39,11 +39,14 @@ def live_badge(status: PlayerStatus, lost: bool, playing: bool, recording: bool)
     return "PAUSED: the recording goes on" if recording else "PAUSED: frames are not checked", CAUTION
 
 
+def size_words(size: int) -> str:
+    return f"{size / 1e9:g} GB" if size >= 1e9 else f"{size / 1e6:g} MB"
+
+
 def recording_badge(recording: WindowRecording) -> Badge:
-    size = recording.size()
+    size, options = recording.size(), recording.options
     written = f"{size / 1e9:.2f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
-    options = recording.options
-    kept = {"events": f"pictures {options.around:g} s around events", "none": "results only"}.get(
-        options.keep or "", "every frame"
-    )
-    return f"● REC {clock(recording.seconds)[:-3]}  ·  {written}  ·  {kept}", ALERT
+    if options.max_size is not None:
+        written += f" of {size_words(options.max_size)}"
+    kept = {"all": "every frame", "events": f"pictures {options.around:g} s around events", "none": "results only"}
+    return f"● REC {clock(recording.seconds)[:-3]}  ·  {written}  ·  {kept[options.keep or 'all']}", ALERT

@@ -2,10 +2,13 @@
 
 import math
 import re
+import string
 from typing import Any
 
 from framescope.config.files import parse_assignment
 from framescope.errors import SettingsError
+from framescope.gui.qt import present
+from framescope.recording.options import RecordOptions
 
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf", re.IGNORECASE)
@@ -28,6 +31,15 @@ def read_number(text: str, whole: bool = False) -> float:
     if not math.isfinite(value) or not value.is_integer():
         raise SettingsError(f"'{text:.80}' is not a whole number")
     return int(value)
+
+
+def read_size(text: str) -> int:
+    """Read a recording's size, such as "1,5 GB", as bytes."""
+    number = text.rstrip(string.ascii_letters)
+    try:
+        return present(RecordOptions.parse(max_size=f"{read_number(number):f}{text[len(number) :]}").max_size)
+    except SettingsError:
+        raise SettingsError(f"a size is 10 kB or more, such as 500 MB or 1.5 GB, not '{text:.80}'") from None
 
 
 def read_list(text: str, whole: bool) -> list[float]:

@@ -44,7 +44,6 @@ from framescope.gui.video.transport import Transport
 from framescope.gui.video.view import VideoView
 from framescope.gui.widgets import column, over_top
 from framescope.opencl.devices import DeviceChoice
-from framescope.recording.options import RecordOptions
 
 _REFRESH_MILLISECONDS = 200  # for the status bar, the results and the time plots, which need not follow every frame
 _BUSY_DELAY = 0.6  # seconds that the player may wait before the window says so
@@ -131,11 +130,11 @@ class Window(QMainWindow):
         self.files.ask_text("Go to frame", question, answered, str(timeline.frame))
 
     def record(self, on: bool) -> None:
-        keep, config = self.commands.keep, self.document.config
-        if on and keep == "events" and not (config.rules or config.lines):
+        options, config = self.commands.recording.options, self.document.config
+        if on and options.keep == "events" and not (config.rules or config.lines):
             self.banner.post("error", "recording round events needs a rule or a line; add one, or record every frame")
         elif on:
-            recording = WindowRecording(self.files.new_recording(), RecordOptions(keep))
+            recording = WindowRecording(self.files.new_recording(), options)
             self.player.change(record_to=recording, playing=True, seek=None)
             self.clip.note_recording(recording.folder)
             self.banner.post("note", f"Recording to {recording.folder}")
@@ -207,6 +206,8 @@ class Window(QMainWindow):
             self.clip.follow(opened)
             self.files.remember(opened.request)
             self.view_panel.compare.setVisible(opened.recording is not None)
+            if picture is not None:
+                self.document.follow_picture(picture.result.width, picture.result.height, opened.recording is not None)
         in_use = picture is not None or (desired.request is not None and not status.failed)
         self._pages.setCurrentIndex(int(in_use))
         self.control_tabs.setVisible(self.commands["controls"].isChecked())
@@ -270,6 +271,7 @@ class Window(QMainWindow):
             self.result_tabs.currentChanged,
         ):
             change.connect(self.refresh)
+        document.dropped.connect(partial(post, "warning"))
         player.rejected.connect(document.withdraw)
         player.adopted.connect(document.replace)
         player.recovered.connect(self.banner.clear_error)

@@ -74,7 +74,7 @@ def _size(measured: Measurements) -> list[AnswerItem]:
     major, minor, power = (float(np.median(measured[name][frames])) for name in ("major", "minor", "power"))
     # An axis has no direction, so angles are averaged doubled: 89° and -89° give 90°.
     angle = np.degrees(np.angle(np.exp(2j * np.radians(measured["angle"][frames])).mean())) / 2
-    shape = "round" if minor > _ROUND * major else f"at {angle:.1f}°"
+    shape = "round" if minor > _ROUND * major else f"at {angle:z.1f}°"
     basis = f", the median of {counted(int(frames.sum()), 'frame')}" if len(measured) > 1 else ""
     return [
         Row("diameters", f"{measured.length(major)} by {measured.length(minor)}, {shape}{basis}", value=major),

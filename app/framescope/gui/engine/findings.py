@@ -75,14 +75,24 @@ class ClipFindings:
     @functools.cached_property
     def answers(self) -> list[Answer]:
         """The counts and events first, since whoever has lines or rules is asking for those."""
-        checks = self.summary.checks()
-        # The table lists every event, so a rule's own row need only count them.
+        return [self.summary.counts(), self._checks(), *self.summary.functions.values()]
+
+    def _checks(self) -> Answer:
+        """The table lists every event, so a rule's own row need only count them. Rules without any share one row."""
+        checks, rules = self.summary.checks(), self.summary.rules
         items: list[AnswerItem] = [item for item in checks.items if not isinstance(item, Row)]
-        for rule, row in zip(self.summary.rules, checks.rows, strict=True):
-            items.append(
-                replace(row, text=counted(len(rule.events), "event")) if rule.events and not rule.in_titles else row
-            )
-        return [self.summary.counts(), replace(checks, items=items), *self.summary.functions.values()]
+        quiet = []
+        for rule, row in zip(rules, checks.rows, strict=False):
+            if rule.checked and not rule.events:
+                quiet.append(rule.settings.name)
+            elif rule.events and not rule.in_titles:
+                items.append(replace(row, text=counted(len(rule.events), "event")))
+            else:
+                items.append(row)
+        items += checks.rows[len(rules) :]  # such as that the source is damaged
+        if quiet:
+            items.append(Row("no events" if self.complete else "no events yet", ", ".join(quiet)))
+        return replace(checks, items=items)
 
     def trace(self, measure: str) -> Trace | None:
         return Trace(self.columns["frame"], self.columns[measure]) if measure in self.columns else None

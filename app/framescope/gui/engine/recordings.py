@@ -3,6 +3,7 @@
 import contextlib
 import os
 import threading
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,6 +48,7 @@ class WindowRecording:
             if self.finished:
                 return
             if self._recorder is None:
+                self.options = replace(self.options, keep=self.options.keep_for(opened.source))  # for the badge
                 fps = opened.request.read.fps
                 self._recorder = Recorder(
                     self.folder, run.info, opened.source, device_name, self.options, run=run, midway=midway, fps=fps
