@@ -83,6 +83,10 @@ def test_true_order_without_invented_gaps(tmp_path, names):
         ("01312024_235958 01312024_235959 02012024_000001", [0, 1, 3]),
         ("2024-01-31_11.59.59AM 2024-01-31_12.00.00PM 2024-01-31_1.00.00PM", [0, 1, 3601]),
         ("1702201912345600 1702201912345700 1702201912345900", [0, 0.0001, 0.0003]),
+        ("c115959500 c115959750 c120000000 c120000500", [0, 0.25, 0.5, 1]),
+        ("c115959.5 c115959.75 c120000.0", [0, 0.25, 0.5]),
+        ("t0min t5min t30min", [0, 300, 1800]),
+        ("t0µs t5µs t30µs", [0, 0.000005, 0.00003]),
         ("9.59.59 10.00.00 10.00.02", [0, 1, 3]),
         ("2024-01-31-11h59m59s500 2024-01-31-12h00m00s000 2024-01-31-12h00m00s250", [0, 0.5, 0.75]),
         ("a_0ms a_40ms a_100ms", [0, 0.04, 0.1]),
@@ -137,6 +141,7 @@ def test_a_set_of_photos_is_read_whole(tmp_path):
     [
         ("Img-00003 Img-00002 Img-00001", "negative"),
         ("01-02-2024_12-00 02-02-2024_12-00 03-02-2024_12-00", "which number is the day"),
+        ("c1158 c1159 c1200 c1201", "taken for a clock"),
         ("f001 f1 f2 f3", "twice"),
     ],
 )
@@ -153,3 +158,15 @@ def test_a_dash_is_doubted_if_the_files_were_written_the_other_way_round(tmp_pat
         os.utime(tmp_path / f"{name}.png", (1000 - age, 1000 - age))
     got = read(tmp_path)
     assert (levels(got), "minus sign" in got.warnings[0]) == ([0, 1, 2], True)
+
+
+@pytest.mark.parametrize("names", ["23-59-58 23-59-59 00-00-01", "c235958 c235959 c000001"])
+def test_times_of_day_cross_midnight(tmp_path, names):
+    got = read(folder(tmp_path, names.split()))
+    assert (levels(got), got.times, "midnight" in got.warnings[0]) == ([0, 1, 2], [0, 1, 3], True)
+
+
+@pytest.mark.parametrize("step", [50, 100])
+def test_a_hole_in_every_hundredth_frame_makes_no_clock(tmp_path, step):
+    got = read(folder(tmp_path, [f"{step * place:06}" for place in (0, 1, 2, 4)]), fps=1)
+    assert (got.times, f"{3 * step} missing" in got.warnings[0]) == ([0, 1, 2, 4], True)

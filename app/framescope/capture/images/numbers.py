@@ -18,10 +18,12 @@ _NUMBER = re.compile(
     re.VERBOSE,
 )
 _DATE = re.compile(r"(19|20)[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]([0-2][0-9])?")
-_SIX_DIGIT_CLOCK = re.compile(r"([01][0-9]|2[0-3])[0-5][0-9][0-5][0-9]")
+_SIX_DIGIT_CLOCK = re.compile(r"([01][0-9]|2[0-3])[0-5][0-9][0-5][0-9](\.[0-9]+|[0-9]{3})?")  # and a fraction
+_FOUR_DIGIT_CLOCK = re.compile(r"(0[1-9]|1[0-9]|2[0-3])[0-5][0-9]")
 _UNIX_TIME = re.compile(r"1[0-9]{9}(\.[0-9]+|([0-9]{3}){0,3})")  # 2001 to 2033, from seconds down to nanoseconds
-_UNIT = re.compile(r"[_ ]?(s|sec|ms|us|ns)(?![a-z])")
-_UNIT_EXPONENTS = {"s": 0, "sec": 0, "ms": -3, "us": -6, "ns": -9}
+_UNIT = re.compile(r"[_ ]?(s|sec|min|ms|us|μs|ns)(?![a-z])")
+_UNIT_SECONDS = {"min": "60", "s": "1", "sec": "1", "ms": "1e-3", "us": "1e-6", "μs": "1e-6", "ns": "1e-9"}
+_NEARLY_A_DAY, _DAY = 23 * 3600, 24 * 3600
 _BEFORE_A_TRIGGER = re.compile(r"Img-(?!00000)[0-9]{5}")  # a Phantom camera's, which counts on to Img000000
 _NAMES_TIME = re.compile(r"(^|[^a-z])(t|time|ts|f|frame)[^a-z]?$")
 
@@ -63,11 +65,23 @@ def varying_fields(stems: list[str]) -> list[NameField]:
             joined[-1] = replace(joined[-1], values=[whole + part.scaleb(-field.width) for whole, part in pairs])
         else:
             joined.append(field)
-    return [field for field in joined if len(set(field.values)) > 1]
+    return [_across_midnight(field) for field in joined if len(set(field.values)) > 1]
 
 
 def steps_of(values: Sequence[Decimal]) -> list[Decimal]:
     return [after - before for before, after in itertools.pairwise(values)]
+
+
+def _across_midnight(field: NameField) -> NameField:
+    """Times of day that lie just on either side of midnight are taken to cross it."""
+    if field.meaning != "clock" or not _crosses_midnight(field.values):
+        return field
+    values = [value + _DAY if value < _NEARLY_A_DAY else value for value in field.values]
+    return replace(field, values=values, doubt="have no date, and are taken to cross midnight")
+
+
+def _crosses_midnight(seconds: Sequence[Decimal]) -> bool:
+    return max(seconds) < _DAY and max(steps_of(sorted(seconds)), default=0) > _NEARLY_A_DAY
 
 
 def _is_fraction_of(clock: NameField, field: NameField) -> bool:
@@ -159,10 +173,16 @@ def _field(numbers: list[str], before: str, after: str) -> NameField:
         extra_digits = 0 if is_decimal else width - 10
         if not extra_digits or min(steps_of(sorted(set(values))), default=2) > 1:
             return replace(field, values=[value.scaleb(-extra_digits) for value in values], meaning="clock")
-    if all(map(_SIX_DIGIT_CLOCK.fullmatch, numbers)) and (seconds := _as_clock(values)):
-        return replace(field, values=seconds, meaning="clock")
+    if all(map(_SIX_DIGIT_CLOCK.fullmatch, numbers)):
+        with_points = [Decimal(f"{number[:6]}.{number[6:].removeprefix('.')}") for number in numbers]
+        if seconds := _as_clock(with_points):
+            return replace(field, values=seconds, meaning="clock")
+    if all(map(_FOUR_DIGIT_CLOCK.fullmatch, numbers)) and (seconds := _as_clock([100 * value for value in values])):
+        return replace(
+            field, values=seconds, meaning="clock", doubt="jump from 59 to 00, so they are taken for a clock"
+        )
     if unit := _UNIT.match(after):
-        return replace(field, values=[value.scaleb(_UNIT_EXPONENTS[unit[1]]) for value in values], meaning="elapsed")
+        return replace(field, values=[value * Decimal(_UNIT_SECONDS[unit[1]]) for value in values], meaning="elapsed")
     if is_decimal:
         counts_frames = before.endswith(("f", "frame"))
         is_elapsed = (not before or field.is_called_time) and not counts_frames
@@ -173,8 +193,11 @@ def _field(numbers: list[str], before: str, after: str) -> NameField:
 def _as_clock(values: list[Decimal]) -> list[Decimal] | None:
     """HHMMSS as seconds, if the numbers jump at the end of each minute and a clock would not."""
     seconds = [value // 10_000 * 3600 + value // 100 % 100 * 60 + value % 100 for value in values]
+    if _crosses_midnight(seconds):
+        return seconds
     as_counter, as_clock = steps_of(sorted(set(values))), steps_of(sorted(set(seconds)))
     carries = [clock for counter, clock in zip(as_counter, as_clock, strict=True) if counter != clock]
-    if not carries or len(set(as_counter)) == 1:
+    # Every hundredth frame makes a regular clock too. So a clock must leave fewer places empty than a counter does.
+    if not carries or sum(as_clock) / min(as_clock) >= sum(as_counter) / min(as_counter):
         return None
     return seconds if 2 * statistics.median_low(carries) <= 3 * statistics.median_low(as_clock) else None

@@ -8,9 +8,6 @@ from framescope.capture.images.series import ImageSeries, slots_of
 from framescope.capture.protocol import DEFAULT_FPS, ReaderContext, ReadOptions, ignore_fps
 from framescope.capture.stacks.stack import Stack
 
-_NEARLY_A_DAY = 23 * 3600
-_DAY = 24 * 3600
-
 
 class ImageClock:
     """`first` are the first few files of the series, which show whether it has times of its own."""
@@ -79,9 +76,6 @@ class ImageClock:
         field = series.field
         if field is None or not (field.meaning == "clock" or (field.meaning == "elapsed" and options.fps is None)):
             return []
-        if field.meaning == "clock" and field.values[-1] < _DAY and max(steps_of(field.values)) > _NEARLY_A_DAY:
-            doubt = f"the names in {self._name} have no date, so their order is wrong if they cross midnight"
-            self._context.warn(doubt, kind="ambiguity")
         return list(field.values)
 
     def _dates_rise(self, first: list[Stack]) -> bool:

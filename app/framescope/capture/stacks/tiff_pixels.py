@@ -149,7 +149,7 @@ def _grey(source: StackFile, page: TiffPage, pixels: NDArray[Any]) -> NDArray[An
         if pixels.dtype.kind == "b":
             return ~pixels
         source.warn('is marked "zero is white", so its stored counts are inverted', "inverted")
-        return (1 << page.bitspersample) - 1 - pixels
+        return np.asarray((1 << page.bitspersample) - 1 - pixels)
     return pixels
 
 
