@@ -1,5 +1,7 @@
 """The generated controls, and the settings file that they save."""
 
+import itertools
+
 import pytest
 from PyQt6.QtCore import QPoint
 
@@ -199,6 +201,11 @@ def test_stacked_plots_line_up_and_show_different_measures(start, clip):
     user.choose(user.window.job_panel.choice.box, "Follow a spot")
     user.until(lambda: len({(plot.graph.x(), plot.area().left(), plot.area().width()) for plot in plots.plots}) == 1)
     assert len({plot.choice.currentText() for plot in plots.plots}) == 3
+    for plot in plots.plots:
+        levels = plot.graph.getAxis("left").tickValues(0, 1, plot.area().height())
+        ticks = sorted(value * plot.area().height() for _, values in levels for value in values)
+        assert ticks
+        assert all(above - below >= plot.fontMetrics().height() for below, above in itertools.pairwise(ticks))
 
 
 def test_rules_are_added_changed_and_deleted(start):

@@ -43,12 +43,19 @@ class Spans(list[EventSpan]):
     def bands(self, origin: float, step: float, width: float) -> list[tuple[float, float, EventSpan]]:
         """The left and right edges of the spans that show, with frame 0 at `origin` and `step` pixels to a frame.
 
-        A span that adds no pixel to those before it is left out.
+        A span that adds no pixel to those before it is left out, and thin ones that touch become one band.
         """
         lefts, rights = origin + (self.firsts - 0.5) * step, origin + (self.lasts + 0.5) * step
         adds = np.diff(np.maximum.accumulate(np.floor(rights)), prepend=-np.inf) > 0
         shown = np.flatnonzero(adds & (rights > 0) & (lefts < width))
-        return [(float(lefts[index]), float(rights[index]), self[index]) for index in shown]
+        if not len(shown):
+            return []
+        lefts, rights = lefts[shown], rights[shown]
+        thin = rights - lefts < 1
+        apart = ~(thin[1:] & thin[:-1]) | (lefts[1:] - rights[:-1] > 2)
+        firsts, lasts = np.append(True, apart), np.append(apart, True)
+        names = [self[index] for index in shown[firsts]]
+        return list(zip(lefts[firsts].tolist(), rights[lasts].tolist(), names, strict=True))
 
 
 NO_SPANS = Spans()

@@ -134,8 +134,10 @@ def open_request(request: SourceRequest, warn: Callable[[Notice], None]) -> Open
     from framescope.report.recorded import why_incomplete
 
     recording = Recording.open(request.source)
-    for warning in recording.warnings:
-        warn(Notice("other", warning))
+    for notice in recording.notices:
+        warn(Notice("other", f"when this was recorded: {notice}"))
+    if recording.incomplete:
+        warn(Notice("other", recording.incomplete))
     start, stop = request.read.frames
     start, stop = max(start, recording.frames.start), min(stop or recording.frames.stop, recording.frames.stop)
     if start >= stop:

@@ -1,12 +1,13 @@
 """Measures over time, linked to the video: a line follows the frame, a click goes to one, and events are marked."""
 
+import math
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
 from PyQt6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
-from PyQt6.QtGui import QColor, QPainter, QPaintEvent
+from PyQt6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QComboBox, QLabel, QVBoxLayout, QWidget
 
 from framescope.config.model import Config
@@ -42,6 +43,18 @@ def _written(value: float) -> str:
 
 
 class ShortAxis(pg.AxisItem):  # type: ignore[misc]
+    def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
+        """Leave out ticks whose numbers would overlap, as pyqtgraph's do in a low plot."""
+        levels: list[tuple[float, list[float]]] = super().tickValues(low, high, size)
+        if not levels or size <= 0:
+            return levels
+        least = QFontMetrics(self.font()).height() * abs(high - low) / size
+        spacing, values = levels[0]
+        if spacing < least:
+            stride = math.ceil(least / spacing)
+            return [(spacing * stride, values[::stride])]
+        return [level for level in levels if level[0] >= least]
+
     def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
         fine = spacing < 1e-3 * max(map(abs, values), default=0)
         return [f"{value:.8g}" if fine else short_number(value) for value in values]
@@ -152,6 +165,8 @@ class TimePlot(QWidget):
         """`span` is the source's first and last frame; without one the plot follows what has been played."""
         measure = self.choice.currentText()
         state = (findings, recorded, measure, span, self.graph.size(), self.palette().base().color())
+        if (state, frame) == (self._drawn, self.frame):
+            return  # painting the marks paints the curves under them too
         if state != self._drawn:
             self._drawn, self.events = state, findings.spans if findings else NO_SPANS
             self._draw(measure, findings, recorded, span)
@@ -192,9 +207,9 @@ class TimePlot(QWidget):
             self._box.setLimits(xMin=span[0] - 0.5, xMax=span[1] + 0.5, minXRange=1)
             if not zoomed:
                 self._show_all()
-        for axis in self._axes.values():
-            if axis.style["showValues"] != (findings is not None):
-                axis.setStyle(showValues=findings is not None)
+        for side, known in (("bottom", findings is not None), ("left", any(map(len, drawn)))):
+            if self._axes[side].style["showValues"] != known:
+                self._axes[side].setStyle(showValues=known)
 
     def changeEvent(self, event: QEvent | None) -> None:
         if present(event).type() == QEvent.Type.PaletteChange:
