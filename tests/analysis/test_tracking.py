@@ -64,6 +64,14 @@ def test_two_who_pass_each_other_keep_their_numbers(fps):
     assert "gate: 1 left, 1 right" in [getattr(shape, "label", "") for shape in analyser.shapes()]
 
 
+@pytest.mark.parametrize("fps", [10, 30, 60])
+@pytest.mark.parametrize("step", [18, 30, 60])
+def test_a_part_on_a_fast_belt_is_followed(fps, step):
+    analyser, results = analyse([(80 + step * frame, 300) for frame in range(9)], fps=fps)
+    assert [(c.track, c.direction) for c in analyser.crossings] == [(1, "right")]
+    assert [result.track.count for result in results[3:]] == [1] * 6
+
+
 def test_weak_or_brief_detections_start_no_track():
     assert summary_text(*analyse(walk((100, 300), (300, 300)), score=0.1))[0] == "tracks: 0"
     analyser, results = analyse([(190, 300), (215, 300)] + [None] * 9, zones=(PLAZA,))

@@ -15,6 +15,8 @@ from framescope.analysis.settings import TrackSettings
 # Distances are in sizes of the object and times in seconds, so that these hold at any picture size and frame rate.
 REACH_PER_SECOND = 0.4  # how the search for an object widens while it goes unseen
 TOP_SPEED = 2.0  # how it widens for a new track, whose speed is unknown
+TOP_STEP = 1.0  # how far a new track looks in the very next frame, for a box that could start a track itself
+CLEAR_STEP = 0.15  # a first step of this length is motion, not the detector's noise
 SIZE_COST = 0.5
 POSITION_NOISE = 0.06  # of a detection
 ACCELERATION = 0.5
@@ -116,6 +118,9 @@ class Track:
         """Move the filter on to this time, and take a detection into it."""
         dt, noise = time - self.time, ACCELERATION**2
         position, cross, velocity = self.covariance
+        step = math.hypot(box.x - self.x, box.y - self.y) / max(self.width, self.height)
+        if self.detections == 1 and step > CLEAR_STEP and dt > 0:
+            velocity = max(velocity, (step / dt) ** 2)  # or the filter would expect a walker's pace, and fall behind
         position += dt * (2 * cross + dt * (velocity + dt * noise / 3))
         cross += dt * (velocity + dt * noise / 2)
         velocity += dt * noise
@@ -209,10 +214,11 @@ class Tracker:
             x, y = track.predicted(time)
             size, unseen = max(track.width, track.height), time - track.time
             reach = size * (matching.reach + unseen * (TOP_SPEED if track.detections == 1 else REACH_PER_SECOND))
+            sure_reach = max(reach, size * TOP_STEP) if track.detections == 1 and not track.missed else reach
             handicap = matching.unseen_cost * unseen + (0 if track.is_established else matching.new_track_cost)
             # A course foretells no longer a time than it was measured over. Past that, any box nearby would do.
             is_lost = matching.expects_false_boxes and track.missed and unseen > max(track.followed, matching.trial_gap)
-            for index in range(bisect.bisect_left(xs, x - reach), bisect.bisect_right(xs, x + reach)):
+            for index in range(bisect.bisect_left(xs, x - sure_reach), bisect.bisect_right(xs, x + sure_reach)):
                 box = boxes[index]
                 distance = math.hypot(box.x - x, (box.y - y) * matching.vertical_weight)
                 ratio = max(box.height / track.height, track.height / box.height)
@@ -221,7 +227,8 @@ class Tracker:
                     continue
                 if is_lost and box.score < start_score:
                     continue
-                if box.class_index == track.class_index and distance <= reach and ratio <= matching.max_size_ratio:
+                is_near = distance <= (sure_reach if box.score >= start_score else reach)
+                if box.class_index == track.class_index and is_near and ratio <= matching.max_size_ratio:
                     cost = distance / size + SIZE_COST * math.log(ratio)
                     pairs.append((cost + handicap, cost, track_index, index))
         return pairs
