@@ -75,3 +75,9 @@ def test_a_box_without_a_score_is_certain(tmp_path, line):
 def test_a_bad_line_is_named(tmp_path, line, cause):
     with pytest.raises(SettingsError, match=f"det.txt is not MOT text.*line 4 .*{cause}"):
         load(tmp_path, (CLEAN + line).encode())
+
+
+@pytest.mark.parametrize("number", ["1,200.5", "10,5"])
+def test_a_comma_in_a_quoted_number_shifts_no_column(tmp_path, number):
+    with pytest.raises(SettingsError, match=f'line 1 has "{number}"'):
+        load(tmp_path, f'1,1,"{number}",20,30,60,0.9'.encode())

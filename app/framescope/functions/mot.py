@@ -17,6 +17,7 @@ from framescope.functions.files import DataFile
 
 _FORM = "frame, id, x, y, width, height, score"
 _SEPARATOR = re.compile(r"\s*[,;]\s*|\s+")
+_QUOTED_COMMA = re.compile(r'"-?[\d.]{1,20}(,[\d.]{1,20}){1,2}"')  # how a spreadsheet saves 1,200.5 or 10,5
 # What a heading may call the third to the seventh column.
 _HEADINGS = {
     "the left edge": r"(topleft|tl)?x(0|1|min|left|tl|topleft)?|left|minx",
@@ -64,12 +65,15 @@ class MotFile(DataFile):
 def _rows(text: str, path: Path) -> NDArray[np.float64]:
     rows: list[list[float]] = []
     for number, line in enumerate(text.split("\n"), 1):
+        has_quoted_comma = _QUOTED_COMMA.search(line)
         line = line.replace('"', "").strip()
         if not line.strip(",;") or line.startswith("#"):
             continue
         try:
             if not rows and line.lower().startswith("frame"):
                 _check_heading(line)
+            elif has_quoted_comma:
+                raise ValueError(f"has {has_quoted_comma[0]}; write decimals with a point, and no comma in a number")
             else:
                 rows.append(_row(line))
         except ValueError as error:

@@ -10,14 +10,14 @@ def fit_svm(positives: NDArray[np.float32], negatives: NDArray[np.float32]) -> t
     """The weights and the bias that score rows of `positives` above 1, and rows of `negatives` below −1.
 
     The loss is smooth, so SciPy's L-BFGS minimises it directly. scikit-learn's `LinearSVC` finds the same weights,
-    but takes longer to import than all the rest of the training.
+    but takes nearly three times as long to import.
     """
     from scipy.optimize import minimize  # a mistake in the boxes should not wait for this import
 
     # The bias is penalised like a weight. Midway between the classes, little bias is needed.
     centre = (positives.mean(axis=0) + negatives.mean(axis=0)) / 2
     rows = np.concatenate([positives - centre, centre - negatives])
-    labels = np.repeat(np.float32([1, -1]), [len(positives), len(negatives)])
+    labels = np.repeat(np.array([1, -1], np.float32), [len(positives), len(negatives)])
     rows = np.column_stack([rows, labels])  # signed, so that each row should score 1 or more
 
     def cost_and_gradient(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
