@@ -13,7 +13,7 @@ INLINE int8 multiply_halves(int8 a, int8 b)
     return AS(int8, __builtin_ia32_pmaddwd256(AS(x86_short16, a), AS(x86_short16, b)));
 }
 
-// Lanes 0 to 3 take their bytes from the 16 at `low`, and lanes 4 to 7 from those at `high`, as `selectors` numbers them.
+// Lanes 0 to 3 take their bytes from the 16 at `low`, and lanes 4 to 7 from those at `high`, by `selectors`.
 #define CAN_SELECT_BYTES 1
 INLINE int8 select_bytes(const short *low, const short *high, int8 selectors)
 {

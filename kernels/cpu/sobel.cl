@@ -47,7 +47,8 @@ typedef struct {
 
 INLINE gradient_t derivative_along_x(const short *row)
 {
-    const shorts_t outer = AT(row, 3) - AT(row, -3), middle = AT(row, 2) - AT(row, -2), inner = AT(row, 1) - AT(row, -1);
+    const shorts_t outer = AT(row, 3) - AT(row, -3), middle = AT(row, 2) - AT(row, -2);
+    const shorts_t inner = AT(row, 1) - AT(row, -1);
     const gradient_t gradient = {outer + inner, middle + inner, 4};
     return gradient;
 }
@@ -55,7 +56,8 @@ INLINE gradient_t derivative_along_x(const short *row)
 // As 1 6 15 20 15 6 1 = (1 -2 -1 4 -1 -2 1) + 8 * (0 1 2 2 2 1 0).
 INLINE gradient_t smoothing_along_x(const short *row)
 {
-    const shorts_t outer = AT(row, 3) + AT(row, -3), middle = AT(row, 2) + AT(row, -2), inner = AT(row, 1) + AT(row, -1);
+    const shorts_t outer = AT(row, 3) + AT(row, -3), middle = AT(row, 2) + AT(row, -2);
+    const shorts_t inner = AT(row, 1) + AT(row, -1);
     const shorts_t centre = AT(row, 0);
     const shorts_t small = outer - middle - middle - inner + (short)4 * centre;
     const gradient_t gradient = {small, middle + (short)2 * (inner + centre), 8};

@@ -1,4 +1,4 @@
-// Clears the start of each frame's part of a buffer. One launch serves a whole batch, where a fill would serve one frame.
+// Clears the start of each frame's part of a buffer. One launch serves a batch, where a fill would serve one frame.
 #include "common.h"
 
 GROUP_KERNEL void clear(PER_FRAME(uint, words), int count)
