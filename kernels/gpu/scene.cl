@@ -245,7 +245,7 @@ INLINE Cell gather_cell(__global const int *sums, __global const int *sums_befor
     return cell;
 }
 
-// One work-group for each frame, with an item for each cell. The cells share out the `across` × `down` blocks that have
+// A work-group for each frame, with an item for each cell. The cells share out the `across` × `down` blocks that have
 // their full reach, and the last ones take those at the edges too.
 GROUP_KERNEL void measure_scene(WITH_BEFORE(int, sums), PER_FRAME(const energy4, energies), int width, int height,
                                 int across, int down, int columns, int rows, int bits, int dark, int tolerance,

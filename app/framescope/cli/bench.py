@@ -27,7 +27,9 @@ def bench(
     chart: Annotated[Path | None, typer.Option(metavar="FILE.svg", help="Also draw 1080p, or the last size.")] = None,
     decode: Annotated[bool, typer.Option("--decode", help="Also time the whole file beside decoding it.")] = False,
     flow_only: Annotated[bool, typer.Option("--flow", help="Time only optical flow.")] = False,
-    file_only: Annotated[bool, typer.Option("--file", help="Time only the jobs from file to answer.")] = False,
+    file_only: Annotated[
+        bool | None, typer.Option("--file/--no-file", help="Time only the jobs from file to answer, or all but those.")
+    ] = None,
 ) -> None:
     """Measure speed beside other tools, in one run. A video file as SOURCE adds the jobs from file to answer."""
     import json
@@ -61,7 +63,7 @@ def bench(
         machine = f"{pipeline.device_name}; OpenCV {cv2.__version__} on {cv2.getNumThreads()} threads"
         show(f"{machine}{' and that device' if umat else ''}")
         file_rows = []
-        if is_file and not flow_only:
+        if is_file and not flow_only and file_only is not False:
             show("\nFrom the file to the answer, in frames a second:")
             for file_row in files.FileBench(pipeline, source, 10 * seconds, umat).rows():
                 file_rows.append(file_row)
