@@ -4,7 +4,6 @@ import dataclasses
 import threading
 
 import numpy as np
-import pyopencl as cl
 import pytest
 
 import framescope as fs
@@ -12,6 +11,7 @@ from framescope.capture import Picture, SourceInfo
 from framescope.capture.frame import GreyImage
 from framescope.engine.stage import OpenCLStage
 from framescope.functions import registry
+from framescope.opencl.device import Device
 from framescope.plugin import Function, FunctionSettings, HostFunction, scalar
 from framescope.reference.digest import digest
 from tests.images import picture
@@ -207,9 +207,10 @@ def test_moving_a_slider_allocates_nothing(device, monkeypatch):
 
     allocated = []
     with fs.Pipeline(config(0), device) as pipeline:
-        run = pipeline.run([picture(90, 140)] * 6, "image")
+        run = read_ahead(pipeline, [picture(90, 140)] * 4, keep="image")
         next(run), next(run)
-        monkeypatch.setattr(cl, "Buffer", lambda *arguments: allocated.append(arguments))
+        monkeypatch.setattr(Device, "buffer", lambda *arguments: allocated.append(arguments))
+        monkeypatch.setattr(Device, "pinned", lambda *arguments: allocated.append(arguments))
         for step in range(1, 4):
             pipeline.update(config(step))
             assert run.again().fast.count == fs.fast_corners(picture(90, 140), 20 + step, device="reference").count

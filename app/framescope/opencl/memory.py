@@ -123,12 +123,12 @@ class Output(Memory):
         if isinstance(earlier, Output):
             self._pinned = list(earlier._pinned)
             self._expected_rows = min(earlier._expected_rows, self._most_rows)
+        for slot in range(SLOTS):
+            self._make_room(slot)
 
     def download(self, queue: cl.CommandQueue, slot: int, count: int, wait_for: list[cl.Event] | None) -> cl.Event:
         """Start copying the headers and the expected rows of the slot's first `count` frames to the host."""
-        length = max(self._header + self._expected_rows * self._columns, 1) * self._dtype.itemsize
-        if self._capacity * length > len(self._pinned[slot]):
-            self._pinned[slot] = self._device.pinned(self._capacity * min(2 * length, self.nbytes))
+        length = self._make_room(slot)
         target = self._pinned[slot][: count * length]
         self._downloaded[slot] = target.view(self._dtype).reshape(count, -1)
         self._copies[slot] = {}
@@ -181,6 +181,13 @@ class Output(Memory):
         if (wanted := count + count // 8 + 256) > self._expected_rows:
             self._expected_rows = min(wanted, self._most_rows)
         return rows
+
+    def _make_room(self, slot: int) -> int:
+        """Pin enough memory for the slot's next download. Returns the bytes that each frame will take of it."""
+        length = max(self._header + self._expected_rows * self._columns, 1) * self._dtype.itemsize
+        if self._capacity * length > len(self._pinned[slot]):
+            self._pinned[slot] = self._device.pinned(self._capacity * min(2 * length, self.nbytes))
+        return length
 
 
 def sums_of(headers: NDArray[Any]) -> list[int]:
