@@ -84,6 +84,18 @@ def test_an_event_that_counts_late_has_its_whole_lead_in(tmp_path):
     assert recording.kept == [range(28, 52)]
 
 
+def test_a_pause_within_an_event_is_kept_and_the_one_after_it_is_not(tmp_path):
+    images = flashes(60, [10, 19, 40])
+    recording = record(images, tmp_path / "run", with_rule(max_pause=9), keep="events", around=0.2, fps=10)
+    assert (recording.kept, recording.warnings) == ([range(8, 22), range(38, 43)], [])
+
+
+def test_a_long_pause_that_ends_its_event_loses_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(trigger, "MAX_LATE_SECONDS", 0.3)
+    recording = record(flashes(30, [5]), tmp_path / "run", with_rule(max_pause=15), keep="events", around=0.2, fps=10)
+    assert (recording.kept, recording.warnings) == ([range(3, 8)], [])
+
+
 def test_a_crossing_is_kept_from_before_its_track_counted(tmp_path):
     old = fs.Recording.open(VERSION_1)
     tables = {name: table for name, table in old.config().to_dict().items() if name in ("hog", "track", "line")}

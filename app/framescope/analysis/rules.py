@@ -83,10 +83,12 @@ class Rule:
         return self.events() if self._in_hindsight else self.open_event()
 
     def undecided_since(self) -> float:
-        """The time of the first frame that may yet turn out to start an event. Infinite if there is none."""
+        """The time of the first frame that may yet turn out to be in an event. Infinite if there is none."""
         run = self._run
-        if run is None or self._is_event(run) or run.length > (self.settings.max_frames or math.inf):
+        if run is None or run.length > (self.settings.max_frames or math.inf):
             return math.inf
+        if self._is_event(run):
+            return run.last[1] if run.pause else math.inf  # a pause joins the event only if that goes on
         return run.first[1]
 
     def open_event(self) -> list[Event]:

@@ -51,6 +51,7 @@ class Trigger:
         self._bytes = 0  # in both
         self._wanted: dict[float, float] = {}  # the spans to keep: each one's end by its start
         self._lost_until = -math.inf  # the time of the last frame that was let go while it was in doubt
+        self._last_spans: Sequence[Span] = ()
         self._warned = False
         lead_in = (around * fps + 1) * _size_of(first)
         self._stated = max(2 * lead_in, _WORTH_STATING)
@@ -73,11 +74,13 @@ class Trigger:
         for span in cue.spans:
             start, end = widened(span, self._around)
             self._wanted[start] = max(end, self._wanted.get(start, end))
-            if start <= self._lost_until:
+            if start <= self._lost_until and span not in self._last_spans:  # a pausing event repeats its span
                 self._cut(
-                    f"the frames kept for the event or crossing at {span[0]:.2f} s begin late: the lead-in holds "
-                    f"at most {MAX_HELD_BYTES >> 30} GiB, and waits at most {MAX_LATE_SECONDS:g} s for one in doubt"
+                    f"the frames kept for the event or crossing at {span[0]:.2f} s begin late or have a hole: the "
+                    f"lead-in holds at most {MAX_HELD_BYTES >> 30} GiB, and waits at most {MAX_LATE_SECONDS:g} s "
+                    "for one in doubt"
                 )
+        self._last_spans = cue.spans
         needed_from = min(frame.time, cue.undecided_since) - self._around - _EPSILON
         self._decide(needed_from, frame.time - self._around - MAX_LATE_SECONDS)
         if self._bytes > self._stated:
