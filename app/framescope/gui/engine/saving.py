@@ -23,12 +23,12 @@ def tables_of(config: Config) -> dict[str, str]:
 
 
 def write_csv(findings: ClipFindings, name: str, path: Path, source: object) -> int:
-    """Write one table, and return its number of rows. It never replaces the `source`."""
+    """Write one table, and return its number of rows. It never replaces the `source`, or a recording's original."""
     import pyarrow as pa
 
     from framescope.analysis.tables import table_of_rows
     from framescope.export.files import write_batches_as_csv
-    from framescope.export.output import replacing
+    from framescope.export.output import replacing, sources_of
 
     if name == "frames":
         frames = findings.columns["frame"]
@@ -43,7 +43,8 @@ def write_csv(findings: ClipFindings, name: str, path: Path, source: object) -> 
         table = pa.table(columns)
     else:
         table = table_of_rows(name, getattr(findings.summary.tables, name))
-    with replacing(path, [source] if isinstance(source, str | Path) else []) as file:
+    sources = [source, *sources_of(Path(source))] if isinstance(source, str | Path) else []
+    with replacing(path, sources) as file:
         write_batches_as_csv(table.schema, table.to_batches(1 << 16), file)
     return int(table.num_rows)
 
@@ -76,6 +77,6 @@ def write_report(folder: Path, config: Config | None, path: Path, made_from: "Re
             reanalyse(recording, Path(scratch, folder.name), lambda _: config)
             recording = Recording.open(Path(scratch, folder.name))
         page = render(recording)
-    with replacing(path, sources_of(folder)) as file:
+    with replacing(path, sources_of(made_from.folder if made_from else folder)) as file:
         file.write(page)
     return path
