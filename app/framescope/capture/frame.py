@@ -71,6 +71,7 @@ class Frame(GreyImage):
         """`grey` holds the picture's pixels, in the memory of the first loan. Call `apply` before using the frame."""
         super().__init__(grey, picture.bits or 8 * grey.itemsize, False, picture.number, picture.time)
         self.file, self.dropped, self.captured = picture.file, picture.dropped, picture.captured
+        self.lost = picture.dropped  # the part of `dropped` that the source never delivered
         self.colour = _colour_of(picture) if keep_colour else None
         self.read_seconds = 0.0
         self.settings: SourceSettings | None = None  # what `pixels`, `bits` and `limited` follow

@@ -258,6 +258,7 @@ class Capture:
         with contextlib.suppress(Empty):
             if (older := self._ready.get_nowait()) is not None:
                 newer.dropped += older.dropped + 1
+                newer.lost += older.lost
                 older.release()
 
 

@@ -192,6 +192,9 @@ def _limit(steps: dict[str, float], outcome: "Outcome") -> str:
     others = {step: seconds for step, seconds in steps.items() if step != "read"}
     if outcome.run.info.live and not outcome.dropped:
         return "the source's own rate"
+    lost = outcome.run.lost_frames
+    if outcome.run.info.live and lost > outcome.dropped - lost:
+        return f"the source, which did not deliver {lost} of the {outcome.dropped} dropped frames"
     if steps["read"] >= sum(others.values()):
         # A live source's reading time includes the wait for each frame.
         return "brief stalls; on average the analysis keeps up" if outcome.run.info.live else "reading the source"

@@ -38,6 +38,7 @@ class Run:
         self.notices: list[Notice] = []
         self.warnings: list[str] = []  # the notices' texts
         self.timings = Timings()
+        self.lost_frames = 0  # of those dropped so far, the ones that the source never delivered
         self.reached_end = False  # it gave every frame that was asked for, and was not stopped before
         self._capture, self._keep = capture, keep
         self._feeder = Feeder(capture, stage, keep)
@@ -176,6 +177,7 @@ class Run:
         if self._tuning.watch(result):
             self._resolved = None
         started = time.perf_counter()
+        self.lost_frames += analysed.frame.lost
         self.analysis.step(result)
         self.timings.add(analysed.frame.read_seconds, analysed.seconds, time.perf_counter() - started)
         return result

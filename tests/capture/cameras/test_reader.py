@@ -16,7 +16,11 @@ from framescope.capture.cameras.abilities import CameraAbilities, CameraControl,
 from framescope.capture.cameras.camera import ActiveMode
 from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
 from framescope.cli.cameras import cameras
+from framescope.cli.record import _limit
+from framescope.config.model import Config
+from framescope.engine.pipeline import Pipeline
 from framescope.errors import SourceError
+from framescope.recording.headless import run_headless
 from tests.capture.cameras.webcams import AUTO_EXPOSURE, EXPOSURE, GAIN, USB_MODES, MacWebcam, Webcam, WindowsWebcam
 from tests.capture.reading import frame_where, read, start, wait_for_state
 
@@ -98,6 +102,15 @@ def test_frames_that_the_driver_loses_are_counted(system):
     got = read("camera:0", frames=(0, 10))
     assert 9 + sum(frame.dropped for frame in got.frames[1:]) == round(got.times[-1] * 30) >= 27
     assert got.warnings[0].startswith("camera:0 delivered only 6 of its first 16 frames")
+
+
+def test_the_summary_blames_the_source_for_the_frames_that_it_lost(system):
+    system.webcam.step = 100  # so that they outnumber any that a busy machine drops
+    with Pipeline(Config.from_dict({"minmax": {}}), "reference") as pipeline, pytest.warns(match="delivered only"):
+        outcome = run_headless(pipeline, "camera:0", None, frames=(0, 3))
+    lost = outcome.run.lost_frames
+    assert lost == 99 * (outcome.dropped - lost + 2)
+    assert _limit({"read": 0.01, "minmax": 0.02}, outcome).startswith(f"the source, which did not deliver {lost} of")
 
 
 def test_a_broken_jpeg_is_dropped_and_not_repeated(system):
