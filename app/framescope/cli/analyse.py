@@ -1,8 +1,9 @@
 """`framescope analyse`."""
 
+import dataclasses
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,6 +12,9 @@ from framescope.cli import options
 from framescope.cli.replay import Folder, open_recording
 from framescope.cli.terminal import say
 from framescope.errors import FramescopeWarning, RecordingError, SettingsError
+
+if TYPE_CHECKING:
+    from framescope.config.model import Config
 
 
 def analyse(
@@ -37,20 +41,47 @@ def analyse(
     if output.exists() and output.samefile(folder):
         raise RecordingError(f"{output} is the recording that is being read; choose another folder")
     waived = only_in_preset(preset, config, assignments or ())
-    reanalyse(
-        recording,
-        output,
-        lambda old: require_same_pixel_work(old, options.build_config(config, preset, None, assignments, old), waived),
-        force=force,
-    )
+    unstored = recording.unstored_columns()
+
+    def settings_for(old: "Config") -> "Config":
+        wanted = require_same_pixel_work(old, options.build_config(config, preset, None, assignments, old), waived)
+        return _with_earlier_rules(wanted, preset, unstored) if preset else wanted
+
+    reanalyse(recording, output, settings_for, force=force)
     with warnings.catch_warnings(action="ignore", category=FramescopeWarning):  # the old one has warned already
         new = Recording.open(output)
     summary = summary_of(new)
     say(counted(len(new), "frame"), *summary.text(), f"recording: {output}")
-    if lacking := sorted(recording.unstored_columns() & {rule.settings.measure for rule in summary.rules}):
+    if lacking := sorted(unstored & {rule.settings.measure for rule in summary.rules}):
         text = f"{folder} is from before {', '.join(lacking)}, so rules on those are not checked; record it again"
         warnings.warn(FramescopeWarning(Notice("unchecked", text)), stacklevel=1)
     if recording.incomplete and any(rule.fail for config in new.configs() for rule in config.rules):
         raise RecordingError(f"the check is incomplete, since {recording.incomplete}")
     if summary.verdict.kind == "failed":
         raise typer.Exit(1)
+    if unchecked := [
+        one.settings.name for one in summary.rules if one.settings.fail and one.settings.measure in lacking
+    ]:
+        raise RecordingError(
+            f"the check is incomplete, since {folder} lacks the measures for {', '.join(unchecked)}; "
+            "run framescope record on its source with these settings"
+        )
+
+
+def _with_earlier_rules(config: "Config", preset: str, unstored: set[str]) -> "Config":
+    """If the rules are the preset's, and the recording is from before their measures, use those that it had then."""
+    from framescope.config.files import read_earlier_preset
+    from framescope.config.model import Config
+
+    lacking = any(rule.measure in unstored for rule in config.rules)
+    earlier = read_earlier_preset(preset)
+    if not lacking or not earlier or config.rules != Config.combine(preset=preset).rules:
+        return config
+    rules = Config.from_dict(earlier).rules
+    names = ", ".join(rule.name for rule in rules)
+    text = (
+        f"the recording is from before the measures that the {preset} preset now uses, so only the earlier rules "
+        f"{names} are checked; record it again for the rest"
+    )
+    warnings.warn(FramescopeWarning(Notice("unchecked", text)), stacklevel=1)
+    return dataclasses.replace(config, rules=rules)

@@ -34,6 +34,12 @@ def read_preset(name: str) -> Tables:
     return read_file(data_folder("resources") / "presets" / f"{name.lower()}.toml")
 
 
+def read_earlier_preset(name: str) -> Tables:
+    """A preset's rules from before their measures were replaced. Empty if it has none."""
+    path = data_folder("resources") / "presets" / "earlier" / f"{name.lower()}.toml"
+    return read_file(path) if path.is_file() else {}
+
+
 def read_file(path: str | os.PathLike[str]) -> Tables:
     text = read_text(Path(path), MAX_FILE_BYTES, "settings file")
     try:
