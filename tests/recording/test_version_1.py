@@ -21,6 +21,12 @@ def test_its_tables_are_those_that_the_first_release_exported(framescope, table)
     assert framescope("export", COUNTS, "--table", table).stdout == expected
 
 
+def test_its_events_can_be_exported_with_timecode(framescope):
+    lines = framescope("export", COUNTS, "--table", "events", "--timecode").stdout.splitlines()
+    assert lines[0] == "rule,first_frame,last_frame,start,end,start_timecode,end_timecode"
+    assert lines[1] == '"calm",61,63,2.44,2.52,"00:00:02:11","00:00:02:13"'
+
+
 def test_it_replays(opencl):
     fs.testing.assert_replays(COUNTS, opencl)
 
@@ -88,4 +94,14 @@ def test_diff_against_a_new_recording_names_a_changed_input_where_it_has_the_pix
 
 def test_rules_on_newer_measures_are_not_checked_in_silence(framescope):
     rule = "rule=[{name='blur',measure='measures.blur',above=2,fail=true}]"
-    assert "is from before measures.blur" in framescope("analyse", COUNTS, "--set", rule, "-o", "new").stderr
+    done = framescope("analyse", COUNTS, "--set", rule, "-o", "new", status=2)
+    assert "lacks the measures for blur; run framescope record" in done.stderr
+    watching = rule.replace("true", "false")
+    assert "is from before measures.blur" in framescope("analyse", COUNTS, "--set", watching, "-o", "other").stderr
+
+
+def test_the_qc_preset_judges_it_by_the_rules_that_it_has_measures_for(framescope, tmp_path):
+    done = framescope("analyse", COUNTS, "--preset", "qc", "-o", "new")
+    assert "only the earlier rules blur, clipped, black, frozen are checked" in done.stderr
+    assert "not checked" not in done.stdout
+    assert fs.Recording.open(tmp_path / "new").config().rules[0].measure == "measures.sharpness"

@@ -50,6 +50,9 @@ def export(
     every: Annotated[
         str | None, typer.Option(metavar="TIME", help="With --best: one frame from each interval, such as 1s.")
     ] = None,
+    timecode: Annotated[
+        bool, typer.Option("--timecode", help="For the events table as csv: add start_timecode and end_timecode.")
+    ] = False,
 ) -> None:
     """Write a recording's results or frames for other programs, to standard output unless -o is given."""
     format = _format(format, output, usual="jsonl" if table is None else "csv")
@@ -59,6 +62,8 @@ def export(
         raise SettingsError("--best goes with --format png")
     if every is not None and best is None:
         raise SettingsError("--every needs --best MEASURE")
+    if timecode and (table, format) != ("events", "csv"):
+        raise SettingsError("--timecode goes with --table events, as csv")
     interval = None if every is None else _seconds(every)
     start, stop = options.parse_frames(frames)
 
@@ -86,6 +91,8 @@ def export(
             formats.write_jsonl(recording, wanted, out)
         elif format == "mot":
             formats.write_mot(recording, table, wanted, out)
+        elif timecode:
+            formats.write_events_with_timecode(recording, wanted, out)
         elif format == "csv":
             formats.write_csv(recording, table or "frames", wanted, out)
         else:

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from framescope.base.settings import nearest
 from framescope.base.text import csv_text
+from framescope.base.timecode import Timecoder
 from framescope.errors import RecordingError, SettingsError
 from framescope.export.json_batches import json_lines
 from framescope.recording.pictures import images
@@ -26,6 +27,20 @@ def write_jsonl(recording: Recording, frames: range, out: BinaryIO) -> None:
 def write_csv(recording: Recording, table: str, frames: range, out: BinaryIO) -> None:
     schema, batches = read_table(recording, table, frames.start, frames.stop)
     write_batches_as_csv(schema, batches, out)
+
+
+def write_events_with_timecode(recording: Recording, frames: range, out: BinaryIO) -> None:
+    """As CSV. The further columns are on request only, since scripts rely on those of the plain table."""
+    origin = recording.manifest.source
+    if origin.live or not origin.fps:
+        raise SettingsError(f"{recording.folder} has no timecode, since its source is live or has no frame rate")
+    timecoder = Timecoder(origin.fps, origin.timecode)
+    schema, batches = read_table(recording, "events", frames.start, frames.stop)
+    events = pa.Table.from_batches(list(batches), schema)
+    for name in ("start", "end"):
+        timecodes = [timecoder.at(seconds) for seconds in events[name].to_pylist()]
+        events = events.append_column(f"{name}_timecode", pa.array(timecodes, pa.string()))
+    write_batches_as_csv(events.schema, events.to_batches(), out)
 
 
 def write_batches_as_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], out: BinaryIO) -> None:
