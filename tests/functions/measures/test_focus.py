@@ -48,6 +48,17 @@ def test_a_picture_of_noise_has_none(level, sigma):
         assert measure(image).focus == 0
 
 
+@pytest.mark.parametrize(("level", "sigma"), [(0, 15), (4, 10), (16, 10), (30, 20)])
+def test_a_closed_shutter_at_high_gain_has_none_after_compression(level, sigma):
+    assert measure(as_jpeg(rounded(noise(sigma, level)))).focus == 0
+
+
+def test_a_dim_picture_with_much_black_keeps_its_focus():
+    values = [measure(rounded(image.clip(0) + noise(1))).focus for image in sweep()]
+    assert np.argmax(values) == 3
+    assert min(values) > 0
+
+
 def test_strong_noise_has_none_and_a_tiny_region_no_value():
     assert measure(rounded(noise(40, 128))).focus == 0
     assert measure(texture(11, 40)).focus is None

@@ -12,6 +12,7 @@ _NOISE_MARGIN = 8  # over the root of the number of bins: about four standard er
 # The contrast falls with defocus too, which flattens the peak; the mean grey does not, but it includes the camera's
 # black level. So the divisor combines the standard deviation with this share of the mean.
 _SHARE_OF_MEAN = 1 / 4
+_DIM_WITHIN = 1 / 6  # of the range; a closed shutter at high gain stays below it, with the black level
 
 
 def focus_of(scene: Scene, grid: CellGrid, exposure: Exposure, bits: int) -> float | None:
@@ -31,13 +32,16 @@ def focus_of(scene: Scene, grid: CellGrid, exposure: Exposure, bits: int) -> flo
 def _is_blank(scene: Scene, slope: float, smoothness: float, exposure: Exposure, bits: int) -> bool:
     """Whether the picture is only noise, which demosaicing or compression has smoothed until it looks like detail."""
     levels, deviation = 1 << bits, math.sqrt(exposure.variance)
-    if deviation > levels / 32:
-        return False
+    is_dim = exposure.mean < _DIM_WITHIN * levels
+    if deviation > levels / 32 and not is_dim:
+        return False  # strong grain in a well-lit picture may be the subject's own texture
     spread = (scene.brightest - scene.darkest) / BLOCK**2
-    if exposure.mean < DARK_WITHIN * levels and spread < 8:
+    if deviation <= levels / 32 and exposure.mean < DARK_WITHIN * levels and spread < 8:
         return True
     # Grain changes from one bin to the next about as much as it does at all. It averages out over a block, and the less
-    # the smoother it is. Unlike small bright points, it also reaches well below the mean.
+    # the smoother it is. Unlike small bright points, it also reaches well below the mean, or, if it is
+    # clipped at zero, covers much of the picture.
     is_fine = slope > exposure.variance / 2
     averages_out = spread < (1.5 + 2.5 * smoothness) * deviation
-    return is_fine and averages_out and exposure.mean - exposure.p01 > 1.5 * deviation
+    reach = 0.5 if exposure.p01 == 0 else 1.5
+    return is_fine and averages_out and exposure.mean - exposure.p01 > reach * deviation
