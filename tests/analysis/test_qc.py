@@ -93,6 +93,11 @@ def test_a_softer_or_brighter_shot_is_judged_by_itself():
     assert check(panning(20) + soft + panning(20, seed=2)) == ([("cut", 20, 20), ("cut", 32, 32)], "passed")
 
 
+@pytest.mark.parametrize(("last", "expected"), [(13, ([], "passed")), (21, ([("slight_blur", 10, 21)], "failed"))])
+def test_slight_blur_fails_only_when_it_lasts(last, expected):
+    assert check(spoilt(panning(36), 10, last, lambda frame: cv2.GaussianBlur(frame, (0, 0), 1.05))) == expected
+
+
 def test_blur_throughout_is_found_even_under_noise():
     noise = np.random.default_rng(0).normal(0, 3, (8, HEIGHT, WIDTH))
     frames = (noise + [blurred(frame) for frame in panning(8)]).clip(0, 255).astype(np.uint8)
