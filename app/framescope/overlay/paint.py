@@ -20,6 +20,7 @@ from framescope.base.shapes import Boxes, Points, Polyline, Shape, Vectors
 BgrImage = NDArray[np.uint8]
 
 _FONT, _FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
+_MANY_POINTS = 300
 _WASH, _WASHED_EDGE = 0.05, 0.45  # how much of a filled box's colour shows, inside it and on its edge
 
 
@@ -59,28 +60,38 @@ def _points(picture: BgrImage, shape: Points, pen: int) -> list[_Label]:
         for x, y in xy.tolist():
             cv2.circle(picture, (x, y), 9 * pen, colour, pen, cv2.LINE_AA)
     elif len(xy):
-        # There may be a hundred thousand, so they are stamped all at once.
-        reach = pen if shape.marker == "dot" else 5 * pen
-        dx, dy = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1)
-        stamp = abs(dx) + abs(dy) <= reach if shape.marker == "dot" else np.minimum(abs(dx), abs(dy)) <= pen // 2
-        _stamp(picture, xy, dx[stamp], dy[stamp], colour)
+        _stamp(picture, xy, _marker(shape.marker, pen), colour)
     return [_Label(shape.label, x + 10 * pen, y, colour) for x, y in xy[:1].tolist()]
 
 
-def _stamp(
-    picture: BgrImage, xy: NDArray[np.int32], dx: NDArray[Any], dy: NDArray[Any], colour: tuple[int, ...]
-) -> None:
-    """Colour the pixels at these offsets from each point. Only points near an edge need a check of each pixel."""
+@functools.cache
+def _marker(kind: str, pen: int) -> NDArray[np.uint8]:
+    """A square with 1 where the marker has ink."""
+    reach = pen if kind == "dot" else 5 * pen
+    dy, dx = abs(np.mgrid[-reach : reach + 1, -reach : reach + 1])
+    return np.asarray(dx + dy <= reach if kind == "dot" else np.minimum(dx, dy) <= pen // 2, np.uint8)
+
+
+def _stamp(picture: BgrImage, xy: NDArray[np.int32], marker: NDArray[np.uint8], colour: tuple[int, ...]) -> None:
+    """Put the marker on every point at once. There may be a hundred thousand, and they then go through a mask."""
     height, width = picture.shape[:2]
-    reach = int(dx.max())
-    is_clear = cv2.inRange(xy[:, None], (reach, reach), (width - reach - 1, height - reach - 1)).ravel() > 0
-    places = (xy[is_clear] @ np.array([3, 3 * width])[:, None] + 3 * (dy * width + dx)).ravel()
-    for channel, value in enumerate(colour):
-        np.frombuffer(picture.data, np.uint8, offset=channel)[places] = value
-    near_an_edge = xy[~is_clear]
-    xs, ys = near_an_edge[:, :1] + dx, near_an_edge[:, 1:] + dy
-    inside = (xs >= 0) & (xs < width) & (ys >= 0) & (ys < height)
-    picture[ys[inside], xs[inside]] = colour
+    reach = len(marker) // 2
+    if len(xy) < _MANY_POINTS:
+        dy, dx = np.nonzero(marker)
+        xs, ys = xy[:, :1] + (dx - reach), xy[:, 1:] + (dy - reach)
+        inside = (xs >= 0) & (xs < width) & (ys >= 0) & (ys < height)
+        picture[ys[inside], xs[inside]] = colour
+        return
+    margin = reach + 1  # points further out than this are moved to it, where they leave no ink either
+    centres = np.zeros((height + 2 * margin, width + 2 * margin), np.uint8)
+    centres[margin + xy[:, 1].clip(-margin, height + reach), margin + xy[:, 0].clip(-margin, width + reach)] = 1
+    mask = cv2.dilate(centres, marker)[margin:-margin, margin:-margin]
+    cv2.copyTo(_plain(width, height, colour), mask, picture)
+
+
+@functools.lru_cache(maxsize=4)
+def _plain(width: int, height: int, colour: tuple[int, ...]) -> BgrImage:
+    return np.full((height, width, 3), colour, np.uint8)
 
 
 def _boxes(picture: BgrImage, shape: Boxes, pen: int) -> list[_Label]:
@@ -109,20 +120,21 @@ def _polyline(picture: BgrImage, shape: Polyline, pen: int) -> list[_Label]:
 
 
 def _write(picture: BgrImage, labels: list[_Label], pen: int) -> None:
-    """Each label goes on a darkened plate, which keeps it legible. Those of one size and colour go on together."""
+    """Each label goes on a darkened plate, which keeps it legible. Those of one size go on together."""
     taken = [0] * len(picture)  # for each row, a bit for each pixel that a label covers
     alike = defaultdict(list)
     for label in labels:
-        ink, above = _ink(label.text, pen)
-        ink = ink[: picture.shape[0], : picture.shape[1]]
-        x = max(min(label.x, picture.shape[1] - ink.shape[1]), 0)
-        alike[ink.shape, label.colour].append((x, _free_row(x, label.y - above, ink.shape, taken), ink.tobytes()))
-    for (shape, colour), placed in alike.items():
-        xs, ys, inks = zip(*placed, strict=True)
-        plates = sliding_window_view(picture, (*shape, 3), writeable=True)[:, :, 0]
-        cover = np.frombuffer(b"".join(inks), np.uint8).repeat(3).reshape(-1, *shape, 3).astype(np.uint16)
-        inked = cover * np.tile(np.array(colour, np.uint16), (shape[1], 1))
-        plates[ys, xs] = (plates[ys, xs] // 3 * (255 - cover) + inked) // 255
+        above, kept, ink = _plate(label.text, label.colour, pen, picture.shape[:2])
+        height, width = kept.shape[:2]
+        x = max(min(label.x, picture.shape[1] - width), 0)
+        y = _free_row(x, label.y - above, (height, width), taken)
+        alike[height, 3 * width].append((3 * x, y, kept.data, ink.data))
+    for shape, placed in alike.items():
+        xs, ys, *layers = zip(*placed, strict=True)
+        kept, ink = (np.frombuffer(b"".join(layer), np.uint8).reshape(-1, shape[1]) for layer in layers)
+        plates = sliding_window_view(picture.reshape(len(picture), -1), shape, writeable=True)
+        darkened = cv2.multiply(plates[ys, xs].reshape(kept.shape), kept, scale=1 / 255)
+        plates[ys, xs] = cv2.add(darkened, ink).reshape(-1, *shape)
 
 
 def _free_row(x: int, y: int, shape: tuple[int, ...], taken: list[int]) -> int:
@@ -137,13 +149,15 @@ def _free_row(x: int, y: int, shape: tuple[int, ...], taken: list[int]) -> int:
     return top
 
 
-@functools.lru_cache(maxsize=4096)
-def _ink(text: str, pen: int) -> tuple[NDArray[np.uint8], int]:
-    """How much of each pixel the text covers, and how many rows lie above its base line."""
+@functools.lru_cache(maxsize=1024)
+def _plate(text: str, colour: tuple[int, ...], pen: int, limit: tuple[int, int]) -> tuple[int, BgrImage, BgrImage]:
+    """The rows above the text's base line, the 255ths of the picture that show through, and the ink to add."""
     (width, height), below = cv2.getTextSize(text, _FONT, _FONT_SCALE * pen, pen)
-    ink = np.zeros((height + 1 + below, max(width, 1)), np.uint8)
-    cv2.putText(ink, text, (0, height + 1), _FONT, _FONT_SCALE * pen, (255,), pen, cv2.LINE_AA)
-    return ink, height + 1
+    shape = (min(height + 1 + below, limit[0]), min(max(width, 1), limit[1]), 3)
+    kept, ink = np.full(shape, 255 // 3, np.uint8), np.zeros(shape, np.uint8)
+    for layer, value in ((kept, (0, 0, 0)), (ink, colour)):
+        cv2.putText(layer, text, (0, height + 1), _FONT, _FONT_SCALE * pen, value, pen, cv2.LINE_AA)
+    return height + 1, kept, ink
 
 
 def _pixels(coordinates: NDArray[Any]) -> NDArray[np.int32]:
