@@ -76,6 +76,14 @@ def device(request, opencl):
     return opencl.with_style(request.param)
 
 
+@pytest.fixture(autouse=True)
+def usual_priority():
+    """Run as root, the AV1 encoder leaves its caller at real-time priority, and that would starve every other test."""
+    yield
+    if hasattr(os, "sched_getscheduler") and os.sched_getscheduler(0) in (os.SCHED_FIFO, os.SCHED_RR):
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+
+
 @pytest.fixture
 def framescope(tmp_path):
     """Runs the command in an empty folder, and checks its exit status."""

@@ -29,8 +29,9 @@ def simulate(tmp_path):
         log = tmp_path / "oclgrind.log"
         command = ["oclgrind", "--data-races", "--log", str(log), "--build-options", AS_WRITTEN, *LEAST]
         command += [sys.executable, "-m", "tests.opencl.simulate", what]
-        # pyopencl's cache would hand back programs that were built with other options.
-        environment = environment_with_example(tmp_path / "site") | {"PYOPENCL_NO_CACHE": "1"}
+        # A cache would hand back programs that were built with other options, and without their source.
+        caches = {"PYOPENCL_NO_CACHE": "1", "XDG_CACHE_HOME": str(tmp_path / "cache")}
+        environment = environment_with_example(tmp_path / "site") | caches
         done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=900)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout.splitlines()[-1]), log.read_text()

@@ -43,6 +43,13 @@ def test_the_first_version_replays_on_the_reference_and_gives_its_tables():
     assert all(recording.table(name).num_rows for name in ("tracks", "crossings", "visits", "events"))
 
 
+def test_the_first_version_s_spot_is_excused_only_under_its_own_settings():
+    recording = Recording.open(VERSION_1)
+    assert "an earlier method: differences in spot;" in "".join(replay_recording(recording, "reference").notes)
+    changed = replay_recording(recording, "reference", change=setting("spot.min_snr=1e6"))
+    assert [(difference.subject, difference.cause) for difference in changed.differences] == [("spot", "setting")]
+
+
 def test_a_changed_setting_is_named_with_its_effect(tmp_path):
     recording = recorded(tmp_path / "run", noise(6), changes={2: LIGHT | {"fast": {"threshold": 60}}})
     assert replay_recording(recording, "reference").lines() == ["equal: 6 frames"]

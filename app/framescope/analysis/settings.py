@@ -128,6 +128,7 @@ class RuleSettings(Settings):
     )
     warn: bool = Field(default=False, description="An event makes `record` end with a warning.")
     fail: bool = Field(default=False, description="An event sets exit status 1.")
+    fail_if_damaged: bool = Field(default=False, description="So does a source that is damaged or cut short.")
 
     @model_validator(mode="after")
     def _check_limit(self) -> Self:

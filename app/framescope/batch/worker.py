@@ -93,7 +93,7 @@ class _WorkerState:
         events = run.analysis.events
         fired, rules = {event.rule for event in run.analysis.failures}, task.job.config.rules
         failures = [rule.name for rule in rules if rule.name in fired]
-        if any(rule.fail for rule in rules) and SourceFacts.of_run(run).is_damaged:
+        if any(rule.fail_if_damaged for rule in rules) and SourceFacts.of_run(run).is_damaged:
             failures.append("damaged")
         findings = SourceOutcome(
             frames=frames,

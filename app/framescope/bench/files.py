@@ -1,6 +1,7 @@
 """From a video file to the answer: each job beside what limits it, and beside another tool doing the same job."""
 
 import contextlib
+import itertools
 import os
 import tempfile
 import time
@@ -106,7 +107,8 @@ class FileBench:
             )
             seconds = time.perf_counter() - started
             if recorded and recorded.video:
-                limits = {"encoding alone": self._rate(file_peers.encode(os.path.join(folder, "run", VIDEO)))}
+                encoded = file_peers.encode(os.path.join(folder, "run", VIDEO))
+                limits = {"encoding alone": self._rate(itertools.islice(encoded, outcome.frames))}
         rate = outcome.frames_per_second or outcome.frames / seconds
         return FileRow(job, rate, outcome.frames, seconds, outcome.run.info.decoder, limits)
 

@@ -90,6 +90,8 @@ class FunctionBase(ABC, Generic[S, R]):
     headlines: ClassVar[tuple[Headline, ...]] = ()
     # A field that rises as the picture gets sharper, for the window's focus meter.
     focus_field: ClassVar[str | None] = None
+    # Recordings of format 1 hold the results of an earlier method, which today's need not equal.
+    revised_since_format_1: ClassVar[bool] = False
     # The fields that take the top of the range for white, and so mean little for HDR video.
     sdr_fields: ClassVar[tuple[str, ...]] = ()
     # The fields, beside the headlines, that `answer` and `advice` read. A run keeps only these.

@@ -114,6 +114,7 @@ class Comparison:
         self._first_other_pixels: int | None = None  # the first frame whose pixels differ
         self._last_other_pixels: int | None = None
         self._superseded: dict[str, None] = {}  # what differs only because format 1 had another tracker or other rules
+        self._revised: dict[str, None] = {}  # functions that differ only because format 1 had another method
 
     def add(self, old: Result, new: Result, old_config: Config, new_config: Config) -> None:
         if self._configs is None or old_config is not self._configs[0] or new_config is not self._configs[1]:
@@ -133,6 +134,8 @@ class Comparison:
         with stored_values(old.frame):
             for name in old.parts | new.parts:
                 extents[name] = self._compare_part(name, old.parts.get(name), new.parts.get(name))
+                if extents[name] and not other_input and self._has_other_method(name):
+                    extents[name] = self._revised[name] = None
         self._other_history = False
         self._report.frames += 1
         self._report.differing += any(extents.values())
@@ -172,6 +175,11 @@ class Comparison:
             report.notes.append(
                 "not counted, as a format-1 recording keeps the answers of the first release's tracker and rules: "
                 f"differences in {', '.join(self._superseded)}; framescope analyse applies today's"
+            )
+        if self._revised:
+            report.notes.append(
+                "not counted, as a format-1 recording holds the results of an earlier method: "
+                f"differences in {', '.join(self._revised)}; record it again to compare today's"
             )
         if old.digest != new.digest:
             report.notes.append(f"the pixels are not compared: their digests are {old.digest} and {new.digest}")
@@ -215,6 +223,16 @@ class Comparison:
 
     def _has_other_settings(self, name: str) -> bool:
         return any(table in self._ever_changed for table in _ANALYSIS_TABLES[name])
+
+    def _has_other_method(self, name: str) -> bool:
+        """Whether one run has format 1's results of a function that has been revised since, under the same settings."""
+        assert self._configs is not None
+        # The first method's results lack today's fields, also after `analyse` has put them in a newer format.
+        old_lacks, new_lacks = (any(c.startswith(f"{name}.") for c in run.unstored) for run in (self._old, self._new))
+        if old_lacks == new_lacks or name in self._changes:
+            return False
+        instances = [config.instances.get(name) for config in self._configs]
+        return all(instance is not None and instance.function.revised_since_format_1 for instance in instances)
 
     def _excuse_first_release(self, name: str) -> bool:
         """Whether a difference in analysis is only that between format 1's methods and today's. If so, note it."""

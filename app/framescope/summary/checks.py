@@ -101,7 +101,8 @@ def rule_outcomes(
 def verdict(rules: Sequence[RuleOutcome], incomplete: str | None, source: SourceFacts) -> Verdict:
     """A pass needs the whole source, undamaged, and a value for every failing rule to judge."""
     failing = [rule for rule in rules if rule.settings.fail]
-    faults = ["The source is damaged or cut short."] if failing and source.is_damaged else []
+    must_be_whole = any(rule.settings.fail_if_damaged for rule in rules)
+    faults = ["The source is damaged or cut short."] if source.is_damaged and must_be_whole else []
     if fired := [rule for rule in rules if rule.failed]:
         names = ", ".join(f"{rule.settings.name} ({counted(rule.failures, 'event')})" for rule in fired)
         faults.append(f"{'A failing rule' if len(fired) == 1 else 'Failing rules'} fired: {names}.")
@@ -109,6 +110,8 @@ def verdict(rules: Sequence[RuleOutcome], incomplete: str | None, source: Source
         return Verdict("failed", "Failed", " ".join(faults))
     if incomplete:
         return Verdict("doubt", "Incomplete", incomplete)
+    if failing and source.is_damaged:
+        return Verdict("doubt", "Not fully checked", "The source is damaged or cut short.")
     if unchecked := [rule.settings.name for rule in failing if not rule.checked]:
         return Verdict("doubt", "Not fully checked", f"The measure never had a value for: {', '.join(unchecked)}.")
     if failing and (doubts := [notice.text for notice in source.notices if notice.kind == "unchecked"]):

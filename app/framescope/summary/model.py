@@ -59,7 +59,7 @@ class Summary:
         items: list[AnswerItem] = [rule.row(self.source.timecoder) for rule in self.rules]
         if self.tables.events:
             items.append(event_table(self.tables.events, self.source.timecoder))
-        if self.source.is_damaged and any(rule.settings.fail for rule in self.rules):
+        if self.source.is_damaged and any(rule.settings.fail_if_damaged for rule in self.rules):
             items.append(Row("source", "damaged or cut short, so it does not pass"))
         return Answer("Rules", items)
 

@@ -169,6 +169,7 @@ def test_a_cancelled_analysis_keeps_what_it_found_and_saves_nothing(start, clip,
 def test_a_clip_that_is_cut_short_does_not_pass_and_quiet_rules_share_a_row(start, clip):
     clip.write_bytes(clip.read_bytes()[: clip.stat().st_size * 2 // 3])
     rules = [{"name": name, "measure": "minmax.max", "above": 250, "fail": True} for name in ("glare", "flash")]
+    rules[0]["fail_if_damaged"] = True
     user = start(clip, {"minmax": {}, "rule": rules}, advanced=False)
     user.until(lambda: "no events yet" in user.results)
     user.click(user.window.results.analyse)

@@ -29,6 +29,7 @@ class Spot(Function[SpotSettings, SpotResult]):
     name = "spot"
     Settings = SpotSettings
     Result = SpotResult
+    revised_since_format_1 = True  # a sloping background pulled the first release's centres aside
     headlines = (Headline("x"), Headline("y"), Headline("snr", key_frame="Strongest spot"))
     answer_fields = answer.FIELDS
     needs_colour = True
