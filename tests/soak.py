@@ -25,7 +25,7 @@ import psutil
 from framescope import Config, FramescopeWarning, Pipeline
 from framescope.errors import SettingsError
 from framescope.functions import registry
-from framescope.functions.base import HostFrame
+from framescope.functions.base import Function, HostFrame
 from tests.capture import clips
 from tests.images import picture
 
@@ -109,7 +109,8 @@ def soak(frames, seed, device):
     with tempfile.TemporaryDirectory() as folder, Pipeline(device=device) as pipeline:
         sources = make_sources(Path(folder))
         # The compiler's memory must not pass for a leak, so every kernel is built first.
-        pipeline.update(Config.from_dict({name: {} for name in registry()}))
+        with_kernels = [name for name, function in registry().items() if issubclass(function, Function)]
+        pipeline.update(Config.from_dict({name: {} for name in with_kernels}))
         for source, reader in sources:
             list(pipeline.run(source, frames=(0, 3), reader=reader))
         while counts["frames"] < frames:

@@ -52,12 +52,14 @@ CALLS = {
         "min_distance": [-1],
         "group_threshold": [-1, 1.5],
         "box": ["person", None],
+        "padding": [-1, 1.5, None],
     },
 }
 
 
 def arguments_of(call):
-    return [*HogSettings.model_fields, "image", "device"] if call is fs.hog else inspect.signature(call).parameters
+    settings = [name for name in HogSettings.model_fields if name != "function"]  # which only a table can have
+    return [*settings, "image", "device"] if call is fs.hog else inspect.signature(call).parameters
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from framescope import FramescopeWarning
 from framescope.engine import conformance
 from framescope.errors import DeviceError
 from framescope.functions import registry
+from framescope.functions.base import Function
 from framescope.functions.sobel import SobelResult
 from framescope.opencl import devices, pocl, selftest
 from framescope.opencl.devices import choose_index
@@ -113,7 +114,8 @@ def test_devices_as_json(opencl, framescope):
 
 def test_devices_check_prints_a_row_for_every_function(opencl, framescope):
     table = framescope("devices", "--check").stdout
-    assert set(re.findall(r"^ok +gpu +(\w+)", table, re.MULTILINE)) == {*registry(), "views"}
+    with_kernels = {name for name, function in registry().items() if issubclass(function, Function)}
+    assert set(re.findall(r"^ok +gpu +(\w+)", table, re.MULTILINE)) == {*with_kernels, "prepare", "views"}
     assert re.search(r"^(\d+) of \1 cases agree", table, re.MULTILINE)
     assert "needs an OpenCL device" in framescope("devices", "--check", "--device", "reference", status=2).stderr
 

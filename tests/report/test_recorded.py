@@ -6,7 +6,7 @@ import pytest
 import framescope as fs
 from framescope.functions.minmax import MinMax
 from framescope.report.recorded import summary_of
-from framescope.summary import RunLog, Tables
+from framescope.summary import RunLog, SourceFacts, Tables
 from tests.recording.making import LIGHT, VERSION_1, record
 
 
@@ -20,7 +20,8 @@ def by_result(recording, tables):
     log = RunLog()
     for result in recording:
         log.add(result, recording.config(result.settings_id))
-    return log.summary(tables)
+    last, fps = recording[-1], recording.manifest.source.fps
+    return log.summary(tables, source=SourceFacts.of_file((last.frame, last.time), [], fps, None))
 
 
 def test_tracks_rules_and_changed_settings():

@@ -201,7 +201,8 @@ class Window(QMainWindow):
         if desired.closing:
             return
         opened = status.opened
-        ready = opened is not None and (opened.available == [] or (picture is not None and opened.info is not None))
+        is_shown = picture is not None and picture.opened is opened  # and not a picture of the source before
+        ready = opened is not None and (opened.available == [] or (is_shown and opened.info is not None))
         if ready and opened and opened.request is desired.request and opened is not self.clip.opened:
             self.clip.follow(opened)
             self.files.remember(opened.request)

@@ -42,6 +42,7 @@ class ShownFrame:
     differences: list[str] | None = None  # from the recorded result, a line per function; None if not compared
     pixel_aspect: float = 1.0  # a pixel's width over its height
     chroma_counts: NDArray[np.int64] | None = None  # by red and then blue colour difference
+    opened: "OpenedSource | None" = None  # the source that it is from
 
 
 def histogram_of(result: Result) -> str | None:

@@ -156,6 +156,7 @@ class Renderer(QObject):
             lines,
             analysed.pixel_aspect,
             chroma_counts(colour) if colour is not None and view.chroma_counts else None,
+            analysed.opened,
         )
 
     def _shapes(self, analysed: AnalysedFrame, view: ViewSettings) -> tuple[list[Shape], list[str] | None]:
