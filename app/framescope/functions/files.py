@@ -52,9 +52,11 @@ class StoredFile(ABC):
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> core_schema.CoreSchema:
         as_path = core_schema.plain_serializer_function_ser_schema(lambda file: file.source)
-        return core_schema.no_info_plain_validator_function(
-            cls.of, json_schema_input_schema=core_schema.str_schema(), serialization=as_path
-        )
+        return core_schema.no_info_plain_validator_function(cls.of, serialization=as_path)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: core_schema.CoreSchema, handler: Any) -> dict[str, Any]:
+        return {"type": "string"}
 
 
 @dataclass(frozen=True)
