@@ -53,7 +53,7 @@ def test_every_kernel_runs_without_a_fault(simulate, style):
     assert kernel_files(style)
     for path in kernel_files(style):
         text = _with_includes(path).partition("\n")[2]
-        declared = set(re.findall(r"^(?!INLINE|static)[^/\n]*\bvoid (\w+)\(", path.read_text("utf-8"), re.MULTILINE))
+        declared = set(re.findall(r"(?m)^(?! *INLINE|static)[^/\n]*\bvoid (\w+)\(", path.read_text("utf-8")))
         launched = {name for source, name in outcome["launched"] if source.endswith(text)}
         assert declared == launched != set(), path
 

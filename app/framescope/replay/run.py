@@ -119,7 +119,12 @@ def _start_comparison(
     run.info  # noqa: B018 (waits for the reader to load its libraries, whose versions are asked for next)
     before = RunEnvironment.of(recording)
     now = dataclasses.replace(
-        before, device=pipeline.device_name, versions=library_versions(), reader=origin.reader, first_release=False
+        before,
+        device=pipeline.device_name,
+        versions=library_versions(),
+        reader=origin.reader,
+        first_release=False,
+        unstored=frozenset(),
     )
     return Comparison(before, now, same_start=same_start, whole_history=same_start and not recording.manifest.midway)
 
