@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 
 from framescope.base.shapes import Points, Vectors
 from framescope.overlay.paint import draw
@@ -15,11 +14,10 @@ def test_a_vector_is_a_line_with_a_dot_at_its_end():
     assert not picture[:, :, 1:].any()
 
 
-@pytest.mark.parametrize("copies", [1, 100])
-def test_dots_are_cut_at_the_edges_and_do_not_wrap_round(copies):
+def test_dots_are_cut_at_the_edges_and_do_not_wrap_round():
     picture, expected = np.zeros((9, 12, 3), np.uint8), np.zeros((9, 12, 3), np.uint8)
     points = [(0, 0), (11, 4), (5, 8), (5, 4), (1, 1), (-1, 6), (40, 3), (3, -9), (12, 7)]
-    draw(picture, [Points("dots", (1, 2, 3), np.array(points * copies))])
+    draw(picture, [Points("dots", (1, 2, 3), np.array(points))])
     rows, columns = np.mgrid[:9, :12]
     for x, y in points:
         expected[abs(columns - x) + abs(rows - y) <= 1] = (3, 2, 1)

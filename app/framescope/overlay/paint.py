@@ -20,7 +20,6 @@ from framescope.base.shapes import Boxes, Points, Polyline, Shape, Vectors
 BgrImage = NDArray[np.uint8]
 
 _FONT, _FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
-_MANY_POINTS = 300
 _WASH, _WASHED_EDGE = 0.05, 0.45  # how much of a filled box's colour shows, inside it and on its edge
 
 
@@ -60,56 +59,57 @@ def _points(picture: BgrImage, shape: Points, pen: int) -> list[_Label]:
         for x, y in xy.tolist():
             cv2.circle(picture, (x, y), 9 * pen, colour, pen, cv2.LINE_AA)
     elif len(xy):
-        _stamp(picture, xy, _marker(shape.marker, pen), colour)
+        _stamp(picture, xy, *_marker(shape.marker, pen), colour)
     return [_Label(shape.label, x + 10 * pen, y, colour) for x, y in xy[:1].tolist()]
 
 
 @functools.cache
-def _marker(kind: str, pen: int) -> NDArray[np.uint8]:
-    """A square with 1 where the marker has ink."""
+def _marker(kind: str, pen: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The x and the y of each pixel of a marker, from its centre."""
     reach = pen if kind == "dot" else 5 * pen
-    dy, dx = abs(np.mgrid[-reach : reach + 1, -reach : reach + 1])
-    return np.asarray(dx + dy <= reach if kind == "dot" else np.minimum(dx, dy) <= pen // 2, np.uint8)
+    dy, dx = np.mgrid[-reach : reach + 1, -reach : reach + 1]
+    ink = abs(dx) + abs(dy) <= reach if kind == "dot" else np.minimum(abs(dx), abs(dy)) <= pen // 2
+    return dx[ink], dy[ink]
 
 
-def _stamp(picture: BgrImage, xy: NDArray[np.int32], marker: NDArray[np.uint8], colour: tuple[int, ...]) -> None:
-    """Put the marker on every point at once. There may be a hundred thousand, and they then go through a mask."""
+def _stamp(
+    picture: BgrImage, xy: NDArray[np.int32], dx: NDArray[np.intp], dy: NDArray[np.intp], colour: tuple[int, ...]
+) -> None:
+    """Put a marker on every point at once, as there may be a hundred thousand. Only those near an edge are clipped."""
     height, width = picture.shape[:2]
-    reach = len(marker) // 2
-    if len(xy) < _MANY_POINTS:
-        dy, dx = np.nonzero(marker)
-        xs, ys = xy[:, :1] + (dx - reach), xy[:, 1:] + (dy - reach)
-        inside = (xs >= 0) & (xs < width) & (ys >= 0) & (ys < height)
-        picture[ys[inside], xs[inside]] = colour
-        return
-    margin = reach + 1  # points further out than this are moved to it, where they leave no ink either
-    centres = np.zeros((height + 2 * margin, width + 2 * margin), np.uint8)
-    centres[margin + xy[:, 1].clip(-margin, height + reach), margin + xy[:, 0].clip(-margin, width + reach)] = 1
-    mask = cv2.dilate(centres, marker)[margin:-margin, margin:-margin]
-    cv2.copyTo(_plain(width, height, colour), mask, picture)
-
-
-@functools.lru_cache(maxsize=4)
-def _plain(width: int, height: int, colour: tuple[int, ...]) -> BgrImage:
-    return np.full((height, width, 3), colour, np.uint8)
+    (x, y), reach = xy.T, int(dx.max())
+    is_clear = (x >= reach) & (x < width - reach) & (y >= reach) & (y < height - reach)
+    pixels = picture.reshape(-1).view("V3")  # each as one item, which is set three times as fast as its channels
+    ink = np.void(bytes(colour))
+    pixels[np.add.outer((y * width + x)[is_clear], dy * width + dx).ravel()] = ink
+    if not is_clear.all():
+        xs, ys = np.add.outer(x[~is_clear], dx), np.add.outer(y[~is_clear], dy)
+        pixels[(ys * width + xs)[(xs >= 0) & (xs < width) & (ys >= 0) & (ys < height)]] = ink
 
 
 def _boxes(picture: BgrImage, shape: Boxes, pen: int) -> list[_Label]:
     boxes, colour = np.asarray(shape.xywh, np.float64).reshape(-1, 4), shape.colour[::-1]
     edges = _pixels(np.column_stack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])).tolist()
-    wash, edge = (np.column_stack([np.eye(3) * (1 - a), np.array(colour) * a]) for a in (_WASH, _WASHED_EDGE))
-    if not shape.filled:
-        corners = (np.array(edges, np.int32).reshape(-1, 4) - np.array([0, 0, 1, 1], np.int32))[
-            :, [[0, 1], [2, 1], [2, 3], [0, 3]]
+    if shape.filled:
+        _wash(picture, edges, colour, pen)
+    else:
+        corners = [
+            [(left, top), (right - 1, top), (right - 1, bottom - 1), (left, bottom - 1)]
+            for left, top, right, bottom in edges
         ]
-        cv2.polylines(picture, list(np.ascontiguousarray(corners)), True, colour, 2 * pen)
-    for left, top, right, bottom in edges if shape.filled else ():
+        cv2.polylines(picture, list(np.array(corners, np.int32)), True, colour, 2 * pen)
+    return [_Label(text, x, y - 4 * pen, colour) for text, (x, y, _, _) in zip(shape.labels, edges, strict=False)]
+
+
+def _wash(picture: BgrImage, edges: list[list[int]], colour: tuple[int, ...], pen: int) -> None:
+    """Tint each box faintly, and its edge more strongly."""
+    wash, edge = (np.column_stack([np.eye(3) * (1 - a), np.array(colour) * a]) for a in (_WASH, _WASHED_EDGE))
+    for left, top, right, bottom in edges:
         y0, y1, x0, x1 = (max(side, 0) for side in (top + 2 * pen, bottom - 2 * pen, left + 2 * pen, right - 2 * pen))
         if (inside := picture[y0:y1, x0:x1]).size:
             washed = cv2.transform(inside, wash)
             inside[:] = cv2.transform(inside, edge)
             inside[pen:-pen, pen:-pen] = washed[pen:-pen, pen:-pen]
-    return [_Label(text, x, y - 4 * pen, colour) for text, (x, y, _, _) in zip(shape.labels, edges, strict=False)]
 
 
 def _polyline(picture: BgrImage, shape: Polyline, pen: int) -> list[_Label]:

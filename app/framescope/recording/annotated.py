@@ -10,6 +10,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from framescope.base.shapes import Shape
 from framescope.overlay.paint import BgrImage, draw, to_bgr
@@ -20,7 +21,7 @@ _TICKS = 90_000  # a second, in the file's unit of time
 _CONTAINER = {"movflags": "hybrid_fragmented+frag_keyframe", "frag_duration": "200000", "flush_packets": "1"}
 # zerolatency looks at no later frames. The colour tags state what OpenCV's conversion below does.
 _ENCODER = {"tune": "zerolatency", "crf": "21", "colorspace": "smpte170m", "color_range": "tv"}
-_MOST_PAINTERS = 3  # more would only queue for the interpreter's lock
+_MOST_PAINTERS = 5  # more would only queue for the interpreter's lock
 
 
 def add_encoder(
@@ -54,15 +55,18 @@ class VideoWriter:
         painters = min(max((os.cpu_count() or 1) // 2, 1), _MOST_PAINTERS)
         self._painters = ThreadPoolExecutor(painters, "framescope-paint")
         self._encoder = ThreadPoolExecutor(1, "framescope-encode")
-        self._most_in_flight = painters + 1
         self._in_flight: deque[Future[None]] = deque()
+        # Room for two pictures for each painter, and the one being encoded. Fresh memory costs as much as drawing.
+        width, height = self._even_size
+        self._planes = deque(np.empty((2 * painters + 1, height * 3 // 2, width), np.uint8))
 
     def write(self, result: Result, shapes: Iterable[Shape]) -> None:
         """Returns once there is room for the next picture. An error in an earlier one is raised here, or by `close`."""
         tick = self._last_tick = max(round((result.time - self._start) * _TICKS), self._last_tick + 1)
-        painted = self._painters.submit(self._paint, result, shapes, tick)
+        self._planes.rotate()
+        painted = self._painters.submit(self._paint, result, shapes, tick, self._planes[0])
         self._in_flight.append(self._encoder.submit(lambda: self._mux(painted.result())))
-        while self._in_flight and (len(self._in_flight) > self._most_in_flight or self._in_flight[0].done()):
+        while self._in_flight and (len(self._in_flight) == len(self._planes) or self._in_flight[0].done()):
             self._in_flight.popleft().result()
 
     def close(self) -> None:
@@ -73,14 +77,14 @@ class VideoWriter:
                 self._in_flight.popleft().result()
             self._mux(None)
 
-    def _paint(self, result: Result, shapes: Iterable[Shape], tick: int) -> av.VideoFrame:
+    def _paint(self, result: Result, shapes: Iterable[Shape], tick: int, planes: NDArray[np.uint8]) -> av.VideoFrame:
         if result.colour is not None:
             picture = result.colour()
         else:
             assert result.image is not None
             picture = to_bgr(result.image, result.bits)
         draw(picture, shapes)
-        planes = np.asarray(cv2.cvtColor(self._fitted(picture), cv2.COLOR_BGR2YUV_I420), np.uint8)
+        cv2.cvtColor(self._fitted(picture), cv2.COLOR_BGR2YUV_I420, planes)
         frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
         frame.pts, frame.time_base = tick, Fraction(1, _TICKS)
         return frame
