@@ -139,6 +139,8 @@ def with_column(name, values, kind=None):
         with_column("fast.corners", [[1, 2, 3]], pa.list_(pa.int32())),
         with_column("fast.corners", [[(1, None, 3)]]),
         with_column("fast.corners", [[(1, 2)]], pa.list_(pa.struct({"x": pa.int16(), "y": pa.int16()}))),
+        with_column("fast.corners", [[(1, 2, 3)]], pa.list_(pa.struct(dict.fromkeys("xyz", pa.int16())))),
+        with_column("fast.cells", [[(1,)]], pa.list_(pa.struct({"x": pa.int16()}))),
         with_column("fast.cells", [[None] * 9], pa.list_(pa.null())),
         lambda batch: batch.drop_columns("sobel.energy"),
         lambda batch: batch.drop_columns("digest"),
@@ -181,12 +183,23 @@ def test_a_batch_that_claims_to_unpack_to_a_huge_size_is_refused(sound, folder):
 
 def test_what_a_later_release_added_is_ignored(sound, folder):
     def add_settings(manifest):
-        manifest["novel"] = 1
+        manifest.update(novel=1, logs={"novel.jsonl": {"size": 9, "checksum": "0"}})
+        manifest["source"].update(novel=1, kind="screen", reader="novel")
         tables = manifest["settings"][0]["tables"]
         tables["fast"]["subpixel"], tables["source"]["gamma"], tables["trigger"] = False, 2, {"level": 3}
 
+    def add_columns(batch):
+        corners = [{"angle": 0.5, **corner} for corner in batch["fast.corners"][0].as_py()]
+        fields = pa.struct([("angle", pa.float32()), *batch["fast.corners"].type.value_type])
+        batch = with_column("fast.corners", [corners], pa.list_(fields))(batch)
+        for name, value in {"fast.novel": {"a": ["b"]}, "novel": 1, "novel.count": 2}.items():
+            batch = batch.append_column(name, pa.array([value]))
+        return batch
+
     edit_manifest(folder, add_settings)
-    forge(folder, lambda batch: batch.append_column("fast.novel", pa.array([{"a": ["b"]}])))
+    forge(folder, add_columns)
+    (folder / "novel.bin").write_bytes(b"anything")
+    (folder / "analysis.jsonl").write_text('{"table":"novel"}\n')
     recording = Recording.open(folder)
     assert plain(recording) == sound[1]
     assert replay_recording(recording, "reference").lines() == [

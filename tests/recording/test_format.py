@@ -170,3 +170,20 @@ def test_record_in_python_checks_its_arguments_and_finishes_on_ctrl_c(tmp_path):
     recording = fs.Recording.open(tmp_path / "run")
     assert (len(recording), recording.finished) == (3, True)
     assert "stopped before the end of the source" in recording.incomplete
+
+
+def test_frames_that_share_a_time_are_all_kept(tmp_path):
+    times, images = [0, 1, 1, 1 + 1e-10, 2], noise(5)
+    recording = fs.record(zip(times, images, strict=True), tmp_path / "run", fs.Config.from_dict(BRIGHT), "reference")
+    assert [result.time for result in recording] == times
+    assert all((recording.image(frame) == images[frame]).all() for frame in reversed(recording.frames))
+
+
+def test_the_error_that_ended_a_run_is_stored_without_a_password(tmp_path):
+    def failing():
+        yield from noise(1)
+        raise RuntimeError("rtsp://user:secret@127.0.0.1/a refused")
+
+    with pytest.raises(RuntimeError):
+        fs.record(failing(), tmp_path / "run", fs.Config.from_dict(BRIGHT), "reference")
+    assert StoredResults(tmp_path / "run").manifest.error == "rtsp://user:***@127.0.0.1/a refused"

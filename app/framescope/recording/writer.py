@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from framescope.analysis.parts import AnalysisRow
 from framescope.base.files import atomic_write
+from framescope.base.messages import redact
 from framescope.base.notices import Notice
 from framescope.base.shapes import Shape
 from framescope.capture.protocol import DEFAULT_FPS
@@ -127,7 +128,7 @@ class Writer:
             self._close_files()
             self.logs[layout.ROW_LOG].append(log_entries(self._provisional))
             manifest = self._manifest
-            manifest.finished, manifest.ended, manifest.error = ending in ("end", "stopped"), ending, error
+            self._state_ending(ending, error)
             manifest.frames, manifest.warnings = frames or self._count, self._warnings
             self._keep_within_limit(sum(map(len, self._warnings)))
             manifest.logs = {name: log.seal() for name, log in self.logs.items() if log.size}
@@ -136,15 +137,19 @@ class Writer:
 
     def abandon(self, error: str) -> None:
         """After a failure of its own: save what still can be, and leave the recording unfinished."""
-        manifest = self._manifest
         with self._lock:
             with contextlib.suppress(Exception):
                 self.flush()
             with contextlib.suppress(Exception):
                 self._close_files()
             with contextlib.suppress(Exception):
-                manifest.finished, manifest.ended, manifest.error = False, "error", error
-                layout.replace_manifest(self._folder, manifest.to_bytes())
+                self._state_ending("error", error)
+                layout.replace_manifest(self._folder, self._manifest.to_bytes())
+
+    def _state_ending(self, ending: Ending | None, error: str | None) -> None:
+        self._manifest.finished = ending in ("end", "stopped")
+        self._manifest.ended = ending
+        self._manifest.error = error and redact(error)  # another library's error may quote a URL with its password
 
     def _wait_for_compressor(self) -> None:
         compressing, self._compressing = self._compressing, None

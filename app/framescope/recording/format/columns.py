@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from framescope.analysis.parts import RulesResult, TrackResult
 from framescope.base.fields import FieldInfo, fields_of
 from framescope.base.limits import check_frame_size
+from framescope.functions import registry
 from framescope.results import Result
 
 # In the order of Result's own fields.
@@ -55,7 +56,9 @@ class ResultColumns:
         settings_ids = self._columns["settings_id"].to_numpy()
         self.settings_id = int(settings_ids[0])
         self.part_types = part_types_of(self.settings_id)
-        stored_parts = {name.partition(".")[0] for name in stored if "." in name}
+        # A part that neither the settings nor this release know of was added by a later one.
+        known_parts = {*self.part_types, *registry(), *ANALYSIS_PARTS}
+        stored_parts = {name.partition(".")[0] for name in stored if "." in name} & known_parts
         if (settings_ids != self.settings_id).any() or stored_parts != set(self.part_types):
             raise ValueError("its results are not those of its settings")
         # None unless the source was a sequence of images.
@@ -128,8 +131,10 @@ class ResultColumns:
         if column is None or not pa.types.is_list(column.type) or column.null_count:
             raise ValueError(f"the column {name} does not hold lists")
         items = column.flatten()
-        if pa.types.is_struct(items.type):
-            width, leaves = items.type.num_fields, items.flatten()
+        if pa.types.is_struct(items.type) and info.columns:  # by name, since a later release may add fields
+            by_name = dict(zip(items.type.names, items.flatten(), strict=True))
+            leaves = [by_name[key] for key in info.columns if key in by_name]
+            width = len(leaves)
         elif pa.types.is_fixed_size_list(items.type):  # as format 1 stores rows
             width, leaves = items.type.list_size, [items.flatten()]
         else:

@@ -42,6 +42,7 @@ class KeptWriter:
         self._format = (first.width, first.height, _pixel_format(first))
         self.frames = range(first.frame, first.frame)
         self.size = 0  # bytes on disk
+        self._last_stamp = -1
         path = self._path = folder.absolute() / layout.kept_name(first.frame)
         self._container = av.open(f"file:{path}", "w", format="nut", container_options={"flush_packets": "1"})
         # Huffman tables of each frame's own (context) cost little at 8 bits, but triple the time at 16.
@@ -56,13 +57,15 @@ class KeptWriter:
         self._stream = stream
 
     def takes(self, result: Result) -> bool:
-        """Whether this frame can be the file's next."""
-        return result.frame == self.frames.stop and (result.width, result.height, _pixel_format(result)) == self._format
+        """Whether this frame can be the file's next. Frames are found by their timestamps, so no two may share one."""
+        follows = result.frame == self.frames.stop and _stamp(result) > self._last_stamp
+        return follows and (result.width, result.height, _pixel_format(result)) == self._format
 
     def write(self, result: Result) -> None:
         assert result.image is not None
         frame = av.VideoFrame.from_ndarray(result.image, format=self._format[2])
-        frame.pts, frame.time_base = _stamp(result), _NANOSECOND
+        self._last_stamp = _stamp(result)
+        frame.pts, frame.time_base = self._last_stamp, _NANOSECOND
         self._container.mux(self._stream.encode(frame))
         self.frames, self.size = range(self.frames.start, result.frame + 1), os.path.getsize(self._path)
 

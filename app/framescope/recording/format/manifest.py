@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from framescope.base.timecode import TIMECODE_PATTERN
-from framescope.capture.protocol import Kind
 from framescope.errors import RecordingError
 from framescope.recording.format import folder as layout
 from framescope.recording.format.digests import XXH3
@@ -32,9 +31,9 @@ class Origin(_Model):
     """The source, and what it takes to read the same pixels from it again."""
 
     name: str
-    kind: Kind
+    kind: str  # a `capture.protocol.Kind`, or one of a later release
     live: bool
-    reader: Literal["auto", "opencv", "native"]
+    reader: str
     path: str | None = None
     relative_path: str | None = None  # from the recording's folder
     fps: Rate | None = None
@@ -71,7 +70,7 @@ class Manifest(_Model):
     first_frame: Count
     midway: bool  # the run had analysed other frames before the first one recorded
     kept_frames: bool
-    keep: Literal["all", "events", "none"] | None = None  # None in format 1
+    keep: str | None = None  # the value of --keep; None in format 1
     around: Annotated[float, Field(ge=0)] | None = None
     max_size: Annotated[int, Field(gt=0)] | None = None
     digest: str = XXH3  # the algorithm behind each frame's digest
@@ -87,7 +86,7 @@ class Manifest(_Model):
     @property
     def may_have_holes(self) -> bool:
         """Whether some frames may be kept and others not. The log of kept frames then says which."""
-        return self.kept_frames and (self.keep == "events" or self.max_size is not None)
+        return self.kept_frames and (self.keep not in (None, "all") or self.max_size is not None)
 
     def to_bytes(self) -> bytes:
         # One line for each key and each change of settings: readable, and quick even after thousands of changes.

@@ -58,7 +58,7 @@ def save_files(config: Config, folder: Path) -> set[Path]:
 def without_unknown(tables: Tables, has_results: Callable[[str], bool]) -> tuple[Tables, set[str]]:
     """Leave out the tables and keys that a later release added, and name them.
 
-    An unknown table that has results stays. It is a function that is not installed, and loading it will say so.
+    An unknown table that has results is a function that is not installed. Those cannot be read, so that raises.
     """
     known: Tables = {}
     ignored: set[str] = set()
@@ -72,10 +72,14 @@ def without_unknown(tables: Tables, has_results: Callable[[str], bool]) -> tuple
 
     for name, table in tables.items():
         settings_type = _settings_type(name.lower(), table)
-        if settings_type is None and not has_results(name.lower()):
+        if settings_type is None and has_results(name.lower()):
+            function = table.get("function", name) if isinstance(table, dict) else name
+            raise RecordingError(
+                f"the recording holds results of the unknown function {function!r:.80}; "
+                "if that is from another package, install it, or else upgrade framescope"
+            )
+        if settings_type is None:
             ignored.add(name)
-        elif settings_type is None:
-            known[name] = table
         elif isinstance(table, list):
             known[name] = [known_keys(name, entry, settings_type) for entry in table]
         else:
@@ -99,8 +103,7 @@ def load_config(tables: Tables, folder: Path, loaded: LoadedFiles) -> Config:
         map_files(tables, lambda name, file_type: _load_file(name, file_type, folder, loaded))
         return Config.from_dict(tables)
     except (SettingsError, RecursionError) as error:
-        hint = " (if that is a function from another package, install it)" if "unknown table" in str(error) else ""
-        raise RecordingError(f"the settings of the recording {folder} cannot be used: {error}{hint}") from None
+        raise RecordingError(f"the settings of the recording {folder} cannot be used: {error}") from None
 
 
 def _name_of(file: StoredFile) -> str:
