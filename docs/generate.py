@@ -1,4 +1,4 @@
-"""Writes settings.md and commands.md from their declarations. Run it after changing a setting or an option."""
+"""Writes the tables of settings, options and columns from their declarations. Run it after changing one of those."""
 
 import inspect
 import json
@@ -13,13 +13,14 @@ from framescope.base.settings import Settings
 from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
 from framescope.cli import build_app
 from framescope.functions import registry
+from framescope.recording.format.columns import ANALYSIS_PARTS, declared_columns
 
 MARK = "<!-- The rest of this page is written by docs/generate.py. -->"
 
 
 def pages() -> dict[Path, str]:
     """Each page keeps its own introduction, down to the mark."""
-    bodies = {"settings.md": settings_tables(), "commands.md": command_tables()}
+    bodies = {"settings.md": settings_tables(), "commands.md": command_tables(), "format.md": column_table()}
     paths = {Path(__file__).parent / name: body for name, body in bodies.items()}
     return {
         path: "\n".join([path.read_text(encoding="utf-8").split(MARK)[0] + MARK, *body, ""])
@@ -56,6 +57,15 @@ def command_tables() -> list[str]:
             rows.append((f"`{words}`", (parameter.help or "") + default))
         lines += ["", f"## framescope {name}", "", command.help, *_table(("Argument", "Meaning"), rows)]
     return lines
+
+
+def column_table() -> list[str]:
+    built_in = {name: one.Result for name, one in registry().items() if one.__module__.startswith("framescope.")}
+    rows = []
+    for name, info in declared_columns(built_in | ANALYSIS_PARTS).items():
+        kind = str(info.dtype) if info.kind == "scalar" else f"list of {info.dtype}"
+        rows.append((f"`{name}`", f"{kind} rows: {', '.join(info.columns)}" if info.columns else kind, info.help))
+    return _table(("Column", "Type", "Meaning"), rows)
 
 
 def _section(title: str, settings: type[Settings]) -> list[str]:
