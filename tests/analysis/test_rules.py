@@ -55,6 +55,16 @@ def test_the_running_median_forgets(monkeypatch):
     assert ranges([10] * 20 + [1] * 9, {"below": 0.5, "relative": True}, live=True) == [("r", 20, 21)]
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_running_median_is_right_after_stretches_that_did_not_need_it(monkeypatch, seed):
+    monkeypatch.setattr(conditions, "RUNNING_MEDIAN_FRAMES", 20)
+    monkeypatch.setattr(conditions, "_INSERTIONS_WORTH_A_SORT", 3)
+    values = np.random.default_rng(seed).uniform(0, 10, 400).tolist()
+    analyser = Analyser(settings_of({"above": 1.2, "relative": True, "bounds": [4.5, 7.5]}), live=True)
+    limits = [np.clip(1.2 * np.median(values[max(end - 20, 0) : end]), 4.5, 7.5) for end in range(1, 401)]
+    assert [result.rules.count for result in feed(analyser, values)] == (np.array(values) > limits).tolist()
+
+
 def test_bounds_hold_a_relative_limit():
     rule = {"above": 2, "relative": True, "bounds": [3, 30]}
     assert ranges([0, 0, 0, 2, 4], rule) == [("r", 4, 4)]

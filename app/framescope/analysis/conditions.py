@@ -16,6 +16,7 @@ from framescope.analysis.settings import RuleSettings
 from framescope.results import Result
 
 RUNNING_MEDIAN_FRAMES = 3000  # two minutes at 25 frames a second
+_INSERTIONS_WORTH_A_SORT = 200
 _WINDOWS_AT_ONCE = 4096  # bounds the memory that sorting them takes
 
 
@@ -30,8 +31,7 @@ class Condition:
         self.holds = False  # in that frame, as far as is known now
         self._limit: float = rule.below or rule.above or 0
         self._values = array("d")
-        self._recent: deque[float] = deque()
-        self._recent_sorted: list[float] = []
+        self._recent = _Recent(2 * rule.nearby + 1 if rule.nearby else RUNNING_MEDIAN_FRAMES)
         self._judged: NDArray[np.bool_] = np.zeros(0, bool)
 
     def step(self, result: Result) -> None:
@@ -39,21 +39,10 @@ class Condition:
         value = self.value = result.measure(self.rule.measure)
         if self.keeps_values:
             self._values.append(math.nan if value is None else value)
-        between_shots = False
-        for condition in self.breaks:
-            between_shots |= condition.holds
-        if between_shots:
-            self._recent.clear()
-            self._recent_sorted.clear()
-        if value is None:
-            self.holds = False
-            return
-        limit = self._limit
         if self.is_relative:
-            limit *= value if between_shots else self._running_unit(value)
-            if bounds := self.rule.bounds:
-                limit = min(max(limit, bounds[0]), bounds[1])
-        self.holds = self._beyond(value, limit)
+            self.holds = self._holds_relative(value)
+        else:
+            self.holds = value is not None and self._beyond(value, self._limit)
 
     def confirms(self, value: Any) -> Any:
         return self.rule.confirm is None or self._beyond(value, self.rule.confirm)
@@ -77,15 +66,26 @@ class Condition:
             return value < limit
         return (abs(value) if self.rule.swings else value) > limit
 
-    def _running_unit(self, value: float) -> float:
-        """What a relative limit is a multiple of, from the past alone."""
-        ordered, nearby = self._recent_sorted, self.rule.nearby
-        if len(ordered) == (2 * nearby + 1 if nearby else RUNNING_MEDIAN_FRAMES):
-            del ordered[bisect.bisect_left(ordered, self._recent.popleft())]
-        self._recent.append(value)
-        bisect.insort(ordered, value)
-        last = len(ordered) - 1
-        return ordered[3 * last // 4] if nearby else (ordered[last // 2] + ordered[(last + 1) // 2]) / 2
+    def _holds_relative(self, value: float | None) -> bool:
+        """By the past alone."""
+        between_shots = False
+        for condition in self.breaks:
+            between_shots |= condition.holds
+        if between_shots:
+            self._recent.clear()
+        if value is None:
+            return False
+        if not between_shots:
+            self._recent.add(value)
+        least, greatest = self.rule.bounds or (-math.inf, math.inf)
+        holds: bool = self._beyond(value, least)
+        if holds != self._beyond(value, greatest):  # in most frames, every limit within the bounds gives one answer
+            unit = value if between_shots else self._running_unit()
+            holds = self._beyond(value, min(max(self._limit * unit, least), greatest))
+        return holds
+
+    def _running_unit(self) -> float:
+        return self._recent.upper_quartile() if self.rule.nearby else self._recent.median()
 
     def _units(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """What a relative limit is a multiple of, in each frame."""
@@ -103,6 +103,41 @@ class Condition:
             if usable.any():
                 units[start:stop] = np.median(shot[inside if inside.any() else usable])
         return units
+
+
+class _Recent:
+    """The latest values. They are kept in order of size only for as long as that is asked for."""
+
+    def __init__(self, most: int) -> None:
+        self._values: deque[float] = deque(maxlen=most)
+        self._sorted: list[float] = []
+        self._stays_sorted_for = 0  # more values
+
+    def clear(self) -> None:
+        self._values.clear()
+        self._stays_sorted_for = 0
+
+    def add(self, value: float) -> None:
+        self._stays_sorted_for -= 1
+        if self._stays_sorted_for > 0:
+            if len(self._values) == self._values.maxlen:
+                del self._sorted[bisect.bisect_left(self._sorted, self._values[0])]
+            bisect.insort(self._sorted, value)
+        self._values.append(value)
+
+    def median(self) -> float:
+        ordered = self._in_order()
+        return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+
+    def upper_quartile(self) -> float:
+        ordered = self._in_order()
+        return ordered[3 * (len(ordered) - 1) // 4]
+
+    def _in_order(self) -> list[float]:
+        if self._stays_sorted_for <= 0:
+            self._sorted = sorted(self._values)
+        self._stays_sorted_for = _INSERTIONS_WORTH_A_SORT
+        return self._sorted
 
 
 def _upper_quartiles(values: NDArray[np.float64], reach: int) -> NDArray[np.float64]:
