@@ -9,7 +9,7 @@ import typer
 
 from framescope.base.notices import Notice
 from framescope.cli import options
-from framescope.cli.replay import Folder, open_recording
+from framescope.cli.reading import Folder, open_recording
 from framescope.cli.terminal import say
 from framescope.errors import FramescopeWarning, RecordingError, SettingsError
 

@@ -65,7 +65,9 @@ def batch(
     from framescope.batch.progress import Progress
     from framescope.batch.runner import BatchRunner
     from framescope.batch.summary import table
+    from framescope.export.output import inputs_of_settings, refuse_inputs
 
+    refuse_inputs(output / SUMMARY, inputs_of_settings(settings.to_dict()))
     progress = Progress(search.sources, tell)
     run = BatchRunner(search.sources, output, job, progress.see)
     with stopping_on_signals(run.stop), progress.showing():

@@ -43,7 +43,7 @@ def bench(
     from framescope.capture import classify
     from framescope.config.model import Config
     from framescope.engine.pipeline import Pipeline
-    from framescope.export.output import replacing
+    from framescope.export.output import refuse_inputs, replacing
 
     def show(line: str) -> None:
         if not as_json:
@@ -56,6 +56,8 @@ def bench(
         raise SettingsError("--decode and --file need a video file as SOURCE")
     if file_only and (chart or flow_only):
         raise SettingsError("--file cannot be combined with --chart or --flow")
+    if chart:
+        refuse_inputs(chart, [source])
     with Pipeline(Config(functions={}), device) as pipeline:
         first = pipeline.run(source, "image", frames=(0, 8), reader=reader)
         pictures = [(each.image >> (each.bits - 8)).astype("uint8") for each in first if each.image is not None]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from framescope.cli.replay import Junit, report_comparison
+from framescope.cli.reading import Junit, report_comparison
 
 if TYPE_CHECKING:
     from framescope.replay.compare import ComparisonReport

@@ -13,15 +13,15 @@ import typer
 
 from framescope.base.notices import Notice
 from framescope.cli import options
-from framescope.cli.replay import Folder, open_recording
-from framescope.cli.terminal import output_bytes, say
+from framescope.cli.reading import Folder, open_recording
+from framescope.cli.terminal import is_standard_output, output_bytes, say
 from framescope.errors import FramescopeWarning, SettingsError
 
 if TYPE_CHECKING:
+    from framescope.export.output import Input
     from framescope.recording.reader import Recording
 
 FORMATS = ("jsonl", "csv", "parquet", "mot", "png")
-_STDOUT = ("-", "/dev/stdout")
 _SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 
 
@@ -55,6 +55,7 @@ def export(
     ] = False,
 ) -> None:
     """Write a recording's results or frames for other programs, to standard output unless -o is given."""
+    output = None if is_standard_output(output) else output
     format = _format(format, output, usual="jsonl" if table is None else "csv")
     if table is not None and format in ("jsonl", "png"):
         raise SettingsError(f"--table goes with csv, parquet or mot, not with {format}")
@@ -68,7 +69,7 @@ def export(
     start, stop = options.parse_frames(frames)
 
     from framescope.export import files as formats
-    from framescope.export.output import sources_of
+    from framescope.export.output import inputs_of_recording
     from framescope.recording.pictures import describe
 
     recording = open_recording(folder)
@@ -76,17 +77,15 @@ def export(
     wanted = range(max(start, whole.start), whole.stop if stop is None else min(stop, whole.stop))
     if frames is not None and not wanted:
         raise SettingsError(f"--frames {frames} is outside the recording, which holds {describe(whole)}")
-    sources = sources_of(folder)
+    inputs = inputs_of_recording(folder)
     if format == "png":
         parts = _with_pixels(recording, wanted)
         numbers = formats.best_frames(recording, best, interval, parts) if best else [*itertools.chain(*parts)]
-        _write_pngs(recording, numbers, output, sources)
+        _write_pngs(recording, numbers, output, inputs)
         if best:
-            _name_files(
-                recording, numbers, best, sys.stderr if output is None or str(output) in _STDOUT else sys.stdout
-            )
+            _name_files(recording, numbers, best, sys.stderr if output is None else sys.stdout)
         return
-    with _opened(output, sources, binary=format == "parquet") as out:
+    with _opened(output, inputs, binary=format == "parquet") as out:
         if format == "jsonl":
             formats.write_jsonl(recording, wanted, out)
         elif format == "mot":
@@ -113,7 +112,7 @@ def _with_pixels(recording: "Recording", wanted: range) -> list[range]:
     return parts
 
 
-def _write_pngs(recording: "Recording", frames: Sequence[int], output: Path | None, sources: list[str]) -> None:
+def _write_pngs(recording: "Recording", frames: Sequence[int], output: Path | None, inputs: list["Input"]) -> None:
     from framescope.export.files import pngs
 
     if not frames:
@@ -123,7 +122,7 @@ def _write_pngs(recording: "Recording", frames: Sequence[int], output: Path | No
         raise SettingsError(f"{len(frames)} frames need a folder: give -o DIR")
     for frame, data in pngs(recording, frames):
         path = output if one_file or output is None else output / f"frame-{frame:06d}.png"
-        with _opened(path, sources, binary=True) as out:
+        with _opened(path, inputs, binary=True) as out:
             out.write(data)
 
 
@@ -136,11 +135,11 @@ def _name_files(recording: "Recording", frames: Sequence[int], measure: str, str
         say(f"best {measure}: frame {frame} ({file})", stream=stream)
 
 
-def _opened(output: Path | None, sources: list[str], binary: bool) -> contextlib.AbstractContextManager[BinaryIO]:
+def _opened(output: Path | None, inputs: list["Input"], binary: bool) -> contextlib.AbstractContextManager[BinaryIO]:
     from framescope.export.output import replacing
 
-    if output is not None and str(output) not in _STDOUT:
-        return replacing(output, sources)
+    if output is not None:
+        return replacing(output, inputs)
     if binary and sys.stdout.isatty():
         raise SettingsError("this format is not text; give -o PATH, or redirect standard output")
     return contextlib.nullcontext(output_bytes())

@@ -1,35 +1,20 @@
-"""`framescope replay`, and how it and `diff` report."""
+"""`framescope replay`."""
 
-import time
-import warnings
-from collections.abc import Callable, Sequence
+import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from framescope.base.notices import Notice
 from framescope.cli import options
 from framescope.cli.progress import progress_bar
-from framescope.cli.terminal import say
-from framescope.errors import FramescopeError, FramescopeWarning
+from framescope.cli.reading import Folder, Junit, report_comparison
+from framescope.errors import SettingsError
 
 if TYPE_CHECKING:
-    from framescope.recording.reader import Recording
+    from framescope.config.model import Config
+    from framescope.export.output import Input
     from framescope.replay.compare import ComparisonReport
-
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A recording.", show_default=False)]
-Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the answer as JUnit XML.")]
-
-
-def open_recording(folder: Path) -> "Recording":
-    """Open a recording, and warn if its run was stopped early. Opening itself warns of an unfinished one."""
-    from framescope.recording.reader import Recording
-
-    recording = Recording.open(folder)
-    if recording.incomplete and recording.finished:
-        warnings.warn(FramescopeWarning(Notice("incomplete", recording.incomplete)), stacklevel=1)
-    return recording
 
 
 def replay(
@@ -49,6 +34,9 @@ def replay(
 ) -> None:
     """Run a recording's frames again, and say where and why the results differ."""
 
+    def with_options(recorded: "Config") -> "Config":
+        return options.build_config(config, preset, only, assignments, recorded)
+
     def compare() -> "ComparisonReport":
         from framescope.recording.origin import SourceMovedError
         from framescope.recording.reader import Recording
@@ -60,9 +48,7 @@ def replay(
                 return replay_recording(
                     Recording.open(folder),
                     device,
-                    change=(lambda old: options.build_config(config, preset, only, assignments, old))
-                    if changed
-                    else None,
+                    change=with_options if changed else None,
                     only=None if only is None else [name.strip().lower() for name in only.split(",")],
                     frames=options.parse_frames(frames),
                     moved_to=source,
@@ -73,36 +59,19 @@ def replay(
         except SourceMovedError as error:
             raise SourceMovedError(f"{error}, or give its new place with --source") from None
 
-    report_comparison(f"replay {folder}", compare, junit, [folder], [path for path in (source, config) if path])
+    report_comparison(f"replay {folder}", compare, junit, [folder], _given_inputs(source, config, assignments or []))
 
 
-def report_comparison(
-    name: str,
-    compare: Callable[[], "ComparisonReport"],
-    junit: Path | None,
-    folders: Sequence[Path],
-    inputs: Sequence[Path] = (),
-) -> None:
-    """Print a comparison of these recordings, and write it as JUnit XML, but not over a source or another input."""
-    from framescope.export.output import refuse_sources, replacing, sources_of
+def _given_inputs(source: Path | None, config: Path | None, assignments: list[str]) -> list["Input"]:
+    """The files that the options name. They are not loaded, since JUnit XML is written even if that would fail."""
+    from framescope.config.files import parse_assignment, read_file
+    from framescope.export.output import inputs_of_settings
 
-    if junit is not None:
-        refuse_sources(junit, [*inputs, *(path for folder in folders for path in sources_of(folder))])
-    started = time.monotonic()
-
-    def write_junit(outcome: "ComparisonReport | Exception") -> None:
-        if junit is not None:
-            from framescope.replay.junit import junit_xml
-
-            with replacing(junit) as file:
-                file.write(junit_xml(name, outcome, time.monotonic() - started))
-
-    try:
-        report = compare()
-    except FramescopeError as error:
-        write_junit(error)  # or CI would show the last run's file
-        raise
-    say(*report.lines())
-    write_junit(report)
-    if not report.equal:
-        raise typer.Exit(1)
+    inputs: list[Input] = [path for path in (source, config) if path]
+    for assignment in assignments:
+        with contextlib.suppress(SettingsError):  # the replay reports it
+            inputs += inputs_of_settings(parse_assignment(assignment))
+    if config is not None and config.is_file():  # a pipe can be read only once
+        with contextlib.suppress(SettingsError):
+            inputs += inputs_of_settings(read_file(config))
+    return inputs

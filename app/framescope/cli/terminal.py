@@ -9,6 +9,7 @@ import signal
 import stat
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, TextIO
 
 from framescope.base.messages import printable_lines
@@ -75,6 +76,11 @@ def fill_closed_streams() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
+
+
+def is_standard_output(path: Path | None) -> bool:
+    """Whether the value of -o names standard output."""
+    return str(path) in ("-", "/dev/stdout")
 
 
 def output_bytes() -> BinaryIO:

@@ -5,30 +5,48 @@ import fnmatch
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from framescope.base.files import atomic_write
 from framescope.capture.images.formats import has_image_suffix
+from framescope.config.files import Tables, file_settings
 from framescope.errors import RecordingError, SettingsError
+from framescope.functions.files import StoredFile
 from framescope.recording.format import folder as layout
 from framescope.recording.format.manifest import Manifest
 from framescope.recording.origin import possible_paths
 
 
+@dataclass(frozen=True)
+class CopiedInput:
+    """A model or other file that a recording was made with. It holds no path for one, so its contents identify it."""
+
+    file_type: type[StoredFile]
+    stored_name: str
+
+    def is_at(self, path: Path) -> bool:
+        try:
+            return self.file_type.load(path).stored_name == self.stored_name
+        except ValueError:  # there is no such file, or it is of another kind
+            return False
+
+
+Input = layout.PathLike | CopiedInput  # a path may also be a folder or a pattern of images
+
+
 @contextlib.contextmanager
-def replacing(path: Path, sources: Iterable[layout.PathLike] = ()) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` only once it is complete, and never that of one of the `sources`."""
+def replacing(path: Path, inputs: Iterable[Input] = ()) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` only once it is complete, and never that of one of the `inputs`."""
     if path.is_dir():
         raise SettingsError(f"cannot write {path}: it is a folder")
     if path.exists() and not path.is_file():  # a pipe or a device
         with path.open("wb") as file:
             yield file
         return
-    refuse_sources(path, sources)
+    refuse_inputs(path, inputs)
     target = Path(os.path.realpath(path))
-    if layout.is_recording(target.parent) and layout.is_our_name(target.name):
-        raise SettingsError(f"cannot write {path}: that name belongs to the recording")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(target) as file:
@@ -37,19 +55,44 @@ def replacing(path: Path, sources: Iterable[layout.PathLike] = ()) -> Iterator[B
         raise RecordingError(f"cannot write {path}: {error.strerror or error}") from None
 
 
-def sources_of(folder: Path) -> list[str]:
-    """Where the original of a recording may be. Nowhere, if the recording does not open."""
+def refuse_inputs(path: Path, inputs: Iterable[Input]) -> None:
+    """Raise if writing `path` would change one of these inputs, a recording, or a settings file."""
+    target = Path(os.path.realpath(path))
+    if layout.is_recording(target.parent) and layout.is_our_name(target.name):
+        raise SettingsError(f"cannot write {path}: that name belongs to the recording")
+    # A recording does not say which file its settings came from, and no output is TOML.
+    if target.suffix.lower() == ".toml" and target.is_file():
+        raise SettingsError(f"cannot write {path}: that would replace a settings file; choose another place")
+    for one in inputs:
+        if isinstance(one, CopiedInput):
+            if one.is_at(target):
+                raise SettingsError(f"cannot write {path}: the recording was made with that file; choose another place")
+        elif _belongs_to(path, os.fspath(one)):
+            raise SettingsError(f"cannot write {path}: that would change the source {one}; choose another place")
+
+
+def inputs_of_recording(folder: Path) -> list[Input]:
+    """Where its original may be, and the files that its settings named. Nothing, if the recording does not open."""
     try:
-        return possible_paths(Manifest.read(folder).source, folder)
+        manifest = Manifest.read(folder)
     except RecordingError:
         return []
+    inputs: list[Input] = [*possible_paths(manifest.source, folder)]
+    for change in manifest.settings:
+        inputs += [CopiedInput(file_type, name) for name, file_type in _named_files(change.tables)]
+    return list(dict.fromkeys(inputs))
 
 
-def refuse_sources(path: Path, sources: Iterable[layout.PathLike]) -> None:
-    """Raise if writing `path` would replace one of these files, or change one of these sequences of images."""
-    for source in sources:
-        if _belongs_to(path, os.fspath(source)):
-            raise SettingsError(f"cannot write {path}: that would change the source {source}; choose another place")
+def inputs_of_settings(tables: Tables) -> list[Input]:
+    """The paths of the models and other files that these settings name."""
+    return [os.path.expanduser(name) for name, _ in _named_files(tables)]
+
+
+def _named_files(tables: Tables) -> Iterator[tuple[str, type[StoredFile]]]:
+    for table, key, file_type in file_settings(tables):
+        for name in table[key] if isinstance(table[key], list) else [table[key]]:
+            if isinstance(name, str) and name not in file_type.built_in:
+                yield name, file_type
 
 
 def _belongs_to(path: Path, source: str) -> bool:

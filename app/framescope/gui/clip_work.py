@@ -9,6 +9,7 @@ from PyQt6.QtWidgets import QWidget
 
 from framescope.base.answers import counted
 from framescope.config.model import Config
+from framescope.errors import FramescopeError
 from framescope.gui.document import Document
 from framescope.gui.engine import saving
 from framescope.gui.engine.evaluator import Evaluator
@@ -88,7 +89,7 @@ class ClipWork(QObject):
         tables = {f"{title} (*.csv)": name for name, title in saving.tables_of(self._document.config).items()}
         names = {kind: Path(f"{self._stem}-{name}.csv") for kind, name in tables.items()}
         self._files.ask_to_save(
-            "Export CSV", names, lambda path, kind: self._wait(partial(self._export, path, tables[kind]))
+            "Export CSV", names, lambda path, kind: self._save(path, partial(self._export, path, tables[kind]))
         )
 
     def report(self) -> None:
@@ -101,7 +102,7 @@ class ClipWork(QObject):
             self.message.emit("warning", "stop the recording first, so that the report covers all of it")
         else:
             names = {"Web page (*.html)": Path(f"{self._stem}-report.html")}
-            self._files.ask_to_save("Report", names, lambda path, _: self._wait(partial(self._report, path)))
+            self._files.ask_to_save("Report", names, lambda path, _: self._save(path, partial(self._report, path)))
 
     @property
     def _stem(self) -> str:
@@ -135,7 +136,14 @@ class ClipWork(QObject):
             self.message.emit("warning", "the analysis of the whole clip stopped, since a setting changed")
             self.cancel("a setting changed during the analysis")
 
-    def _wait(self, save: Callable[[], bool]) -> None:
+    def _save(self, path: Path, save: Callable[[], bool]) -> None:
+        """Check the path now, since `save` may have to wait for the whole clip."""
+        document = self._document
+        try:
+            saving.check_destination(path, present(self.opened).request.source, document.config, document.path)
+        except FramescopeError as error:
+            self.message.emit("error", str(error))
+            return
         self._waiting.append(save)
         self._try_waiting()
 
@@ -155,10 +163,8 @@ class ClipWork(QObject):
                 self.analyse()
             return False
 
-        source = present(self.opened).request.source
-
         def save() -> str:
-            rows = saving.write_csv(findings, table, path, source)
+            rows = saving.write_csv(findings, table, path)
             return f"Saved {counted(rows, 'row')} of {table} to {path} ({findings.coverage})"
 
         self._saving.start(save, daemon=False)

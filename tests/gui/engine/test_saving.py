@@ -1,23 +1,36 @@
-"""What the window saves never replaces the original of the recording that it shows."""
-
-from types import SimpleNamespace
+"""What the window saves never replaces one of its inputs."""
 
 import pytest
 
-from framescope import Recording
+from framescope import Config
 from framescope.errors import SettingsError
 from framescope.gui.engine import saving
-from tests.recording.making import noise, record, write_clip
+from tests.recording.making import record
 
 
-def test_neither_a_table_nor_a_report_replaces_the_original(tmp_path):
-    clip = write_clip(tmp_path / "clip.mkv", noise(2))
-    record(tmp_path / "run", clip, {"minmax": {}})
-    record(tmp_path / "again", noise(2), {"minmax": {}})
-    findings = SimpleNamespace(summary=SimpleNamespace(tables=SimpleNamespace(events=[])))
-    for source in (clip, tmp_path / "run"):
-        with pytest.raises(SettingsError, match="would change the source"):
-            saving.write_csv(findings, "events", tmp_path / "clip.mkv", source)
-    with pytest.raises(SettingsError, match="would change the source"):
-        saving.write_report(tmp_path / "again", None, tmp_path / "clip.mkv", Recording.open(tmp_path / "run"))
-    assert saving.write_csv(findings, "events", tmp_path / "events.csv", "camera:0") == 0
+@pytest.fixture
+def boxes(tmp_path):
+    (tmp_path / "boxes.csv").write_text("1,-1,2,2,5,5,1\n")
+    return tmp_path / "boxes.csv"
+
+
+def test_no_input_of_a_clip_or_of_its_recording_is_a_destination(tmp_path, clip, boxes):
+    tables, settings_file = {"detections": {"file": str(boxes)}}, tmp_path / "job.txt"
+    settings_file.touch()
+    record(tmp_path / "run", clip, tables, run={"frames": (0, 1)})
+    for source, config in ((clip, Config.from_dict(tables)), (tmp_path / "run", Config())):
+        for path in (clip, boxes, settings_file):
+            with pytest.raises(SettingsError, match="choose another place"):
+                saving.check_destination(path, source, config, settings_file)
+        saving.check_destination(tmp_path / "events.csv", source, config, settings_file)
+
+
+def test_the_window_refuses_before_it_analyses_the_clip(start, clip, boxes, monkeypatch):
+    user = start(clip, {"detections": {"file": str(boxes)}})
+    user.until(lambda: user.window.clip.opened)
+    monkeypatch.setattr(user.window.files, "ask_to_save", lambda _, names, then: then(boxes, next(iter(names))))
+    for save in (user.window.clip.export_csv, user.window.clip.report):
+        user.window.banner.hide()
+        save()
+        assert "choose another place" in user.message
+        assert user.window.clip.active is None

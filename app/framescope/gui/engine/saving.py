@@ -10,6 +10,7 @@ import numpy as np
 from framescope.base.fields import measures_of
 from framescope.config.model import Config
 from framescope.errors import RecordingError
+from framescope.export.output import inputs_of_recording, inputs_of_settings, refuse_inputs, replacing
 from framescope.gui.engine.findings import ClipFindings
 
 if TYPE_CHECKING:
@@ -22,13 +23,22 @@ def tables_of(config: Config) -> dict[str, str]:
     return {name: name.capitalize() for name, entries in asked_for if entries} | {"frames": "Measures of each frame"}
 
 
-def write_csv(findings: ClipFindings, name: str, path: Path, source: object) -> int:
-    """Write one table, and return its number of rows. It never replaces the `source`, or a recording's original."""
+def check_destination(path: Path, source: object, config: Config, settings_file: Path | None) -> None:
+    """Raise if writing `path` would replace the source, a recording's original, or a file behind the settings."""
+    inputs = inputs_of_settings(config.to_dict())
+    if settings_file is not None:
+        inputs.append(settings_file)
+    if isinstance(source, str | Path):
+        inputs += [source, *inputs_of_recording(Path(source))]
+    refuse_inputs(path, inputs)
+
+
+def write_csv(findings: ClipFindings, name: str, path: Path) -> int:
+    """Write one table, and return its number of rows."""
     import pyarrow as pa
 
     from framescope.analysis.tables import table_of_rows
     from framescope.export.files import write_batches_as_csv
-    from framescope.export.output import replacing, sources_of
 
     if name == "frames":
         frames = findings.columns["frame"]
@@ -43,16 +53,14 @@ def write_csv(findings: ClipFindings, name: str, path: Path, source: object) -> 
         table = pa.table(columns)
     else:
         table = table_of_rows(name, getattr(findings.summary.tables, name))
-    sources = [source, *sources_of(Path(source))] if isinstance(source, str | Path) else []
-    with replacing(path, sources) as file:
+    with replacing(path) as file:
         write_batches_as_csv(table.schema, table.to_batches(1 << 16), file)
     return int(table.num_rows)
 
 
 def holds_pixel_work(recording: "Recording", config: Config) -> bool:
     """Whether every frame of the recording was analysed as these settings would analyse it."""
-    recorded = [recording.config(change.settings_id) for change in recording.manifest.settings]
-    return all((each.functions, each.source) == (config.functions, config.source) for each in recorded)
+    return all((each.functions, each.source) == (config.functions, config.source) for each in recording.configs())
 
 
 def write_report(folder: Path, config: Config | None, path: Path, made_from: "Recording | None" = None) -> Path:
@@ -60,7 +68,6 @@ def write_report(folder: Path, config: Config | None, path: Path, made_from: "Re
 
     `made_from` is the recording whose frames were analysed again to make this one.
     """
-    from framescope.export.output import replacing, sources_of
     from framescope.recording import Recording
     from framescope.recording.origin import locate
     from framescope.recording.reanalyse import reanalyse
@@ -77,6 +84,6 @@ def write_report(folder: Path, config: Config | None, path: Path, made_from: "Re
             reanalyse(recording, Path(scratch, folder.name), lambda _: config)
             recording = Recording.open(Path(scratch, folder.name))
         page = render(recording)
-    with replacing(path, sources_of(made_from.folder if made_from else folder)) as file:
+    with replacing(path) as file:
         file.write(page)
     return path
