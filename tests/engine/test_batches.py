@@ -124,14 +124,14 @@ def test_frames_that_share_a_slot_get_what_they_get_alone(device, batches):
     )
     frames = [
         picture(81, 137, seed, kind="noise" if seed % 5 == 3 else "flat" if seed == 6 else "mixed")
-        for seed in range(40)
+        for seed in range(36)
     ]
-    frames[36:] = [picture(70, 131)] * 4
+    frames += [picture(70, 131, seed) for seed in range(12)]
     with fs.Pipeline(config, device) as pipeline:
         together = [result.to_dict() for result in read_ahead(pipeline, frames)]
-        assert batches == [32, 4, 4]
+        assert batches == [32, 4, *[1] * 8, 4]  # a new size has to last before it gets the memory for a batch
         alone = [result.to_dict() for result in pipeline.run(frames, keep="minmax")]
-    assert set(batches[3:]) == {1}
+    assert set(batches[11:]) == {1}
     assert together == alone
     assert all(result["hog"]["count"] for result in together[:3])
 

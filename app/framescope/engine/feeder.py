@@ -18,6 +18,9 @@ from framescope.opencl.devices import DeviceUser
 _QUICK_READ_SECONDS = 0.001
 _LONGEST_FILL_SECONDS = 0.008
 
+# After a change of format, this many frames go alone. Else each image of a mixed folder would allocate a whole batch.
+_ALONE_AFTER_A_CHANGE = 8
+
 
 class Analysed(NamedTuple):
     frame: Frame
@@ -52,6 +55,7 @@ class Feeder:
         self._config: Config | None = None
         self._needs_frame_before = False
         self._reads_ahead = True  # False once a wait was in vain, as when the source itself waits for each result
+        self._to_go_alone = 0
         stage.worker.time_next_batch()
 
     def next(self, config: Config) -> Analysed | None:
@@ -142,7 +146,10 @@ class Feeder:
                 if not frame.has_format_of(first):
                     break
                 frames.append(frame)
-        job = self._submit(frames, self._batches[-1].frames[-1] if self._batches else self._latest, config)
+        before = self._batches[-1].frames[-1] if self._batches else self._latest
+        has_changed = before is not None and not first.has_format_of(before)
+        self._to_go_alone = _ALONE_AFTER_A_CHANGE if has_changed else max(self._to_go_alone - 1, 0)
+        job = self._submit(frames, before, config)
         self._batches.append(_Batch([self._pending.popleft() for _ in range(job.count)], job, config))
 
     def _gather(self, recent: Frame) -> None:
@@ -158,7 +165,7 @@ class Feeder:
 
     def _submit(self, frames: list[Frame], before: Frame | None, config: Config) -> Job:
         before = before if self._needs_frame_before and _can_precede(before, frames[0], config) else None
-        most_frames = self._capture.batch_size(frames[0].pixels.size)
+        most_frames = 1 if self._to_go_alone else self._capture.batch_size(frames[0].pixels.size)
         return self._stage.do(lambda stage: stage.submit(frames, config.functions, self._keep, before, most_frames))
 
     def _move_on(self, frame: Frame, parts: Parts) -> None:

@@ -12,7 +12,7 @@ import time
 import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyopencl as cl
@@ -91,8 +91,8 @@ class Stage(Protocol):
     ) -> Job:
         """Start on as many of the frames as fit a slot. They have one format, and so has the frame `before` them.
 
-        `keep` names the functions that also return whole planes, and "digest". `most_frames` is the most that any
-        batch of this format will bring. When the functions change, earlier jobs must have been collected or abandoned.
+        `keep` names the functions that also return whole planes, and "digest". `most_frames` is how many to make
+        room for. When the functions change, earlier jobs must have been collected or abandoned.
         """
 
 
@@ -109,9 +109,16 @@ def analyse_one(stage: Stage, frame: GreyImage, functions: Functions, keep: froz
     return stage.submit([frame], functions, keep).collect(0, {})
 
 
+class _Request(NamedTuple):
+    format: FrameFormat
+    functions: Functions
+    keep: frozenset[str]
+    most_frames: int
+
+
 @dataclass(frozen=True)
 class _Prepared:
-    """What serves one format and one set of functions."""
+    """What serves one request."""
 
     loaded: LoadedPlan
     instances: list[Instance]
@@ -129,7 +136,7 @@ class OpenCLStage:
         self.is_gpu = not device.is_cpu
         self.batch_pixels = _GPU_BATCH_PIXELS if self.is_gpu else _CPU_BATCH_PIXELS
         self._setup: _Prepared | None = None
-        self._request: tuple[FrameFormat, Functions, frozenset[str], int] | None = None
+        self._request: _Request | None = None
         self._on_host: dict[str, HostWork] = {}
         self._next_slot = 0
         # The frame whose work the plan's remembered memory holds. Weak, since a frame keeps its source's buffers alive.
@@ -201,7 +208,7 @@ class OpenCLStage:
         """Declare and load a new plan if anything has changed. A job in flight keeps its own plan alive."""
         height, width = frame.pixels.shape
         format = FrameFormat(width, height, frame.pixels.dtype, frame.bits, frame.limited)
-        request = (format, functions, keep, most_frames)
+        request = _Request(format, functions, keep, most_frames)
         if self._setup is not None and request == self._request:
             return self._setup
 
@@ -217,8 +224,9 @@ class OpenCLStage:
         on_host = [instance for instance in instances if instance.name not in on_device]
         self._on_host = {instance.name: HostWork.reused(instance, self._on_host) for instance in on_host}
 
-        # A plan for another format may still have a job in flight, so its memory cannot be taken over.
-        earlier = self._setup.loaded if self._setup and self._setup.loaded.plan.format == format else None
+        # A plan for other batches may still have a job in flight, so its memory cannot be taken over.
+        same_batches = self._request and (self._request.format, self._request.most_frames) == (format, most_frames)
+        earlier = self._setup.loaded if self._setup and same_batches else None
         self._setup = self._last_frame = None
         self._setup = _Prepared(
             LoadedPlan(plan, most_frames, earlier), instances, on_device, self._on_host, digest, images, keep
