@@ -29,6 +29,7 @@ def test_a_file_s_jobs_stand_beside_their_limits_and_peers(framescope, tmp_path)
     rows = {row["job"]: row for row in json.loads(done.stdout)["file_rows"]}
     assert [(row["frames"], row["decoder"]) for row in rows.values()] == [(12, "software")] * 7
     assert all(min(row["rate"], *row["limits"].values(), *row["peers"].values()) > 0 for row in rows.values())
+    assert all(row["sustained"] > 6 / row["seconds"] for row in rows.values())
     assert list(rows["all five, --video"]["limits"]) == ["encoding alone"]
     assert list(rows["light four"]["peers"]) == ["an OpenCV script, CPU"]
     assert len(rows["--preset qc"]["peers"]) == 2

@@ -34,6 +34,7 @@ class FileRow:
 
     job: str
     rate: float
+    sustained: float  # over the second half of the frames, by when every decoder has started
     frames: int
     seconds: float  # of the whole run, with its start
     decoder: str | None
@@ -89,6 +90,7 @@ class FileBench:
     ) -> FileRow:
         self._pipeline.update(config)
         runs: list[Run] = []
+        times: list[float] = []
         with tempfile.TemporaryDirectory() as folder, open(os.devnull, "wb") as lines, _quiet():
             list(self._pipeline.run(self._path, "digest", frames=(0, 1)))  # builds the kernels
             started = time.perf_counter()
@@ -98,6 +100,7 @@ class FileBench:
                 if jsonl:
                     lines.write(json_line(result))
                     lines.flush()
+                times.append(time.perf_counter())
                 if is_over():
                     runs[0].stop()
 
@@ -105,12 +108,14 @@ class FileBench:
             outcome = run_headless(
                 self._pipeline, self._path, output, recorded, on_start=runs.append, on_result=see, decoder=decoder
             )
-            seconds = time.perf_counter() - started
+            ended = time.perf_counter()
             if recorded and recorded.video:
                 encoded = file_peers.encode(os.path.join(folder, "run", VIDEO))
                 limits = {"encoding alone": self._rate(itertools.islice(encoded, outcome.frames))}
-        rate = outcome.frames_per_second or outcome.frames / seconds
-        return FileRow(job, rate, outcome.frames, seconds, outcome.run.info.decoder, limits)
+        rate = outcome.frames_per_second or outcome.frames / (ended - started)
+        half = len(times) // 2
+        sustained = half / (ended - times[-half - 1]) if half else rate
+        return FileRow(job, rate, sustained, outcome.frames, ended - started, outcome.run.info.decoder, limits)
 
     def _opencv_scripts(self, functions: tuple[str, ...]) -> dict[str, float]:
         scripts = [peer.Peer(functions, on_device) for on_device in ([False, True] if self._umat else [False])]

@@ -22,7 +22,8 @@ def table_row(row: SpeedComparison) -> str:
 
 
 def file_row(row: FileRow) -> str:
-    lines = [f"{row.job:30} {row.rate:8,.0f} a second; {row.frames:,} frames in {row.seconds:.1f} s; {row.decoder}"]
+    whole = f"{row.frames:,} frames in {row.seconds:.1f} s; {row.decoder}"
+    lines = [f"{row.job:30} {row.rate:8,.0f} a second, sustained {row.sustained:,.0f}; {whole}"]
     lines += [f"  {name:41} {_figure(rate):>6}  {row.rate / rate:6.0%} of it" for name, rate in row.limits.items()]
     lines += [f"  {name:41} {_figure(rate):>6}  {row.rate / rate:5.1f}× it" for name, rate in row.peers.items()]
     return "\n".join(lines)
