@@ -7,6 +7,7 @@ import pytest
 import framescope as fs
 from framescope.analysis import conditions
 from framescope.analysis.analyser import Analyser
+from framescope.analysis.rules import events_of_columns
 from framescope.analysis.settings import AnalysisSettings, RuleSettings
 from framescope.results import Result
 from tests.summary.running import summary_text
@@ -190,3 +191,21 @@ def test_a_run_gives_its_events_as_far_as_they_are_known():
     assert run.table("crossings").column_names == ["frame", "time", "line", "track", "sign", "direction"]
     with pytest.raises(ValueError, match="did you mean 'visits'"):
         run.table("visit")
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_whole_columns_give_the_events_that_stepping_gives(live):
+    settings = settings_of(
+        {"name": "cut", "above": 1.3, "relative": True, "nearby": 3, "max_frames": 1, "after": ["low"]},
+        {"name": "low", "below": 0, "max_pause": 1},
+        {"name": "high", "above": 8, "after": ["low"]},
+        {"name": "dip", "below": 0.7, "relative": True, "shots": ["cut"], "unless": ["low"], "confirm": 2},
+        {"name": "swing", "above": 1, "swings": 2, "min_frames": 3},
+    )
+    values = np.random.default_rng(0).choice([*range(-2, 11), np.nan, np.inf], 2000)
+    analyser = Analyser(settings, live)
+    feed(analyser, values.tolist(), first=7)
+    frames = np.arange(7, 2007)
+    columns = {"frame": frames, "time": frames / 10, "sobel.energy": values}
+    assert events_of_columns(settings.rules, columns, live) == analyser.events
+    assert {event.rule for event in analyser.events} == {rule.name for rule in settings.rules}

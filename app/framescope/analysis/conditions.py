@@ -1,7 +1,6 @@
 """Compares one rule's measure with its limit: frame by frame as results come, or over a whole clip in hindsight."""
 
 import bisect
-import itertools
 import math
 from array import array
 from collections import deque
@@ -40,9 +39,19 @@ class Condition:
         if self.keeps_values:
             self._values.append(math.nan if value is None else value)
         if self.is_relative:
-            self.holds = self._holds_relative(value)
+            between_shots = False
+            for condition in self.breaks:
+                between_shots |= condition.holds
+            self.holds = self._holds_relative(value, between_shots)
         else:
             self.holds = value is not None and self._beyond(value, self._limit)
+
+    def take_clip(self, values: NDArray[np.float64], live: bool) -> None:
+        """Take all frames at once, in place of `step`. If they were `live`, each is judged by the past alone."""
+        self._values = array("d", np.where(np.isfinite(values), values, np.nan).tobytes())
+        if live and self.is_relative:
+            known = [None if math.isnan(value) else value for value in self._values]
+            self._judged = np.array(list(map(self._holds_relative, known, self._between_shots(len(known)).tolist())))
 
     def confirms(self, value: Any) -> Any:
         return self.rule.confirm is None or self._beyond(value, self.rule.confirm)
@@ -66,11 +75,8 @@ class Condition:
             return value < limit
         return (abs(value) if self.rule.swings else value) > limit
 
-    def _holds_relative(self, value: float | None) -> bool:
+    def _holds_relative(self, value: float | None, between_shots: bool) -> bool:
         """By the past alone."""
-        between_shots = False
-        for condition in self.breaks:
-            between_shots |= condition.holds
         if between_shots:
             self._recent.clear()
         if value is None:
@@ -87,21 +93,24 @@ class Condition:
     def _running_unit(self) -> float:
         return self._recent.upper_quartile() if self.rule.nearby else self._recent.median()
 
+    def _between_shots(self, count: int) -> NDArray[np.bool_]:
+        between_shots = np.zeros(count, bool)
+        for condition in self.breaks:
+            between_shots |= condition.over_clip(count)
+        return between_shots
+
     def _units(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """What a relative limit is a multiple of, in each frame."""
         units, known = np.ones(len(values)), ~np.isnan(values)
         if self.rule.nearby:
             units[known] = _upper_quartiles(values[known], self.rule.nearby)
             return units
-        between_shots = np.zeros(len(values), bool)
-        for condition in self.breaks:
-            between_shots |= condition.over_clip(len(values))
-        starts = np.flatnonzero(between_shots[1:] & ~between_shots[:-1]) + 1
-        for start, stop in itertools.pairwise([0, *starts.tolist(), len(values)]):
-            shot, usable = values[start:stop], known[start:stop]
-            inside = usable & ~between_shots[start:stop]
-            if usable.any():
-                units[start:stop] = np.median(shot[inside if inside.any() else usable])
+        between_shots = self._between_shots(len(values))
+        starts_shot = np.diff(between_shots, prepend=between_shots[:1]) & between_shots
+        shots, inside = np.cumsum(starts_shot), known & ~between_shots
+        # A shot without a value of its own takes those of the break that starts it.
+        counted = inside | (known & ~np.isin(shots, shots[inside]))
+        units[known] = _medians(values[counted], shots[counted], shots[known])
         return units
 
 
@@ -138,6 +147,13 @@ class _Recent:
             self._sorted = sorted(self._values)
         self._stays_sorted_for = _INSERTIONS_WORTH_A_SORT
         return self._sorted
+
+
+def _medians(values: NDArray[np.float64], groups: NDArray[np.intp], wanted: NDArray[np.intp]) -> NDArray[np.float64]:
+    """The median of each wanted group of values. `groups` holds each value's group, and never falls."""
+    ordered = values[np.lexsort((values, groups))]
+    starts, stops = np.searchsorted(groups, wanted, "left"), np.searchsorted(groups, wanted, "right")
+    return (ordered[(starts + stops - 1) // 2] + ordered[(starts + stops) // 2]) / 2
 
 
 def _upper_quartiles(values: NDArray[np.float64], reach: int) -> NDArray[np.float64]:

@@ -4,6 +4,7 @@ import math
 from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,13 +71,16 @@ class Rule:
             return self._events + self.open_event()
         count = len(self._times)  # another thread may be adding a frame; its time is added last
         if self._judged != count:
-            frames, times = self._frames, self._times
-            self._events = [
-                Event(self.settings.name, frames[first], frames[last], times[first], times[last])
-                for first, last in self._ranges_over_clip(count)
-            ]
+            self._events = self.events_over_clip(self._frames, self._times, count)
             self._judged = count
         return self._events
+
+    def events_over_clip(self, frames: Sequence[int], times: Sequence[float], count: int) -> list[Event]:
+        """The events in the first `count` frames, from the values that its conditions keep."""
+        return [
+            Event(self.settings.name, frames[first], frames[last], times[first], times[last])
+            for first, last in self._ranges_over_clip(count)
+        ]
 
     def provisional(self) -> list[Event]:
         """Those of `events` that later frames can still change."""
@@ -203,6 +207,20 @@ class RuleSet:
         for condition in self._conditions:
             condition.step(result)
         return [index for index, rule in enumerate(self.rules) if rule.step(result)]
+
+
+def events_of_columns(settings: Sequence[RuleSettings], columns: Mapping[str, NDArray[Any]], live: bool) -> list[Event]:
+    """The events that stepping through these consecutive frames would give, found many times faster.
+
+    `columns` hold "frame", "time" and each rule's measure.
+    """
+    rule_set = RuleSet(live)
+    rule_set.update(settings)
+    for condition in dict.fromkeys(each for rule in rule_set.rules for each in rule.conditions):
+        condition.take_clip(columns[condition.rule.measure], live)
+    frames, times = columns["frame"].tolist(), columns["time"].tolist()
+    events = [event for rule in rule_set.rules for event in rule.events_over_clip(frames, times, len(frames))]
+    return sorted(events, key=lambda event: (event.first_frame, event.rule))
 
 
 def _rests_on(rule: RuleSettings, by_name: Mapping[str, RuleSettings]) -> tuple[RuleSettings, ...]:

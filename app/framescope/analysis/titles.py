@@ -1,6 +1,7 @@
 """Finds the titles at either end of a film, where black, fades and still pictures are no faults."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from framescope.analysis.parts import Event
 from framescope.analysis.settings import RuleSettings
@@ -12,6 +13,15 @@ _LONGEST_SETTLING = 15  # frames
 LastFrame = tuple[int, float]  # its number and time
 
 
+class _Link(NamedTuple):
+    """An event that can be a part of titles, measured from one end of the film."""
+
+    nearest: int  # frames
+    furthest: int
+    seconds: float  # to the furthest frame
+    role: str  # its rule's `titles`
+
+
 def in_titles(events: Sequence[Event], rules: Iterable[RuleSettings], last: LastFrame) -> set[Event]:
     """The events that lie wholly within the opening or the closing titles.
 
@@ -21,22 +31,28 @@ def in_titles(events: Sequence[Event], rules: Iterable[RuleSettings], last: Last
     roles = {rule.name: rule.titles for rule in rules if rule.titles}
     chain = [event for event in events if event.rule in roles]
     last_frame, last_time = last
-
-    def depth(span: Callable[[Event], tuple[int, int, float]]) -> int:
-        """`span` gives an event's nearest and furthest frame, and its furthest time, counted from one end."""
-        reach, deepest_edge, slack = -1, -1, 0
-        for event in sorted(chain, key=span):
-            nearest, furthest, seconds = span(event)
-            # Compression takes a while to settle on a card, so a card may be found for only the middle of its time.
-            own_slack = (furthest - nearest + 1) // 2 if roles[event.rule] == "card" else 0
-            if nearest - reach - 1 > max(_LONGEST_PAUSE, min(max(slack, own_slack), _LONGEST_SETTLING)):
-                continue
-            if furthest > reach:
-                reach, slack = furthest, own_slack
-            if roles[event.rule] == "edge" and seconds <= LONGEST_SECONDS and 2 * furthest < last_frame:
-                deepest_edge = max(deepest_edge, furthest)
-        return deepest_edge
-
-    opening = depth(lambda event: (event.first_frame, event.last_frame, event.end))
-    closing = depth(lambda e: (last_frame - e.last_frame, last_frame - e.first_frame, last_time - e.start))
+    from_start = [_Link(one.first_frame, one.last_frame, one.end, roles[one.rule]) for one in chain]
+    from_end = [
+        _Link(last_frame - one.last_frame, last_frame - one.first_frame, last_time - one.start, roles[one.rule])
+        for one in chain
+    ]
+    opening, closing = _depth(from_start, last_frame), _depth(from_end, last_frame)
     return {event for event in events if event.last_frame <= opening or last_frame - event.first_frame <= closing}
+
+
+def _depth(links: list[_Link], last_frame: int) -> int:
+    """The furthest frame of the titles at the end that these links are measured from; −1 if there are none."""
+    reach, deepest_edge, slack = -1, -1, 0
+    for link in sorted(links, key=lambda link: (link.nearest, link.furthest)):
+        pause = link.nearest - reach - 1
+        if pause > _LONGEST_SETTLING:
+            break
+        # Compression takes a while to settle on a card, so a card may be found for only the middle of its time.
+        own_slack = (link.furthest - link.nearest + 1) // 2 if link.role == "card" else 0
+        if pause > max(_LONGEST_PAUSE, slack, own_slack):
+            continue
+        if link.furthest > reach:
+            reach, slack = link.furthest, own_slack
+        if link.role == "edge" and link.seconds <= LONGEST_SECONDS and 2 * link.furthest < last_frame:
+            deepest_edge = max(deepest_edge, link.furthest)
+    return deepest_edge

@@ -1,5 +1,6 @@
 """Runs the window as a program."""
 
+import gc
 import signal
 import sys
 import traceback
@@ -38,6 +39,7 @@ def run(request: SourceRequest | None, config: Config, device: str, settings_fil
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, application.exit))  # seen at the window's next tick
 
+    gc.freeze()  # a full collection over all that was imported would hold the window for a tenth of a second
     window.show()
     if request is not None:
         window.open(request)

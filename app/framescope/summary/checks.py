@@ -8,7 +8,7 @@ from typing import Self
 from framescope.analysis.parts import Event
 from framescope.analysis.settings import RuleSettings
 from framescope.analysis.titles import LastFrame, in_titles
-from framescope.base.answers import Row, Table, TableRow, Verdict, counted
+from framescope.base.answers import Row, Verdict, counted
 from framescope.base.notices import Notice
 from framescope.base.timecode import Timecoder
 from framescope.config.model import Config
@@ -88,13 +88,16 @@ def rule_outcomes(
     outcomes = {name: RuleOutcome(rule, rule.measure in known) for name, rule in rules.items()}
     starts = list(configs)
     excused = in_titles(events, configs[starts[-1]].rules, last) if events and last else set()
+    failing = [{rule.name for rule in config.rules if rule.fail} for config in configs.values()]
     for event in events:
-        config = configs[starts[max(bisect.bisect_right(starts, event.last_frame) - 1, 0)]]
         outcome = outcomes[event.rule]
         outcome.events.append(event)
-        if any(rule.fail and rule.name == event.rule for rule in config.rules):
-            outcome.in_titles += event in excused
-            outcome.failures += event not in excused
+        if event.rule not in failing[max(bisect.bisect_right(starts, event.last_frame) - 1, 0)]:
+            continue
+        if event in excused:
+            outcome.in_titles += 1
+        else:
+            outcome.failures += 1
     return list(outcomes.values())
 
 
@@ -122,15 +125,6 @@ def verdict(rules: Sequence[RuleOutcome], incomplete: str | None, source: Source
     if failing:
         return Verdict("passed", "Passed", f"No failing rule fired{' outside the titles' if excused else ''}.{others}")
     return Verdict("plain", "Measured", f"The settings have no failing rule, so there is no pass or fail.{others}")
-
-
-def event_table(events: Sequence[Event], timecoder: Timecoder | None) -> Table:
-    rows = []
-    for one in events:
-        cells = [one.rule, f"{one.first_frame}–{one.last_frame}", f"{one.start:.2f} s", f"{one.end:.2f} s"]
-        rows.append(TableRow([*cells, timecoder.at(one.start)] if timecoder else cells, one.first_frame))
-    headings = ["Rule", "Frames", "Start", "End"]
-    return Table("Events", [*headings, "Timecode"] if timecoder else headings, rows)
 
 
 def _frames_of(event: Event, timecoder: Timecoder | None) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from framescope.analysis.parts import Crossing, Visit
 from framescope.analysis.places import Line
-from framescope.base.answers import Row, Table, TableRow, counted
+from framescope.base.answers import Row, counted
 from framescope.config.model import Config
 
 
@@ -59,14 +59,6 @@ def dwells(configs: Sequence[Config], visits: Sequence[Visit]) -> list[Dwell]:
     for visit in visits:
         seconds.setdefault(visit.zone, []).append(visit.seconds)
     return [Dwell(name, of_zone) for name, of_zone in seconds.items()]
-
-
-def crossing_table(crossings: Sequence[Crossing]) -> Table:
-    rows = [
-        TableRow((one.line, one.direction, str(one.track), str(one.frame), f"{one.time:.2f} s"), one.frame)
-        for one in crossings
-    ]
-    return Table("Crossings", ("Line", "Direction", "Track", "Frame", "Time"), rows)
 
 
 def out_of_reach(config: Config, sizes: Collection[tuple[int, int]]) -> list[str]:

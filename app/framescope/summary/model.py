@@ -7,8 +7,9 @@ from typing import Protocol, Self
 from framescope.analysis.parts import Crossing, Event, Visit
 from framescope.base.answers import Answer, AnswerItem, Row, Verdict
 from framescope.base.messages import printable
-from framescope.summary.checks import RuleOutcome, SourceFacts, event_table
-from framescope.summary.counts import Dwell, LineTotal, crossing_table
+from framescope.summary.checks import RuleOutcome, SourceFacts
+from framescope.summary.counts import Dwell, LineTotal
+from framescope.summary.tables import crossing_table, event_table
 
 
 class HasTables(Protocol):

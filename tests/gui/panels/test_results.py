@@ -176,3 +176,19 @@ def test_a_clip_that_is_cut_short_does_not_pass_and_quiet_rules_share_a_row(star
     user.until(lambda: "damaged or cut short, so it does not pass" in user.results)
     assert "glare, flash" in user.results
     assert "Passed" not in user.results
+
+
+def test_a_changed_rule_is_applied_without_going_through_the_frames_again(start, clip, walker, monkeypatch):
+    rule = {"name": "seen", "measure": "track.count", "above": 0}
+    user = start(clip, {"hog": {}, "track": {}, "rule": [rule]}, advanced=False)
+    user.analyse()
+    assert [row[:2] for row in user.table()[1]] == [["seen", "3–39"]]
+    monkeypatch.setattr(user.window.clip.opened.history, "result", None)
+    editor = user.window.job_panel.rules[0]
+    user.click(editor.edit)
+    user.choose(editor.fields["side"].box, "is below")
+    user.type(editor.fields["limit"].box, "1")
+    user.until(lambda: [row[:2] for row in user.table()[1]] == [["seen", "0–2"]])
+    assert not user.message
+    user.click(user.window.job_panel.advanced)
+    assert user.window.job_panel.settings.entries["rule", 0].fields["below"].box.text() == "1"

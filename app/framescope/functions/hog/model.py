@@ -1,5 +1,6 @@
 """A trained HOG detector."""
 
+import functools
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -63,15 +64,14 @@ class HogModel(StoredFile):
             raise TypeError(f"a HOG model is a built-in name or a path, not {type(source).__name__}")
         if isinstance(source, str) and source.lower() in cls.built_in:
             name = source.lower()
-            path = data_folder("resources") / f"{name}.yml"
+            data = _read_built_in(name)
         else:
             name = os.path.abspath(os.path.expanduser(source))
-            path = Path(name)
             if not os.path.exists(name):
                 raise SettingsError(
                     f"there is no HOG model file {name}; the built-in models are {', '.join(cls.built_in)}"
                 )
-        data = read_model(path)
+            data = read_model(Path(name))
         return cls(name, data.geometry, data.bias, data.object_share, data.weights.tobytes())
 
     @property
@@ -91,3 +91,9 @@ class HogModel(StoredFile):
     def text(self, xml: bool = False) -> str:
         """What `save` writes."""
         return model_text(ModelData(self.geometry, self.weights, self.bias, self.object_share), xml)
+
+
+@functools.cache
+def _read_built_in(name: str) -> ModelData:
+    """Read once, since the window checks all settings at each edit."""
+    return read_model(data_folder("resources") / f"{name}.yml")

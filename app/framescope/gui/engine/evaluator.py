@@ -2,17 +2,20 @@
 
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from PyQt6.QtCore import QObject
 
 from framescope.analysis.analyser import Analyser
+from framescope.analysis.parts import Event
+from framescope.analysis.rules import events_of_columns
+from framescope.analysis.settings import AnalysisSettings
 from framescope.base.answers import counted
 from framescope.base.shapes import Shape
 from framescope.config.model import Config
-from framescope.gui.engine.findings import ClipFindings
+from framescope.gui.engine.findings import ClipFindings, Columns
 from framescope.gui.engine.frames import AnalysedFrame
 from framescope.gui.engine.sources import OpenedSource
 from framescope.gui.messages import describe
@@ -35,6 +38,8 @@ class _Stretch:
     start: int
     stop: int  # the next frame to take
     tracks: int = 0  # how many came to count
+    judged: object = None  # the rules and the frames that `events` are of
+    events: list[Event] = field(default_factory=list)
 
 
 @dataclass
@@ -135,9 +140,11 @@ class Evaluator(QObject):
             self._publish(subject[0].recorded_findings if subject else None)
             return True
         opened, config = subject
-        basis = (config.analysis, opened.history.logs(config))
+        basis = (_stepped_settings(opened, config), opened.history.logs(config))
         if basis != self._evaluation.basis:
             self._evaluation, self._due = _Evaluation(basis), 0
+        if self.findings is None or self.findings.config != config:
+            self._due = 0
         self._catch_up(opened, config)
         started = time.monotonic()
         if started < self._due:
@@ -157,6 +164,7 @@ class Evaluator(QObject):
         """Step an analyser through each stretch. When two stretches join, the first one's goes on through both."""
         evaluation, deadline = self._evaluation, time.monotonic() + _MOST_STEPPING
         stretches = {stretch.start: stretch for stretch in evaluation.stretches}
+        stepped = _stepped_settings(opened, config)
         oldest = next(iter(evaluation.stretches), None)
         evaluation.stretches, evaluation.behind = [], False
         for frames in opened.history.stretches(config):
@@ -164,9 +172,9 @@ class Evaluator(QObject):
             if oldest and oldest.start < frames.start <= oldest.stop:  # a live source has forgotten its first frames
                 stretch = oldest
                 self._forget_tracks_before(frames.start)
-            stretch = stretch or _Stretch(Analyser(config.analysis, opened.was_live), frames.start, frames.start)
+            stretch = stretch or _Stretch(Analyser(stepped, opened.was_live), frames.start, frames.start)
             evaluation.stretches.append(stretch)
-            if config.track is None and not config.rules:
+            if stepped.track is None and not stepped.rules:
                 stretch.stop = frames.stop
             while stretch.stop < frames.stop and time.monotonic() < deadline and self._step(stretch, opened, config):
                 stretch.stop += 1
@@ -207,7 +215,9 @@ class Evaluator(QObject):
         tables = Tables(
             crossings=[crossing for analyser in analysers for crossing in analyser.crossings],
             visits=[visit for analyser in analysers for visit in analyser.visits],
-            events=[event for analyser in analysers for event in analyser.events],
+            events=[
+                event for stretch in evaluation.stretches for event in _events(stretch, opened, config, stored.columns)
+            ],
         )
         checked = sum(stretch.stop - stretch.start for stretch in evaluation.stretches)
         coverage, complete = _coverage(opened, checked)
@@ -222,18 +232,35 @@ class Evaluator(QObject):
             means=stored.means,
             examples=stored.examples,
             incomplete=opened.why_unfinished if complete else _LIVE if history.live else _PARTLY_CHECKED,
-            source=_source_facts(opened, analysers),
+            source=_source_facts(opened, stored.columns),
         )
         return ClipFindings(
             history, config, summary, stored.columns, evaluation.tracks, coverage, complete, stored.config
         )
 
 
-def _source_facts(opened: OpenedSource, analysers: list[Analyser]) -> SourceFacts:
-    if opened.was_live or opened.info is None or not analysers:
+def _stepped_settings(opened: OpenedSource, config: Config) -> AnalysisSettings:
+    """What is worked out frame by frame. A clip's rules are not, so that a changed one applies at once."""
+    return config.analysis if opened.history.live else replace(config.analysis, rules=())
+
+
+def _events(stretch: _Stretch, opened: OpenedSource, config: Config, columns: Columns) -> list[Event]:
+    if opened.history.live or not config.rules:
+        return stretch.analyser.events
+    if stretch.judged != (config.rules, stretch.stop):
+        rows = slice(*np.searchsorted(columns["frame"], [stretch.start, stretch.stop]))
+        of_stretch = {name: values[rows] for name, values in columns.items()}
+        stretch.events = events_of_columns(config.rules, of_stretch, opened.was_live)
+        stretch.judged = (config.rules, stretch.stop)
+    return stretch.events
+
+
+def _source_facts(opened: OpenedSource, columns: Columns) -> SourceFacts:
+    if opened.was_live or opened.info is None or not len(columns["frame"]):
         return SourceFacts()
     notices = opened.recording.notices if opened.recording else opened.history.notices
-    return SourceFacts.of_file(analysers[-1].film_end, notices, opened.info.fps, opened.info.timecode)
+    last = int(columns["frame"][-1]), float(columns["time"][-1])
+    return SourceFacts.of_file(last, notices, opened.info.fps, opened.info.timecode)
 
 
 def _coverage(opened: OpenedSource, checked: int) -> tuple[str, bool]:

@@ -19,6 +19,7 @@ from framescope.config.model import Config
 from framescope.gui.engine.history import History, Trace
 from framescope.summary import Summary
 
+Columns = Mapping[str, NDArray[Any]]  # "frame", "time", and each measure by its full name
 Tracks = Mapping[int, NDArray[np.float64]]  # by frame: rows of track, x, y, width, height
 
 
@@ -66,7 +67,7 @@ class ClipFindings:
     history: History  # of the source that they are about
     config: Config
     summary: Summary
-    columns: Mapping[str, NDArray[Any]]  # "frame", "time", and each measure by its full name
+    columns: Columns
     tracks: Tracks
     coverage: str  # such as "checked 32 of 150 frames"
     complete: bool  # they cover every frame of the source

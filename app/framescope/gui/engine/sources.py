@@ -1,6 +1,7 @@
 """What the user asked to open, and what that turned out to be."""
 
 import bisect
+import functools
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -30,7 +31,7 @@ class SourceRequest:
     name: str = ""  # for a camera, whose SOURCE is only a number
     adjust: Callable[[Config], Config] | None = None  # what the command line makes of a recording's own settings
 
-    @property
+    @functools.cached_property  # the window asks at each refresh, and the disk may be slow
     def title(self) -> str:
         if self.name or not isinstance(self.source, str | os.PathLike):
             return self.name or classify(self.source)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QCheckBox, QGridLayout, QLabel, QVBoxLayout, QWidget
 
 from framescope.base.settings import Settings
@@ -169,6 +170,9 @@ class SettingsPanel(QWidget):
         document.changed.connect(self._refresh)
         self._refresh()
 
+    def showEvent(self, event: QShowEvent | None) -> None:
+        self._refresh()
+
     def _refresh(self) -> None:
         tables, before = self._document.tables, [*self.sections.values(), *self.entries.values()]
         self.sections = {
@@ -187,8 +191,9 @@ class SettingsPanel(QWidget):
                 section.deleteLater()
             for position, section in enumerate(sections):
                 self._list.insertWidget(position, section)
-        for section in sections:
-            section.refresh()
+        if not self.isHidden():  # under Advanced it mostly is, and its hundreds of controls would slow each edit
+            for section in sections:
+                section.refresh()
 
     def _section(self, existing: Section | None, table: str, index: int | None, kind: type[Settings]) -> Section:
         """Reuse a section if it still fits, so that a control keeps the keyboard while it is edited."""
