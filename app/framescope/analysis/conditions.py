@@ -107,7 +107,7 @@ class Condition:
             return units
         between_shots = self._between_shots(len(values))
         starts_shot = np.diff(between_shots, prepend=between_shots[:1]) & between_shots
-        shots, inside = np.cumsum(starts_shot), known & ~between_shots
+        shots, inside = np.cumsum(starts_shot.astype(np.intp)), known & ~between_shots
         # A shot without a value of its own takes those of the break that starts it.
         counted = inside | (known & ~np.isin(shots, shots[inside]))
         units[known] = _medians(values[counted], shots[counted], shots[known])
@@ -153,7 +153,7 @@ def _medians(values: NDArray[np.float64], groups: NDArray[np.intp], wanted: NDAr
     """The median of each wanted group of values. `groups` holds each value's group, and never falls."""
     ordered = values[np.lexsort((values, groups))]
     starts, stops = np.searchsorted(groups, wanted, "left"), np.searchsorted(groups, wanted, "right")
-    return (ordered[(starts + stops - 1) // 2] + ordered[(starts + stops) // 2]) / 2
+    return np.asarray((ordered[(starts + stops - 1) // 2] + ordered[(starts + stops) // 2]) / 2)
 
 
 def _upper_quartiles(values: NDArray[np.float64], reach: int) -> NDArray[np.float64]:
