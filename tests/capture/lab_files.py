@@ -1,8 +1,9 @@
-"""Writes SER and cine files from their specifications, and the frames that the tests of stacks use."""
+"""Writes the files of cameras and microscopes from their specifications, and frames to put in them."""
 
 import struct
 
 import numpy as np
+import tifffile
 
 
 def spots(count=6, dtype=np.uint16, height=24, width=32):
@@ -42,4 +43,47 @@ def cine(path, frames, *, depth=16, packed=False, seconds=None, mosaic=0, flip_y
     packing = {10: 256, 12: 1024}[depth] if packed else 0
     bitmap = struct.pack("<3I2HI20x", 40, width, height, 1, 8 * frames[0, 0, 0].nbytes, packing)
     path.write_bytes(header + bitmap + setup + blocks + table + b"".join(images))
+    return path
+
+
+def npy(path, array):
+    with path.open("wb") as file:
+        np.save(file, array)
+    return path
+
+
+def write_tiff(path, data, **options):
+    tifffile.imwrite(path, data, **{"photometric": "minisblack", "metadata": None} | options)
+    return path
+
+
+def behind_one_page(path, frames, **options):
+    """Adds the later frames to the pixels of a page that ends its file."""
+    write_tiff(path, frames[0], **options)
+    with path.open("ab") as file:
+        file.write(frames[1:].tobytes())
+    return path
+
+
+def metamorph(path, frames):
+    """An STK file whose frames are 0.4 s apart, from a second before midnight on."""
+    moments = [divmod(2_460_001 * 86_400_000 - 1000 + 400 * number, 86_400_000) for number in range(len(frames))]
+    planes = b"".join(struct.pack("<6I", 0, 1, *moment, *moment) for moment in moments)
+    behind_one_page(path, frames, extratags=[(33628, "I", 2, (0, 1)), (33629, "B", len(planes), planes)])
+    entry = struct.pack("<2HI", 33629, 1, len(planes))
+    path.write_bytes(path.read_bytes().replace(entry, struct.pack("<2HI", 33629, 5, len(frames))))
+    return path
+
+
+def lsm(path, frames):
+    """A Zeiss file of frames that have three channels each, and are 2 s apart."""
+    info = np.zeros(1, tifffile.TIFF.CZ_LSMINFO)
+    for axis, length in zip(("Z", "Time", "Channels", "Y", "X"), (1, *frames.shape), strict=True):
+        info[f"Dimension{axis}"] = length
+    info["MagicNumber"], info["StructureSize"], info["TimeIntervall"] = 67127628, info.nbytes, 2
+    with tifffile.TiffWriter(path) as writer:
+        for number, planes in enumerate(frames):
+            tags = [] if number else [(34412, "B", info.nbytes, info.tobytes())]
+            writer.write(planes, photometric="rgb", planarconfig="separate", extratags=tags, metadata=None)
+            writer.write(np.zeros((8, 8, 3), np.uint8), subfiletype=1, metadata=None)
     return path

@@ -32,7 +32,7 @@ class Server(socketserver.ThreadingTCPServer):
         self.ending, self.stalled = threading.Event(), threading.Event()
         self.address = f"127.0.0.1:{self.server_address[1]}"
         self.url = f"{self.scheme}{'s' if tls else ''}://{self.address}/video"
-        self._thread = threading.Thread(target=self.serve_forever, args=(0.02,))
+        self._thread = threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True)
         self._thread.start()
 
     def __exit__(self, *_):

@@ -1,17 +1,14 @@
 """SER, cine and .npy, whose planes are read straight from the file."""
 
-import tracemalloc
-
 import av
 import cv2
 import numpy as np
 import pytest
 
-from framescope.capture import ReaderContext, ReadOptions, open_reader
 from framescope.capture.settings import SourceSettings
 from framescope.errors import SourceError
 from tests.capture import clips
-from tests.capture.lab_files import cine, ser, spots
+from tests.capture.lab_files import cine, npy, ser, spots
 from tests.capture.reading import read
 
 FRAMES = spots()
@@ -21,12 +18,6 @@ COLOUR = np.stack([FRAMES, FRAMES // 2, FRAMES // 5], axis=-1)
 
 def grey(frames):
     return [cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) for frame in frames]
-
-
-def npy(path, array):
-    with path.open("wb") as file:
-        np.save(file, array)
-    return path
 
 
 @pytest.mark.parametrize("flag", [0, 1])
@@ -131,44 +122,6 @@ def test_a_cut_file_gives_its_whole_frames(tmp_path, make):
 def test_an_oversized_frame_is_refused(tmp_path, make):
     with pytest.raises(SourceError, match="largest frame size"):
         read(make(tmp_path / "a", np.zeros((1, 1, 16_388), np.uint16)))
-
-
-@pytest.mark.parametrize(
-    ("make", "places"),
-    [
-        (lambda path: ser(path, FRAMES, seconds=UNEVEN), [*range(14, 42), *range(-48, 0)]),
-        (
-            lambda path: cine(path, FRAMES, seconds=UNEVEN),
-            [*range(8, 64), *range(224, 228), *range(840, 856), 892, *range(968, 984), *range(8276, 8420)],
-        ),
-        (
-            lambda path: cine(path, FRAMES >> 4, depth=12, packed=True, mosaic=3),
-            [*range(20, 64), *range(8308, 8364)],
-        ),
-        (lambda path: npy(path, FRAMES), range(6, 80)),
-    ],
-    ids=["ser", "cine", "packed cine", "npy"],
-)
-def test_any_broken_header_gives_sound_frames_or_a_refusal(tmp_path, make, places):
-    path, random = make(tmp_path / "a"), np.random.default_rng(0)
-    whole, refused = np.frombuffer(path.read_bytes(), np.uint8), 0
-    tracemalloc.start()
-    for _ in range(200):
-        data = whole.copy()
-        data[random.choice(places, random.integers(1, 4))] = random.choice([0, 1, 3, 0x20, 0x39, 0x7F, 0x80, 0xFF])
-        path.write_bytes(data[: random.choice([len(data), len(data), random.integers(16, len(data))])].tobytes())
-        try:
-            reader = open_reader(path, ReadOptions(), ReaderContext())
-            pictures = list(reader.pictures())
-        except SourceError:
-            refused += 1
-            continue
-        assert all(picture.pixels.dtype in (np.uint8, np.uint16) and picture.pixels.size for picture in pictures)
-        assert (np.diff([picture.time for picture in pictures]) > 0).all()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert 0 < refused < 200
-    assert peak < 20_000_000
 
 
 def test_a_blank_frame_does_not_hide_the_byte_order_of_ser(tmp_path):

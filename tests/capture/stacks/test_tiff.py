@@ -1,6 +1,5 @@
 """TIFF: its layouts and compressions, and the stacks of ImageJ, OME, Zeiss and MetaMorph."""
 
-import struct
 import tracemalloc
 
 import cv2
@@ -12,17 +11,12 @@ from framescope.capture.images import sequence
 from framescope.capture.settings import SourceSettings
 from framescope.errors import SourceError
 from tests.capture import clips
-from tests.capture.lab_files import spots
+from tests.capture.lab_files import behind_one_page, lsm, metamorph, spots, write_tiff
 from tests.capture.reading import read
 
 FRAMES = spots()
 CHANNELS = np.stack([FRAMES, FRAMES // 2], axis=1)
 SECOND = SourceSettings(channel=1)
-
-
-def write(path, data, **options):
-    tifffile.imwrite(path, data, **{"photometric": "minisblack", "metadata": None} | options)
-    return path
 
 
 def same(got, frames):
@@ -44,7 +38,7 @@ def same(got, frames):
     ids=str,
 )
 def test_every_layout_under_any_name(tmp_path, options):
-    path = write(tmp_path / "a.dat", FRAMES, **options)
+    path = write_tiff(tmp_path / "a.dat", FRAMES, **options)
     assert same(read(path), FRAMES).warnings == []
     same(read(path, frames=(4, None)), FRAMES[4:])
 
@@ -58,13 +52,13 @@ def test_colour(tmp_path, options, tolerance):
     rgb = spots(1, np.uint8)[0][..., None] // np.uint8([1, 2, 4])
     stored = rgb.transpose(2, 0, 1) if "planarconfig" in options else rgb
     stored = np.dstack([255 - rgb, 0 * rgb[..., 0]]) if "photometric" in options else stored
-    got = read(write(tmp_path / "a.tif", stored, **{"photometric": "rgb"} | options))
+    got = read(write_tiff(tmp_path / "a.tif", stored, **{"photometric": "rgb"} | options))
     np.testing.assert_allclose(got.images[0], cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), atol=tolerance)
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_orientation_is_applied_as_opencv_does(tmp_path, orientation):
-    path = write(tmp_path / "a.tif", spots(1, np.uint8)[0], extratags=[(274, "H", 1, orientation)])
+    path = write_tiff(tmp_path / "a.tif", spots(1, np.uint8)[0], extratags=[(274, "H", 1, orientation)])
     same(read(path), [cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH)])
 
 
@@ -80,7 +74,7 @@ def test_orientation_is_applied_as_opencv_does(tmp_path, orientation):
     ids=["imagej", "one page", "deflated", "ome", "ome planes"],
 )
 def test_channels_are_chosen_and_the_stated_interval_is_used(tmp_path, options):
-    path = write(tmp_path / "a.tif", CHANNELS, **options)
+    path = write_tiff(tmp_path / "a.tif", CHANNELS, **options)
     (warning,) = same(read(path), FRAMES).warnings
     assert "2 channels" in warning
     got = same(read(path, source=SECOND, frames=(4, None)), FRAMES[4:] // 2)
@@ -92,16 +86,10 @@ def test_channels_are_chosen_and_the_stated_interval_is_used(tmp_path, options):
 @pytest.mark.parametrize("ome", [False, True])
 def test_channels_may_come_first_and_slices_are_named(tmp_path, ome):
     data = CHANNELS.reshape(3, 2, 2, 24, 32).transpose(2, 1, 0, 3, 4)
-    got = same(read(write(tmp_path / "a.tif", data, ome=ome, metadata={"axes": "CZTYX"}), source=SECOND), FRAMES // 2)
+    got = same(
+        read(write_tiff(tmp_path / "a.tif", data, ome=ome, metadata={"axes": "CZTYX"}), source=SECOND), FRAMES // 2
+    )
     assert "3 times of 2 slices" in got.warnings[0]
-
-
-def behind_one_page(path, frames, **options):
-    """Adds the later frames to the pixels of a page that ends its file."""
-    write(path, frames[0], **options)
-    with path.open("ab") as file:
-        file.write(frames[1:].tobytes())
-    return path
 
 
 def test_imagej_behind_one_page_whole_and_cut(tmp_path):
@@ -111,27 +99,12 @@ def test_imagej_behind_one_page_whole_and_cut(tmp_path):
 
 
 def test_metamorph(tmp_path):
-    moments = [(2_460_000, 86_399_000 + 400 * n) for n in range(3)] + [(2_460_001, 200 + 400 * n) for n in range(3)]
-    planes = b"".join(struct.pack("<6I", 0, 1, *moment, *moment) for moment in moments)
-    tags = [(33628, "I", 2, (0, 1)), (33629, "B", len(planes), planes)]
-    path = behind_one_page(tmp_path / "a.stk", FRAMES, extratags=tags)
-    entry = struct.pack("<2HI", 33629, 1, len(planes))
-    path.write_bytes(path.read_bytes().replace(entry, struct.pack("<2HI", 33629, 5, 6)))
-    got = same(read(path), FRAMES)
+    got = same(read(metamorph(tmp_path / "a.stk", FRAMES)), FRAMES)
     assert (got.times, got.warnings) == ([0, 0.4, 0.8, 1.2, 1.6, 2], [])
 
 
 def test_zeiss_lsm(tmp_path):
-    info = np.zeros(1, tifffile.TIFF.CZ_LSMINFO)
-    sizes = {"DimensionX": 32, "DimensionY": 24, "DimensionZ": 1, "DimensionChannels": 3, "DimensionTime": 6}
-    for key, value in (sizes | {"MagicNumber": 67127628, "StructureSize": info.nbytes, "TimeIntervall": 2}).items():
-        info[key] = value
-    with tifffile.TiffWriter(tmp_path / "a.lsm") as writer:
-        for number, planes in enumerate(CHANNELS[:, [0, 1, 0]]):
-            tags = [] if number else [(34412, "B", info.nbytes, info.tobytes())]
-            writer.write(planes, photometric="rgb", planarconfig="separate", extratags=tags, metadata=None)
-            writer.write(np.zeros((8, 8, 3), np.uint8), subfiletype=1, metadata=None)
-    got = same(read(tmp_path / "a.lsm", source=SECOND), FRAMES // 2)
+    got = same(read(lsm(tmp_path / "a.lsm", CHANNELS[:, [0, 1, 0]]), source=SECOND), FRAMES // 2)
     assert (got.times[5], got.warnings) == (10, [])
 
 
@@ -151,7 +124,7 @@ def test_ome_in_several_files_gives_each_plane_once(tmp_path):
     pixels = 'DimensionOrder="XYTZC" Type="uint16" SizeX="32" SizeY="24" SizeZ="1" SizeC="2" SizeT="6"'
     for c in range(2):
         xml = f'<?xml version="1.0"?><OME UUID="urn:uuid:{c}"><Image><Pixels {pixels}>{parts}</Pixels></Image></OME>'
-        write(tmp_path / f"c{c}.tif", CHANNELS[:, c], description=xml)
+        write_tiff(tmp_path / f"c{c}.tif", CHANNELS[:, c], description=xml)
     assert same(read(tmp_path, source=SECOND), FRAMES // 2).warnings == []
     (tmp_path / "c1.tif").unlink()
     with pytest.raises(SourceError, match="missing"):
@@ -163,7 +136,7 @@ def test_a_display_table_is_not_analysed(tmp_path, photometric):
     frames = spots(3, np.uint8)
     blue = np.uint16([0, 0, 257])[:, None] * np.arange(256, dtype=np.uint16) if photometric == "palette" else None
     description = "ImageJ=1.54f\nimages=3\n"
-    path = write(tmp_path / "a.tif", frames, photometric=photometric, colormap=blue, description=description)
+    path = write_tiff(tmp_path / "a.tif", frames, photometric=photometric, colormap=blue, description=description)
     assert same(read(path), frames).warnings == []
 
 
@@ -180,7 +153,7 @@ def test_thumbnails_are_skipped(tmp_path, metadata):
 @pytest.mark.parametrize("fault", ["garbage", "no bytes"])
 def test_a_page_that_does_not_unpack_is_damage(tmp_path, capfd, fault):
     frames = spots(dtype=np.uint8)
-    path = write(tmp_path / "a.tif", frames, compression="zlib", rowsperstrip=12)
+    path = write_tiff(tmp_path / "a.tif", frames, compression="zlib", rowsperstrip=12)
     with tifffile.TiffFile(path, mode="r+") as tiff:
         page = tiff.pages[3]
         if fault == "no bytes":
@@ -196,7 +169,7 @@ def test_a_page_that_does_not_unpack_is_damage(tmp_path, capfd, fault):
     [("Compression", 32809, "compression, THUNDERSCAN"), ("PhotometricInterpretation", 32803, "raw sensor")],
 )
 def test_refusals(tmp_path, tag, value, cause):
-    with tifffile.TiffFile(write(tmp_path / "a.tif", FRAMES[0]), mode="r+") as tiff:
+    with tifffile.TiffFile(write_tiff(tmp_path / "a.tif", FRAMES[0]), mode="r+") as tiff:
         tiff.pages[0].tags[tag].overwrite(value)
     with pytest.raises(SourceError, match=cause):
         read(tmp_path / "a.tif")
@@ -204,7 +177,7 @@ def test_refusals(tmp_path, tag, value, cause):
 
 def test_a_folder_of_stacks_gives_every_page(tmp_path):
     for name, frames in (("left", FRAMES[:4]), ("right", FRAMES[4:])):
-        write(tmp_path / f"{name}.tif", frames, imagej=True, metadata={"axes": "TYX", "finterval": 2})
+        write_tiff(tmp_path / f"{name}.tif", frames, imagej=True, metadata={"axes": "TYX", "finterval": 2})
     got = same(read(tmp_path), FRAMES)
     assert (got.times, got.info.frame_count, got.warnings) == ([0, 2, 4, 6, 8, 10], 6, [])
     assert [frame.file for frame in got.frames[3:5]] == ["left.tif", "right.tif"]
@@ -225,7 +198,7 @@ def test_a_long_stack_is_not_held_in_memory(tmp_path):
 
 
 def test_an_ome_file_that_lost_its_description_is_damaged(tmp_path):
-    path = write(tmp_path / "a.tif", CHANNELS, ome=True, metadata={"axes": "TCYX"})
+    path = write_tiff(tmp_path / "a.tif", CHANNELS, ome=True, metadata={"axes": "TCYX"})
     assert read(clips.cut(path, path.stat().st_size - 100)).damaged
 
 
@@ -251,7 +224,7 @@ def test_a_far_seek_counts_no_thumbnail(tmp_path, monkeypatch, compression):
 
 @pytest.mark.parametrize("metadata", [None, {}])
 def test_pages_that_are_all_marked_as_thumbnails_are_frames(tmp_path, metadata):
-    same(read(write(tmp_path / "a.tif", FRAMES, subfiletype=1, metadata=metadata)), FRAMES)
+    same(read(write_tiff(tmp_path / "a.tif", FRAMES, subfiletype=1, metadata=metadata)), FRAMES)
 
 
 @pytest.mark.parametrize("count", [1, 10])
@@ -266,19 +239,19 @@ def test_a_picture_below_its_thumbnail_is_read(tmp_path, count):
 def test_ome_that_names_no_pages_keeps_its_channels_and_times(tmp_path):
     pixels = 'DimensionOrder="XYCZT" SizeX="32" SizeY="24" SizeZ="1" SizeC="2" SizeT="6" TimeIncrement="2"'
     xml = f'<?xml version="1.0"?><OME><Image><Pixels Type="uint16" {pixels}/></Image></OME>'
-    got = same(read(write(tmp_path / "a.tif", CHANNELS, description=xml), source=SECOND), FRAMES // 2)
+    got = same(read(write_tiff(tmp_path / "a.tif", CHANNELS, description=xml), source=SECOND), FRAMES // 2)
     assert (got.times, got.warnings) == ([0, 2, 4, 6, 8, 10], [])
 
 
 def test_values_that_differ_from_what_the_writer_meant_are_named(tmp_path):
-    signed = write(tmp_path / "a.tif", FRAMES, description="ImageJ=1.54f\nimages=6\ncf=0\nc0=-32768.0\nc1=1.0\n")
+    signed = write_tiff(tmp_path / "a.tif", FRAMES, description="ImageJ=1.54f\nimages=6\ncf=0\nc0=-32768.0\nc1=1.0\n")
     assert "32,768 added" in same(read(signed), FRAMES).warnings[0]
-    inverted = write(tmp_path / "b.tif", FRAMES, photometric="miniswhite")
+    inverted = write_tiff(tmp_path / "b.tif", FRAMES, photometric="miniswhite")
     assert "inverted" in same(read(inverted), ~FRAMES).warnings[0]
 
 
 def test_series_of_stacks_side_by_side_are_named(tmp_path):
     for name in ("t0_ch0", "t0_ch1", "t1_ch0", "t1_ch1"):
-        write(tmp_path / f"{name}.tif", FRAMES[:2])
+        write_tiff(tmp_path / f"{name}.tif", FRAMES[:2])
     got = read(tmp_path)
     assert (len(got.images), "2 series of stacks" in got.warnings[0]) == (8, True)

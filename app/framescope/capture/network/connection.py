@@ -44,12 +44,9 @@ class Connection:
             break
 
     def messages(self) -> Iterator[list[Any]]:
+        """The content of each message, until the connection ends."""
         while not self._context.stopped:
-            try:
-                sent, kind, *content = pickle.load(self._answers)
-            except (EOFError, pickle.UnpicklingError):
-                self.error = "the process that reads it ended"
-                return
+            sent, kind, *content = self._receive()
             if kind in ("error", "end"):
                 self.error = str(content[0]) if content else None
                 return
@@ -66,3 +63,9 @@ class Connection:
         self._answers.close()
         with contextlib.suppress(OSError):
             self._requests.close()
+
+    def _receive(self) -> Any:
+        try:
+            return pickle.load(self._answers)
+        except (EOFError, pickle.UnpicklingError):
+            return time.perf_counter(), "error", "the process that reads it ended"
