@@ -43,6 +43,12 @@ def test_other_text_is_left_alone(text):
     assert printable(text) == text
 
 
+@pytest.mark.parametrize("piece", ["aa:/", "aa://b:1", "\\"])
+def test_a_long_text_is_searched_only_once(piece):
+    text = "rtsp:" + piece * 50_000  # searching it again from each piece would take minutes
+    assert redact(text) == redact_url(text) == text
+
+
 def test_a_url_alone_may_lack_its_scheme():
     assert redact_url("ann:two words@host/a") == "ann:***@host/a"
 

@@ -8,10 +8,13 @@ import unicodedata
 
 # A URL may have lost a slash to pathlib. A scheme has at least two letters, unlike a drive on Windows.
 _AFTER_SCHEME = r"(?<=\w\w):[/\\]{1,2}+"
-# Greedy up to the last @, since people paste passwords with @, / and # in them unescaped. A password with a space
-# runs to the next @, unless what follows the colon is a port or a space: then the URL has no login.
-_LOGIN = re.compile(rf"({_AFTER_SCHEME}[^\s:/\\]*+:)(?:\S*@|(?!\d*[\s/:,'\"])[^@\n]{{1,64}}@)")
-_WHOLE_LOGIN = re.compile(r"^((?:[\w+.-]+:[/\\]+)?[^:/]*:(?![/\\])|[\w+.-]+:[/\\]+[^:/]*:).*@", re.DOTALL)
+_USER = rf"{_AFTER_SCHEME}[^\s:/\\]*+:"
+# A password runs to the last @ of its word, since people paste passwords with @, / and # in them unescaped. The second
+# branch passes over a word without an @, which would otherwise be searched again from each colon.
+_LOGIN = re.compile(rf"({_USER})\S*@|{_USER}\S*")
+# One with a space runs to the next @, unless what follows the colon is a port or a space: then the URL has no login.
+_LOGIN_WITH_SPACE = re.compile(rf"({_USER})(?!\d*[\s/:,'\"])[^@\n]{{1,64}}@")
+_WHOLE_LOGIN = re.compile(r"^((?:[\w+.-]+:[/\\]++)?[^:/]*:(?![/\\])|[\w+.-]+:[/\\]++[^:/]*:).*@", re.DOTALL)
 # Many cameras take the password as a parameter, in the query or in the path.
 _PARAMETER = re.compile(
     r"((?:pass(?:word|wd|phrase)?|pwd|psw|loginpas|token|secret|key|auth|sig(?:nature)?)=)"
@@ -37,7 +40,8 @@ def printable_lines(text: str) -> str:
 
 def redact(text: str) -> str:
     """The text with the password of every URL in it replaced by ***."""
-    text = _LOGIN.sub(r"\1***@", text)
+    text = _LOGIN.sub(lambda login: f"{login[1]}***@" if login[1] else login[0], text)
+    text = _LOGIN_WITH_SPACE.sub(r"\1***@", text)
     return _URL.sub(lambda url: _PARAMETER.sub(r"\1***", url[0]), text)
 
 
