@@ -110,7 +110,7 @@ def _parse_size(text: str) -> tuple[int, int]:
     from framescope.base.limits import check_frame_size
 
     width, _, height = text.lower().replace("×", "x").partition("x")
-    if not (width.isdecimal() and height.isdecimal()):
+    if not all(side.isdecimal() and len(side) < 19 for side in (width, height)):
         raise SettingsError(f"--size takes width x height, such as 1280x720, not '{text}'")
     check_frame_size(int(width), int(height), "--size")
     return int(width), int(height)

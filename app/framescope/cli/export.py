@@ -157,7 +157,7 @@ def _format(name: str | None, output: Path | None, usual: str) -> str:
 
 
 def _seconds(text: str) -> float:
-    match = re.fullmatch(r"([0-9]*\.?[0-9]+) ?([a-z]*)", text.strip().lower())
+    match = re.fullmatch(r"([0-9]{0,18}\.?[0-9]{1,18}) ?([a-z]*)", text.strip().lower())
     if not match or match[2] not in _SECONDS or float(match[1]) < 1e-9:
         raise SettingsError(f"--every takes a time above 0, such as 500ms, 1s or 2min, not '{text}'")
     return float(match[1]) * _SECONDS[match[2]]

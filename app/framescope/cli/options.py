@@ -1,5 +1,6 @@
 """Options that several commands share. Like every command module, this imports nothing slow until a command runs."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -59,7 +60,7 @@ def parse_frames(text: str | None) -> tuple[int, int | None]:
     if text is None:
         return 0, None
     first, colon, last = (part.strip() for part in text.partition(":"))
-    if not (first + last + colon) or not all(part.isdecimal() or not part for part in (first, last)):
+    if not (first + last + colon) or not all(re.fullmatch(r"\d{0,18}", part) for part in (first, last)):
         raise SettingsError(f"--frames takes A:B with whole numbers from 0, such as 100:200, not '{text}'")
     start = int(first or 0)
     stop = int(last) if last else None if colon else start + 1

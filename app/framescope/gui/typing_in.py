@@ -7,12 +7,11 @@ from typing import Any
 
 from framescope.config.files import parse_assignment
 from framescope.errors import SettingsError
-from framescope.gui.qt import present
-from framescope.recording.options import RecordOptions
+from framescope.recording.options import parse_size
 
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf", re.IGNORECASE)
-_BETWEEN_VALUES = re.compile(r"\s*[;×x]\s*|\s*,\s+|\s+,?")
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf", re.IGNORECASE)
+_BETWEEN_VALUES = re.compile(r"\s*+[;×x]\s*|\s*+,\s+|\s+,?")
 
 
 def read_number(text: str, whole: bool = False) -> float:
@@ -37,7 +36,7 @@ def read_size(text: str) -> int:
     """Read a recording's size, such as "1,5 GB", as bytes."""
     number = text.rstrip(string.ascii_letters)
     try:
-        return present(RecordOptions.parse(max_size=f"{read_number(number):f}{text[len(number) :]}").max_size)
+        return parse_size(f"{read_number(number):f}{text[len(number) :]}")
     except SettingsError:
         raise SettingsError(f"a size is 10 kB or more, such as 500 MB or 1.5 GB, not '{text:.80}'") from None
 

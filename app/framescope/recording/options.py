@@ -49,7 +49,7 @@ class RecordOptions:
         if around is not None and not (isinstance(around, Real) and 0 <= around < math.inf):
             raise SettingsError(f"--around takes seconds from 0, not {around!r:.80}")
         seconds = DEFAULT_AROUND if around is None else float(around)
-        return cls(chosen, seconds, None if max_size is None else _bytes_of(max_size), video, force)
+        return cls(chosen, seconds, None if max_size is None else parse_size(max_size), video, force)
 
     def keep_for(self, source: object) -> Keep:
         return self.keep or ("none" if can_be_read_again(source) else "all")
@@ -61,7 +61,8 @@ class RecordOptions:
         return frozenset({"digest"} if self.keep_for(source) == "none" else {"digest", "image"})
 
 
-def _bytes_of(size: int | str) -> int:
+def parse_size(size: int | str) -> int:
+    """Bytes, from a number or from text such as "500MB"."""
     count = 0
     if isinstance(size, str):
         match = re.fullmatch(r"([0-9]{0,18}\.?[0-9]{1,18}) *([kmgt]i?|)b?", size.strip().lower())
