@@ -88,3 +88,7 @@ def test_a_file_that_starts_between_keyframes(tmp_path):
 
 def test_the_opencv_reader(tmp_path):
     check(write(tmp_path / "a.mp4", count=COUNT, milliseconds=UNEVEN), starts=[31], reader="opencv")
+
+
+def test_a_cut_header_of_the_codec_is_no_error():
+    assert not seek._holds_a_picture(memoryview(b"\0\0\0\2ab"), "h264", b"\1d")

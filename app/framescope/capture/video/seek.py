@@ -20,6 +20,7 @@ from framescope.capture.protocol import ReaderContext
 from framescope.capture.video.clock import MAX_REORDER, Stamp
 from framescope.capture.video.decoder import Coded
 from framescope.capture.video.demuxer import Demuxer
+from framescope.capture.video.segments import unit_length_bytes
 
 # Below both, decoding from the start takes about a tenth of a second, and is right even for hidden damage.
 NEAR_PIXELS = 100_000_000
@@ -131,9 +132,8 @@ def _list_packets(query: _Query) -> tuple[NDArray[np.int64], NDArray[np.int64], 
 def _holds_a_picture(data: memoryview, codec: str, extradata: bytes) -> bool:
     """As far as can be told without decoding."""
     head = bytes(data[:16])
-    if codec in ("h264", "hevc") and extradata[:1] == b"\1":
+    if width := unit_length_bytes(codec, extradata):
         # Units with their lengths in front, which must add up.
-        width = (extradata[4 if codec == "h264" else 21] & 3) + 1
         position = 0
         while position + width < len(data) and (length := int.from_bytes(data[position : position + width])):
             position += width + length

@@ -42,14 +42,18 @@ class Segment:
         return [coded.stamp for coded in self.packets if coded.stamp is not None and not coded.hidden]
 
 
+def unit_length_bytes(codec: str, extradata: bytes) -> int:
+    """The width of the length that MP4 and Matroska put before each NAL unit; 0 where start codes part them."""
+    place = {"h264": 4, "hevc": 21}.get(codec, len(extradata))
+    return (extradata[place] & 3) + 1 if extradata[:1] == b"\1" and len(extradata) > place else 0
+
+
 class Headers:
     """Reads the NAL units that precede a packet's picture. VP9 has none: each of its keyframes stands alone."""
 
     def __init__(self, codec: str, extradata: bytes, first_packet: bytes) -> None:
         self._codec, self._types = codec, _UNIT_TYPES.get(codec)
-        # MP4 and Matroska put a length before each unit. Elsewhere, start codes part them.
-        place = 4 if codec == "h264" else 21
-        self._length_bytes = (extradata[place] & 3) + 1 if extradata[:1] == b"\1" and len(extradata) > place else 0
+        self._length_bytes = unit_length_bytes(codec, extradata)
         self._known_parameters = self._read(memoryview(first_packet))[1] or extradata
 
     def look_at(self, coded: Coded) -> tuple[bool, bool]:
