@@ -87,3 +87,12 @@ def lsm(path, frames):
             writer.write(planes, photometric="rgb", planarconfig="separate", extratags=tags, metadata=None)
             writer.write(np.zeros((8, 8, 3), np.uint8), subfiletype=1, metadata=None)
     return path
+
+
+def with_thumbnails(path, frames):
+    """Each page is a thumbnail, with its frame hanging below it."""
+    with tifffile.TiffWriter(path) as writer:
+        for frame in frames:
+            writer.write(frame[::4, ::4], subfiletype=1, subifds=1, metadata=None)
+            writer.write(frame, metadata=None)
+    return path

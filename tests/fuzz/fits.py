@@ -54,7 +54,9 @@ def fuzz_fits(random, folder):
     if kind == 0:
         check_cut(random, folder / "a.fits.gz", gzip.compress(data, mtime=0))
     elif kind < 5:
-        read_changed(random, folder / "a.fits", data, [*range(800), *range(5760, min(5900, len(data)))])
+        places = [*range(800), *range(5760, min(5900, len(data)))]
+        ends = [end for start in range(0, len(data), 2880) for end in (start, start + FRAMES[0].nbytes)]
+        read_changed(random, folder / "a.fits", data, places, sound_lengths=ends)
     else:
         for _ in range(random.choice([1, 1, 2, 3])):
             data = change_card(random, data)

@@ -21,7 +21,7 @@ def rising_names(random):
     if template.startswith("z") and random.random() < 0.5:
         number = -number
     names = []
-    for _ in range(random.randint(2, 7)):
+    for _ in range(random.randint(3, 7)):
         moment = start + datetime.timedelta(seconds=number)
         names.append(template.format(n=number, x=number / 4, t=moment, unix=int(moment.timestamp())))
         number += step * random.choice([1, 1, 1, 1, 2])

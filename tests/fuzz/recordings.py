@@ -53,8 +53,8 @@ def exports_of(recording):
     export.write_jsonl(recording, recording.frames, out)
     for table in ("frames", "corners", "detections", "tracks", "crossings", "visits", "events"):
         export.write_csv(recording, table, recording.frames, out)
-    # Without kept frames, the pictures would come from a file that is no part of the recording.
-    return out.getvalue(), list(export.pngs(recording, recording.frames)) if recording.manifest.kept_frames else []
+    # The other frames' pictures would come from a file that is no part of the recording.
+    return out.getvalue(), [list(export.pngs(recording, frames)) for frames in recording.kept]
 
 
 def fuzz_recording(random, folder):

@@ -3,6 +3,7 @@
 import faulthandler
 import itertools
 import json
+import re
 import resource
 import shutil
 import signal
@@ -22,7 +23,9 @@ import framescope
 from framescope import FramescopeError, FramescopeWarning
 
 MEMORY_CAP = 2 << 30
-MOST_MIB = 1024  # of resident memory. Readers may turn a MemoryError into a refusal, so the cap alone shows too little
+MOST_MIB = 1024  # of resident memory
+# A reader may quote a MemoryError as the fault of its file. Python's own has no text, which leaves empty brackets.
+OUT_OF_MEMORY = re.compile(r"Unable to allocate|Cannot allocate| \(\)")
 SLOW = 5  # seconds of processor time for one case
 HUNG = 120  # seconds on the clock
 SOUND = ("accepted", "refused")
@@ -56,7 +59,9 @@ def outcome_of(target, random, folder, warned):
         signal.setitimer(signal.ITIMER_PROF, SLOW)
         target(random, folder)
         outcome = "accepted"
-    except FramescopeError:
+    except FramescopeError as error:
+        if OUT_OF_MEMORY.search(str(error)):
+            return "memory", str(error)
         outcome = "refused"
     except (Exception, Slow) as error:
         return f"{type(error).__name__} at {place_of(error)}", str(error)

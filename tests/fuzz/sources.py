@@ -10,6 +10,7 @@ from xxhash import xxh3_64_intdigest
 from framescope.capture import ReaderContext, ReadOptions, open_reader
 from framescope.capture.settings import SourceSettings
 from tests.fuzz.mutate import cut_short, mutate_bytes, mutate_fields
+from tests.fuzz.runner import OUT_OF_MEMORY
 
 MOST_FRAMES = 10_000  # far more than any sample has room for
 LONGEST_SECONDS = 2**63  # recordings and reports count time in 64 bits
@@ -41,14 +42,16 @@ def read(source, /, **options):
             times.append(picture.time)
             files.append(picture.file)
     assert digests, "there is neither a picture nor an error"
-    return Reading(digests, times, files, [notice.text for notice in context.take_notices()])
+    warnings = [notice.text for notice in context.take_notices()]
+    assert not any(map(OUT_OF_MEMORY.search, warnings)), f"the memory ran out: {warnings}"
+    return Reading(digests, times, files, warnings)
 
 
-def read_changed(random, path, sample, places):
+def read_changed(random, path, sample, places, sound_lengths=()):
     """Reads an image or a stack that is cut short, or changed anywhere, or changed at one of these places."""
     kind = random.randrange(10)
     if kind == 0:
-        check_cut(random, path, sample)
+        check_cut(random, path, sample, sound_lengths)
     else:
         path.write_bytes(mutate_bytes(random, sample) if kind == 1 else mutate_fields(random, sample, places))
         read_any_way(random, path)
@@ -63,11 +66,11 @@ def read_any_way(random, path):
         assert (last.digests, last.times) == (whole.digests[-1:], whole.times[-1:]), "a seek gives another frame"
 
 
-def check_cut(random, path, sample):
-    """A file that is cut short gives all that the whole one does, or else a warning."""
+def check_cut(random, path, sample, sound_lengths=()):
+    """A cut file gives all that the whole one does, or else a warning, unless a sound file could have its length."""
     path.write_bytes(sample)
     whole = read(path)
     path.write_bytes(cut_short(random, sample))
     part = read(path)
-    if set(part.warnings) <= set(whole.warnings):
+    if set(part.warnings) <= set(whole.warnings) and path.stat().st_size not in sound_lengths:
         assert (part.digests, part.times) == (whole.digests, whole.times), "a cut went unnoticed"

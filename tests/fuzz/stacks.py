@@ -30,7 +30,7 @@ def ser_samples(folder):
 def fuzz_ser(random, folder):
     sample = random.choice(ser_samples(folder))
     header, timestamps = range(18, 42, 4), range(len(sample) - 32, len(sample), 4)
-    read_changed(random, folder / "a.ser", sample, [*header, *header, *timestamps])
+    read_changed(random, folder / "a.ser", sample, [*header, *header, *timestamps], sound_lengths=[timestamps.start])
 
 
 @functools.cache

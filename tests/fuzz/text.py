@@ -11,17 +11,20 @@ from framescope.cli import bench, export
 from framescope.cli.options import parse_frames
 from framescope.errors import SettingsError
 from framescope.functions.mot import MotFile
-from framescope.recording.options import RecordOptions
+from framescope.gui.typing_in import read_value
+from framescope.recording.options import parse_size
 from tests.fuzz.mutate import mutate_bytes, mutate_text
 
 BOXES = "frame,id,x,y,w,h,conf\n2,-1,11,21,30,40,0.5,-1,-1,-1\n1,7,1.5,1,3,4,0.25\n# note\n2,-1,5,6,7,8\n"
 PIECES = [*" \t\n,;:.-+_@/\\?&=%x×e0\uff19٣²\u2212\u202e\x1b", "://", "1 ", "a:", "pwd=", "inf", "nan"]
+PIECES += ["aa:/", "aa://b:1"]
+LONGEST = 1 << 20
 
 
 def changed(random, text):
     """Also with long runs of one piece, which show a pattern that takes quadratic time."""
     if random.random() < 0.5:
-        return mutate_text(random, text)
+        return mutate_text(random, text)[:LONGEST]
     place = random.randint(0, len(text))
     piece = random.choice(PIECES) * random.choice([*[1] * 30, 2, 3, 400, 100_000])
     return text[:place] + piece + text[place + random.randrange(2) :]
@@ -44,7 +47,7 @@ def check_frames(text):
 
 
 def check_max_size(text):
-    assert 0 < RecordOptions.parse(max_size=text).max_size < 2**63
+    assert 0 < parse_size(text) < 2**63
 
 
 def check_frame_size(text):
@@ -63,8 +66,6 @@ def check_timecode(text):
 
 
 def check_field(text):
-    from framescope.gui.typing_in import read_value
-
     if text := text.strip():  # an empty field stands for the default
         for kind, item_kind in (("array", "array"), ("array", "string"), ("array", "number"), ("integer", "")):
             read_value(text, kind, item_kind)
@@ -90,7 +91,7 @@ def fuzz_options(random, folder):
 
 def fuzz_messages(random, folder):
     """Nothing here opens the URL."""
-    password = "open" + changed(random, "-").replace("\n", "")[:40] + "sesame"
+    password = "open" + changed(random, "-")[:40] + "sesame"
     url = f"rtsp://user:{password}@127.0.0.1:554{changed(random, '/video?channel=1')}"
     (folder / "url").write_text(ascii(url))
     assert "sesame" not in redact_url(url), "a password is shown"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import tifffile
 
-from tests.capture.lab_files import behind_one_page, lsm, metamorph, spots, write_tiff
+from tests.capture.lab_files import behind_one_page, lsm, metamorph, spots, with_thumbnails, write_tiff
 from tests.fuzz.mutate import NUMBERS, mutate_bytes
 from tests.fuzz.sources import read_any_way, read_changed
 from tests.fuzz.stacks import BYTES, COLOUR, FRAMES
@@ -19,14 +19,6 @@ OME_SIZES = '<OME><Image><Pixels DimensionOrder="XYCZT" SizeZ="1" SizeC="2" Size
 IMAGEJ = {"imagej": True, "metadata": {"axes": "TCYX", "finterval": 250, "tunit": "ms", "fps": 7}}
 RAMP = np.tile(np.arange(256, dtype=np.uint16), (3, 1))
 WORDS = [*map(str, NUMBERS), "nan", "inf", "", "x", "true", "[]", "[2, 2, 8, 12]", "XYTCZ", "RYX", "ZTYX", "ns"]
-
-
-def with_thumbnails(path):
-    with tifffile.TiffWriter(path) as writer:
-        for frame in FRAMES:
-            writer.write(frame[::2, ::2], subfiletype=1, subifds=1, metadata=None)
-            writer.write(frame, metadata=None)
-    return path
 
 
 WRITERS = [
@@ -50,7 +42,7 @@ WRITERS = [
     lambda path: write_tiff(path, CHANNELS, description=f'<?xml version="1.0"?>{OME_SIZES}'),
     lambda path: metamorph(path, FRAMES),
     lambda path: lsm(path, CHANNELS[:, [0, 1, 0]]),
-    with_thumbnails,
+    lambda path: with_thumbnails(path, FRAMES),
 ]
 
 

@@ -143,6 +143,9 @@ def test_a_set_of_photos_is_read_whole(tmp_path):
         ("01-02-2024_12-00 02-02-2024_12-00 03-02-2024_12-00", "which number is the day"),
         ("c1158 c1159 c1200 c1201", "taken for a clock"),
         ("f001 f1 f2 f3", "twice"),
+        ("v1.11 v1.8 v1.9", "taken for decimals"),
+        (f"f1 f2 f{10**30}", "too far apart"),
+        (f"0s 1s {10**30}s", "cannot be true"),
     ],
 )
 def test_a_doubtful_order_is_named(tmp_path, names, doubt):

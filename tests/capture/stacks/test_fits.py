@@ -1,5 +1,6 @@
 """FITS images, cubes, extensions and folders."""
 
+import gzip
 import sys
 
 import numpy as np
@@ -91,3 +92,33 @@ def test_an_unfilled_last_block_is_not_called_truncated(tmp_path, framescope):
     said = framescope("record", path, "--only", "minmax", "--device", "reference").stderr
     assert "truncated" not in said
     assert "damaged" not in said
+
+
+def with_card(path, key, value):
+    """Changes a card's value in its last header, to what astropy would not write."""
+    data = path.read_bytes()
+    place = data.rindex(f"{key:8}=".encode())
+    path.write_bytes(data[:place] + f"{key:8}= {value:>20}".ljust(80).encode() + data[place + 80 :])
+    return path
+
+
+@pytest.mark.parametrize(("key", "value"), [("NAXIS", 2**31), ("NAXIS3", 0.5), ("NAXIS1", "'x'"), ("PCOUNT", -9999)])
+def test_a_count_that_would_hang_astropy_is_refused(tmp_path, key, value):
+    with pytest.raises(SourceError, match=f"{key} is {value}"):
+        read(with_card(write(tmp_path / "a.fits", None, fits.ImageHDU(FRAMES)), key, value))
+
+
+@pytest.mark.parametrize("key", ["EXTNAME", "CTYPE3"])
+def test_a_card_that_cannot_be_parsed_is_passed_over(tmp_path, key):
+    path = with_card(write(tmp_path / "a.fits", FRAMES, **{key: "TIME"}), key, "' x")
+    np.testing.assert_array_equal(read(path).images, FRAMES)
+
+
+def test_a_gzipped_file_is_held_to_its_length(tmp_path):
+    cube = with_card(write(tmp_path / "a.fits", FRAMES), "NAXIS3", 2**40).read_bytes()
+    noise = np.random.default_rng(0).integers(0, 30_000, FRAMES[0].shape, np.int16)
+    parts = write(tmp_path / "a.fits", FRAMES[0], fits.ImageHDU(noise)).read_bytes()
+    for data, count in ((gzip.compress(cube), 7), (gzip.compress(parts)[:-200], 1)):
+        (tmp_path / "a.fits.gz").write_bytes(data)
+        got = read(tmp_path / "a.fits.gz")
+        assert (len(got.images), got.damaged) == (count, True)

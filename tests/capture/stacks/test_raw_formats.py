@@ -128,3 +128,29 @@ def test_a_blank_frame_does_not_hide_the_byte_order_of_ser(tmp_path):
     frames = FRAMES.copy()
     frames[len(frames) // 2] = 0
     np.testing.assert_array_equal(read(ser(tmp_path / "a.ser", frames, order=">")).images, frames)
+
+
+@pytest.mark.parametrize("flag", [0, 1])
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize(("level", "noise", "step"), [(20_100, 10, 1), (30_000, 300, 1), (2000, 12, 16)])
+def test_the_noise_of_flat_frames_shows_the_byte_order_of_ser(tmp_path, level, noise, step, order, flag):
+    frames = np.random.default_rng(0).normal(level, noise, FRAMES.shape).astype(np.uint16) * step
+    got = read(ser(tmp_path / "a.ser", frames, order=order, flag=flag))
+    np.testing.assert_array_equal(got.images, frames)
+    assert got.warnings == []
+
+
+def test_ser_that_holds_more_frames_than_it_counts(tmp_path):
+    assert "only the 3 that its header counts" in read(ser(tmp_path / "a.ser", FRAMES, count=3)).warnings[0]
+
+
+def test_timestamps_that_cannot_be_true_are_not_used(tmp_path):
+    got = read(ser(tmp_path / "a.ser", FRAMES, seconds=[0, 1, 2, 3, 4, 1e11]), fps=1)
+    assert (got.times, "cannot be true" in got.warnings[0]) == ([0, 1, 2, 3, 4, 5], True)
+
+
+def test_npy_with_a_flag_for_a_length_is_refused(tmp_path):
+    path = npy(tmp_path / "a.npy", FRAMES)
+    path.write_bytes(path.read_bytes().replace(b"(6, 24, 32)", b"(6,True,32)"))
+    with pytest.raises(SourceError, match="header is broken"):
+        read(path)

@@ -11,7 +11,7 @@ from framescope.capture.images import sequence
 from framescope.capture.settings import SourceSettings
 from framescope.errors import SourceError
 from tests.capture import clips
-from tests.capture.lab_files import behind_one_page, lsm, metamorph, spots, write_tiff
+from tests.capture.lab_files import behind_one_page, lsm, metamorph, spots, with_thumbnails, write_tiff
 from tests.capture.reading import read
 
 FRAMES = spots()
@@ -229,11 +229,7 @@ def test_pages_that_are_all_marked_as_thumbnails_are_frames(tmp_path, metadata):
 
 @pytest.mark.parametrize("count", [1, 10])
 def test_a_picture_below_its_thumbnail_is_read(tmp_path, count):
-    with tifffile.TiffWriter(tmp_path / "a.tif") as writer:
-        for frame in spots(count):
-            writer.write(frame[::4, ::4], subfiletype=1, subifds=1, metadata=None)
-            writer.write(frame, metadata=None)
-    assert same(read(tmp_path / "a.tif"), spots(count)).warnings == []
+    assert same(read(with_thumbnails(tmp_path / "a.tif", spots(count))), spots(count)).warnings == []
 
 
 def test_ome_that_names_no_pages_keeps_its_channels_and_times(tmp_path):
@@ -255,3 +251,41 @@ def test_series_of_stacks_side_by_side_are_named(tmp_path):
         write_tiff(tmp_path / f"{name}.tif", FRAMES[:2])
     got = read(tmp_path)
     assert (len(got.images), "2 series of stacks" in got.warnings[0]) == (8, True)
+
+
+def described(path, old, new):
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        tiff.pages.first.tags["ImageDescription"].overwrite(tiff.pages.first.description.replace(old, new))
+    return path
+
+
+@pytest.mark.parametrize("interval", [1e-300, 1e30, 10**400])
+def test_an_interval_that_cannot_be_true_is_not_used(tmp_path, interval):
+    got = read(write_tiff(tmp_path / "a.tif", FRAMES, description=f"ImageJ=1\nimages=6\nfinterval={interval}\n"), fps=1)
+    assert (got.times, "cannot be true" in got.warnings[0]) == ([0, 1, 2, 3, 4, 5], True)
+
+
+@pytest.mark.parametrize(
+    ("options", "old", "new", "warning"),
+    [
+        ({"metadata": {}}, "[3, 2,", "[3, 1e308,", "not whole numbers"),
+        ({"metadata": {}, "truncate": True}, "[3, 2,", f"[3, {2**40},", "ends early"),
+        ({"ome": True, "metadata": {"axes": "TZYX"}}, 'SizeT="3"', f'SizeT="{2**40}"', "more than 5,000,000 pages"),
+    ],
+)
+def test_a_description_that_promises_too_much(tmp_path, options, old, new, warning):
+    path = described(write_tiff(tmp_path / "a.tif", FRAMES.reshape(3, 2, 24, 32), **options), old, new)
+    assert warning in same(read(path), FRAMES).warnings[0]
+
+
+def test_a_long_row_of_missing_planes_ends_its_file(tmp_path):
+    path = write_tiff(tmp_path / "a.tif", FRAMES, ome=True, metadata={"axes": "TYX"})
+    got = same(read(described(path, 'SizeT="6"', 'SizeT="5000"')), FRAMES)
+    assert "1,000 planes in a row" in got.warnings[0]
+
+
+def test_a_picture_that_is_lost_below_its_thumbnail_is_damage(tmp_path):
+    path = with_thumbnails(tmp_path / "a.tif", FRAMES)
+    with tifffile.TiffFile(path) as tiff:
+        (last_picture,) = tiff.pages[-1].subifds
+    assert same(read(clips.cut(path, last_picture)), FRAMES[:5]).damaged

@@ -123,7 +123,10 @@ def _fields(stems: list[str]) -> list[NameField]:
             halves = zip(*(number.split(".") for number in numbers), strict=True)
             fields += [_field(list(half), before, "") for half in halves]
         else:
-            fields.append(replace(_field(numbers, before, after), has_dash=has_dash))
+            field = replace(_field(numbers, before, after), has_dash=has_dash)
+            if _could_be_two_counters(numbers):
+                field = replace(field, doubt="are taken for decimals, though the digits after the point could count")
+            fields.append(field)
     return fields
 
 
@@ -160,6 +163,16 @@ def _are_two_counters(numbers: list[str]) -> bool:
         return False
     places = {number.partition(".")[2] for number in numbers}
     return len(set(map(len, places))) > 1 and any(len(digits) > 1 and digits.endswith("0") for digits in places)
+
+
+def _could_be_two_counters(numbers: list[str]) -> bool:
+    """Whether they look like 1.8, 1.9, 1.11: as counters they rise in even steps, but in another order."""
+    wholes, _, places = zip(*(number.partition(".") for number in numbers), strict=True)
+    if len(set(wholes)) > 1 or len(set(places)) < 3 or not all(re.fullmatch("[1-9][0-9]*", each) for each in places):
+        return False
+    as_counters = sorted(set(places), key=int)
+    steps = steps_of([Decimal(digits) for digits in as_counters])
+    return as_counters != sorted(as_counters) and set(steps) <= {min(steps), 2 * min(steps)}
 
 
 def _field(numbers: list[str], before: str, after: str) -> NameField:

@@ -16,6 +16,7 @@ from framescope.capture.stacks.stack import Plane, Stack, StackFile, Still, Unre
 from framescope.errors import SourceError
 
 NEAR_BYTES = 20_000_000  # of skipped images that are decoded in full; after that a look at each file must do
+MOST_BROKEN_IN_A_ROW = 1000  # planes of one file. A broken header may promise billions
 _FILES_TO_GLANCE_AT = 5  # enough to see whether their dates rise, and how fast
 
 
@@ -28,6 +29,7 @@ class ImageReader:
         if sum(not suffix[1:].isdecimal() for suffix in {path.suffix.lower() for path in self._paths}) > 1:
             context.warn(f"{name} mixes several types of image; all are read, in order of name", kind="ambiguity")
         self._problems: list[str] = []
+        self._broken_in_a_row = 0
         self._exceeds_depth = False
 
         # The first file stays open, since opening a stack of many pages takes a while.
@@ -72,8 +74,10 @@ class ImageReader:
                     still = plane.read()
                 except (UnreadableImageError, OSError) as error:
                     self._problems.append(str(error))
+                    self._broken_in_a_row += 1
                     continue
                 decoded_bytes += still.pixels.nbytes
+            self._broken_in_a_row = 0
             self._report(number)
             time = self._timeline.time()
             if still is not None and number >= self._start:
@@ -117,7 +121,12 @@ class ImageReader:
         while opened is not None:
             index, source, stack = opened
             self._timeline.begin_file(index, stack)
+            self._broken_in_a_row = 0
             for plane in stack.planes:
+                if self._broken_in_a_row == MOST_BROKEN_IN_A_ROW:
+                    fault = f"{MOST_BROKEN_IN_A_ROW:,} planes in a row cannot be read, so its later ones are not tried"
+                    self._context.warn(f"{source.path} is damaged: {fault}", kind="damage")
+                    break
                 yield source, plane
             opened = next(self._stacks, None)
 

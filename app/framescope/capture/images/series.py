@@ -17,6 +17,7 @@ _LABEL = re.compile(r"(^|[^a-z])(c|ch|chan|channel|cam|camera|w|s|pos|position|v
 _JITTER = Decimal("0.2")  # of a step, for numbers that are times in an unknown unit
 _DATES_TO_SEE = 20
 _LEAST_TIME_STEP = 10  # smaller steps are a counter's
+_MOST_COUNTED = 10**15  # from the first number to the last. Beyond it, a float cannot tell neighbours apart
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,9 @@ def slots_of(series: ImageSeries, name: str, context: ReaderContext) -> Sequence
     if series.field is None or series.field.meaning != "counter":
         return evenly
     numbers = [int(value) for value in series.field.values]
+    if numbers[-1] - numbers[0] > _MOST_COUNTED:
+        context.warn(f"the numbers in {name} lie too far apart; its images are timed evenly", kind="ambiguity")
+        return evenly
     steps = [after - before for before, after in itertools.pairwise(numbers)]
     # Every nth frame may have been saved on purpose.
     step = min(steps)

@@ -1,12 +1,13 @@
 """Gives each frame of a sequence or stack its time: from the files, else from their names, else from a steady rate."""
 
 import statistics
+from collections.abc import Sequence
 from decimal import Decimal
 
 from framescope.capture.images.numbers import steps_of
 from framescope.capture.images.series import ImageSeries, slots_of
 from framescope.capture.protocol import DEFAULT_FPS, ReaderContext, ReadOptions, ignore_fps
-from framescope.capture.stacks.stack import Stack
+from framescope.capture.stacks.stack import LONGEST_SPAN, Stack, are_plausible_times
 
 
 class ImageClock:
@@ -45,13 +46,16 @@ class ImageClock:
         self._ticks += slots - 1
         if not self.own_times:
             return
-        if self._date is not None and stack.start is not None:
-            self._begins = float(stack.start - self._date) + self._shift
+        date = stack.start
+        if self._date is not None and date is not None and abs(date - self._date) > LONGEST_SPAN:
+            date = None
+        if self._date is not None and date is not None:
+            self._begins = float(date - self._date) + self._shift
         elif self._date is None and self._named:
             self._begins = float(self._named[index] - self._named[0]) + self._shift
         else:
             self._begins = 0.0 if self._latest is None else self._latest + slots * self._step
-        if stack.interval is None and (stack.count > 1 or (self._date is not None and stack.start is None)):
+        if stack.interval is None and (stack.count > 1 or (self._date is not None and date is None)):
             self._context.warn(f"not all of {self._name} has times; those go on at the last rate", "some", kind="clock")
         self._step = stack.interval if stack.interval and stack.count > 1 else self._step
 
@@ -76,17 +80,25 @@ class ImageClock:
         field = series.field
         if field is None or not (field.meaning == "clock" or (field.meaning == "elapsed" and options.fps is None)):
             return []
+        if not _are_plausible(field.values):
+            self._context.warn(f"the times in the names of {self._name} cannot be true, and are not used", kind="clock")
+            return []
         return list(field.values)
 
     def _dates_rise(self, first: list[Stack]) -> bool:
         dates = [stack.start for stack in first if stack.start is not None]
         if len(dates) < 2 or first[0].start is None:
             return False
-        if min(steps_of(dates)) <= 0 and len(set(dates)) > 1:
+        do_rise = _are_plausible(dates)
+        if not do_rise and len(set(dates)) > 1:
             self._context.warn(
                 f"the dates in {self._name} do not rise with the names, so they are not used", kind="clock"
             )
-        return min(steps_of(dates)) > 0
+        return do_rise
+
+
+def _are_plausible(times: Sequence[Decimal]) -> bool:
+    return are_plausible_times([float(time - times[0]) for time in times])
 
 
 def _usual_step(times: list[Decimal]) -> float:

@@ -5,13 +5,17 @@ Rows stay in their stored order, so a result's x and y are astropy's column and 
 
 import contextlib
 import functools
+import gzip
+import io
+import itertools
 import logging
 import math
 import re
+import zlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,8 +27,18 @@ _TIME_AXES = ("TIME", "UTC", "TAI", "TT", "TDB", "GPS")
 _OTHER_AXES = ("RGB", "COLO", "STOK")  # the starts of the names of axes that hold channels
 _INTERVAL_KEYS = ("TIMEDEL", "FRAMETIM", "KCT")  # the standard's, a common one, and Andor's kinetic cycle time
 _DAYS_TO_1970 = {"MJD-OBS": "40587", "MJD": "40587", "JD": "2440587.5"}
+_LISTS = ("NAXIS", "ZNAXIS", "TFIELDS")  # each counts further cards, of which the standard allows 999
+_COUNTS = re.compile(r"Z?NAXIS\d*|TFIELDS|[PG]COUNT")
+_MOST_PACKING = 1 << 20  # pixels to a byte. Even a blank image is not compressed so far
 
 
+class _Layout(NamedTuple):
+    parts: int  # those whose header is whole
+    size: int  # bytes, once a .gz is unpacked
+    ends_early: bool
+
+
+@np.errstate(all="ignore")  # astropy divides by sizes that a header may leave at 0
 def read_stack(source: StackFile) -> Stack:
     try:
         from astropy.io import fits
@@ -34,17 +48,17 @@ def read_stack(source: StackFile) -> Stack:
         ) from None
     logging.getLogger("astropy").addFilter(_is_not_ours)  # only now, since astropy must make its own logger
     try:
-        parts = list(fits.open(source.file, memmap=False))
-        ends_early = _ends_early(source, parts[-1])
+        layout = _walk(source)
+        parts = list(itertools.islice(fits.open(source.file, memmap=False), max(layout.parts, 1)))
         images = [part for part in parts if part.is_image and len(part.shape) >= 2 and 0 not in part.shape]
     except Exception as error:  # astropy lets many kinds out of a broken header
         raise source.broken(f"its header is broken ({error})") from None
-    if ends_early:
+    if layout.ends_early or len(parts) < layout.parts:
         source.warn_of_damage(ENDS_EARLY)
     if not images:
         raise source.refused("it is a FITS file with no image in it, only tables or spectra")
     images = _of_one_kind(source, images)
-    frames = [_frames_of(source, image) for image in images]
+    frames = [_frames_of(source, image, layout.size) for image in images]
     primary = parts[0].header
     if any("BAYERPAT" in header for header in (primary, images[0].header)):
         source.warn("holds a Bayer mosaic, whose counts are analysed as they are", "mosaic")
@@ -75,6 +89,7 @@ def _is_not_ours(record: logging.LogRecord) -> bool:
     return not str(record.threadName).startswith("framescope")
 
 
+@np.errstate(all="ignore")  # what BSCALE makes infinite is refused later
 def _read(source: StackFile, image: Any, place: tuple[int, ...]) -> Still:
     try:
         # A section reads only what is asked for, and applies BZERO and BSCALE.
@@ -83,24 +98,47 @@ def _read(source: StackFile, image: Any, place: tuple[int, ...]) -> Still:
         raise source.broken(f"a plane is cut short or does not unpack ({error})") from None
 
 
-def _is_gzip(source: StackFile) -> bool:
-    return source.read_array(0, np.uint8, 2).tobytes() == b"\x1f\x8b"
+def _walk(source: StackFile) -> _Layout:
+    """Step from header to header. astropy does not tell where it stopped, and trusts counts that would hang it."""
+    from astropy.io.fits import Header
+
+    is_gzip = source.read_array(0, np.uint8, 2).tobytes() == b"\x1f\x8b"
+    source.file.seek(0)
+    parts, start, data_end = 0, 0, 0  # `start` is that of the next header
+    with gzip.open(source.path) if is_gzip else source.path.open("rb") as file:
+        while True:
+            try:
+                if not file.peek(1)[:1].strip(b"\0"):  # the end, or a filling of zeros
+                    break
+                header = Header.fromfile(file)
+            except (OSError, EOFError, ValueError, zlib.error):
+                return _Layout(parts, start, ends_early=True)
+            for card in header.cards:
+                most = 999 if card.keyword in _LISTS else 2**62
+                if _COUNTS.fullmatch(card.keyword) and not (type(card.value) is int and 0 <= card.value <= most):
+                    raise ValueError(f"{card.keyword} is {card.value!r}")
+            parts += 1
+            data_end, start = file.tell() + header.data_size, file.tell() + header.data_size_padded
+            reached = _advance(file, start) if is_gzip else file.seek(min(start, source.size))
+            if reached < start:  # some writers leave the last block unfilled
+                return _Layout(parts, reached, ends_early=reached != data_end)
+    return _Layout(parts, start, ends_early=False)
 
 
-def _ends_early(source: StackFile, last: Any) -> bool:
-    """astropy stops at a cut or broken header as it does at the end. Some writers leave the last block unfilled."""
-    facts = last.fileinfo()
-    end = facts["datLoc"] + facts["datSpan"]
-    if _is_gzip(source) or source.size in (end, facts["datLoc"] + last.size):
-        return False
-    return source.size < end or bool(source.read_array(end, np.uint8, 1)[0])
+def _advance(file: io.BufferedIOBase, place: int) -> int:
+    """How far towards this place a gzip file can be unpacked."""
+    with contextlib.suppress(OSError, EOFError, zlib.error):
+        while file.tell() < place and file.read1(min(place - file.tell(), 1 << 20)):
+            pass
+    return file.tell()
 
 
 def _of_one_kind(source: StackFile, images: list[Any]) -> list[Any]:
     """Extensions named SCI, ERR and DQ are channels. Those that differ only by a number are frames."""
     kinds: dict[str, list[Any]] = {}
     for image in images:
-        name = "" if image.name in _UNNAMED else re.sub(r"[-_ ]?\d+", "", image.name)
+        name = str(_value(image.header, "EXTNAME") or "").upper()
+        name = "" if name in _UNNAMED else re.sub(r"[-_ ]?\d+", "", name)
         kinds.setdefault(name, []).append(image)
     if len(kinds) == 1:
         return images
@@ -108,14 +146,14 @@ def _of_one_kind(source: StackFile, images: list[Any]) -> list[Any]:
     return list(kinds.values())[source.choose_channel(len(kinds), f" ({names})")]
 
 
-def _frames_of(source: StackFile, image: Any) -> list[range]:
+def _frames_of(source: StackFile, image: Any, file_size: int) -> list[range]:
     """For each axis before the rows and columns, the places along it that are read."""
     *lengths, height, width = image.shape
     check_frame_size(width, height, str(source.path))
     ranges = [range(length) for length in lengths]
     long_axes = [axis for axis, length in enumerate(lengths) if length > 1]
     # FITS counts its axes from 1, and from the other end.
-    names = {axis: str(image.header.get(f"CTYPE{len(image.shape) - axis}", "")).upper() for axis in long_axes}
+    names = {axis: str(_value(image.header, f"CTYPE{len(image.shape) - axis}") or "").upper() for axis in long_axes}
     channel_axes = [axis for axis in long_axes if names[axis].startswith(_OTHER_AXES)]
     if not channel_axes and len(long_axes) > 1:
         channel_axes = [axis for axis in long_axes if names[axis] not in _TIME_AXES][-1:]
@@ -127,11 +165,15 @@ def _frames_of(source: StackFile, image: Any) -> list[range]:
     for axis in channel_axes:
         channel = source.choose_channel(lengths[axis])
         ranges[axis] = range(channel, channel + 1)
-    if ranges and not _is_gzip(source) and not hasattr(image, "compression_type"):
-        # A header may promise far more than the file holds.
-        slice_bytes = image.size // lengths[0]
-        held = math.ceil((source.size - image.fileinfo()["datLoc"]) / slice_bytes)
-        ranges[0] = range(ranges[0].start, min(ranges[0].stop, max(held, 1)))
+    # A header may promise far more than the file holds.
+    if hasattr(image, "compression_type"):
+        if math.prod(image.shape) > _MOST_PACKING * file_size:
+            raise source.broken("its header states a far larger image than it can hold")
+        return ranges
+    held = file_size - image.fileinfo()["datLoc"]
+    for axis, places in enumerate(ranges):
+        step_bytes = image.size // math.prod(lengths[: axis + 1])
+        ranges[axis] = range(places.start, min(places.stop, max(math.ceil(held / step_bytes), 1)))
     return ranges
 
 
@@ -145,7 +187,7 @@ def _date(header: Any) -> Decimal | None:
         whole_seconds = date.replace(microsecond=0, tzinfo=date.tzinfo or UTC).timestamp()
         return int(whole_seconds) + Decimal(date.microsecond).scaleb(-6)
     for key, origin in _DAYS_TO_1970.items():
-        if type(days := _value(header, key)) in (int, float):
+        if isinstance(days := _value(header, key), int | float) and not isinstance(days, bool) and math.isfinite(days):
             return (Decimal(str(days)) - Decimal(origin)) * 86_400
     return None
 

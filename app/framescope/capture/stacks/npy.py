@@ -24,6 +24,8 @@ def read_stack(source: StackFile) -> Stack:
         stored_shape, in_fortran_order, dtype = read_header(header)
     except (ValueError, TypeError, SyntaxError, tokenize.TokenError):
         raise source.broken("its header is broken") from None
+    if any(isinstance(length, bool) for length in stored_shape):  # NumPy's own check lets them pass for integers
+        raise source.broken("its header is broken")
     if dtype.kind not in "buif" or not 2 <= len(stored_shape) <= 4:
         raise source.refused(
             f"it holds a {dtype.name} array of shape {stored_shape}; images are numbers in 2, 3 or 4 dimensions"

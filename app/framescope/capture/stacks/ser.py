@@ -33,6 +33,9 @@ def read_stack(source: StackFile) -> Stack:
         stated = room // frame_bytes
     count = source.whole_planes(stated, room, frame_bytes)
 
+    if room >= stated * (frame_bytes + 8) + frame_bytes:
+        source.warn(f"is long enough for more frames, but only the {count} that its header counts are read", "count")
+
     dtype = "u1"
     if depth > 8:
         rows = []
@@ -70,9 +73,19 @@ def _byte_order(source: StackFile, little: NDArray[Any], flag: int, depth: int) 
     as_little, as_big = _roughness(little), _roughness(big)
     if max(as_little, as_big) > 2 * min(as_little, as_big):
         return "<" if as_little < as_big else ">"
+    if min(as_little, as_big) > 1 and len(np.unique(little)) > 3 and not _has_a_blank_byte(little):
+        # A flat or a dark frame is only noise in either order, but the wrong one makes that noise far stronger.
+        spread_little, spread_big = float(little.std()), float(big.std())
+        if max(spread_little, spread_big) > 8 * min(spread_little, spread_big):
+            return "<" if spread_little < spread_big else ">"
     if flag and (little != big).any():
         source.warn("does not show its byte order; it is read as big-endian, as most programs would", "byte order")
     return ">" if flag else "<"
+
+
+def _has_a_blank_byte(values: NDArray[Any]) -> bool:
+    """Then the two orders differ only by a factor of 256, as with 8 bits of data in the top of 16."""
+    return not ((values & 0xFF).any() and (values >> 8).any())
 
 
 def _roughness(rows: NDArray[Any]) -> float:

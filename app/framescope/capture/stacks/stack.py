@@ -22,6 +22,8 @@ from framescope.capture.settings import SourceSettings
 from framescope.errors import SourceError
 
 ENDS_EARLY = "it ends early"
+# Times are rounded to a picosecond, and no run lasts for centuries. What lies beyond these is a broken header's.
+SHORTEST_INTERVAL, LONGEST_SPAN = 1e-11, 1e10
 SECONDS_IN = {
     **dict.fromkeys(("ns", "nsec"), 1e-9),
     **dict.fromkeys(("us", "usec", "µs", "μs", "µsec", "microsecond", "microseconds"), 1e-6),
@@ -122,6 +124,9 @@ class StackFile:
             self.context.warn(f"the timestamps of {self.path} go back, so they are not used", "stamps", kind="clock")
             return None
         distinct, places = np.unique(times - times[0], return_index=True)
+        if not are_plausible_times(distinct):
+            self.warn("has timestamps that cannot be true, so they are not used", "stamps")
+            return None
         beyond = distinct[-1] * len(times) / places[-1]
         return np.asarray(np.interp(np.arange(len(times)), np.append(places, len(times)), np.append(distinct, beyond)))
 
@@ -131,6 +136,9 @@ class StackFile:
             return None
         if (scale := SECONDS_IN.get(str(unit).strip().lower())) is None:
             self.warn(f"states its frame interval in the unknown unit {unit!r}, so it is not used", "unit")
+            return None
+        if not SHORTEST_INTERVAL / scale <= value <= LONGEST_SPAN / scale:
+            self.warn(f"states a frame interval of {value!s:.20} {unit}, which cannot be true and is not used", "unit")
             return None
         return value * scale
 
@@ -162,5 +170,12 @@ class StackFile:
         return chosen
 
 
+def are_plausible_times(seconds: ArrayLike) -> bool:
+    """Whether at least two rising times lie neither too close together nor too far apart."""
+    steps = np.diff(seconds)
+    return bool(steps.min() >= SHORTEST_INTERVAL and steps.sum() <= LONGEST_SPAN)
+
+
 def usual_interval(times: ArrayLike | None) -> float | None:
+    """The median step from each time to the next."""
     return None if times is None else float(np.median(np.diff(times)))

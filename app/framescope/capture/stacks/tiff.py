@@ -35,6 +35,7 @@ _DNG_VERSION = 50706
 logging.getLogger("tifffile").addFilter(lambda record: not str(record.threadName).startswith("framescope"))
 
 
+@np.errstate(all="ignore")  # tifffile divides by numbers that a header may leave at 0
 def read_stack(source: StackFile) -> Stack:
     try:
         tiff = TiffFile(source.file)
@@ -144,6 +145,8 @@ def _page_series(source: StackFile, tiff: TiffFile, number: int) -> Series:
     try:
         page = tiff.pages.get(number, aspage=True).aspage()
         if page.is_reduced:  # as in TIFF/EP, the picture itself may hang below its thumbnail
+            if len(page.pages or ()) < len(page.subifds or ()):
+                raise ValueError("the picture below it is missing")
             below = (each.aspage() for each in page.pages or ())
             page = next((each for each in below if not (each.is_reduced or each.is_mask)), page)
         return series_of_page(page)

@@ -1,9 +1,11 @@
 """What the pages of a TIFF file mean, where ImageJ, OME, Zeiss, MetaMorph or another writer has described them."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 from xml.etree import ElementTree
 
 from tifffile import TiffFile, TiffFrame, TiffPage, TiffPageSeries
@@ -15,6 +17,8 @@ from framescope.errors import SourceError
 _DESCRIBED = ("shaped", "lsm", "mmstack", "ome", "ndtiff", "fluoview", "stk", "sis", "scanimage")
 _SLIDES = ("svs", "scn", "qpi", "ndpi", "bif", "philips")
 _BESIDE_A_SLIDE = ("thumbnail", "label", "macro", "overview")
+_MOST_PAGES = 5_000_000  # in one description. tifffile makes a list of them, whether they exist or not
+_TOO_MANY_PAGES = f"it states more than {_MOST_PAGES:,} pages"
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ def described_series(source: StackFile, tiff: TiffFile) -> list[Series]:
     """Without thumbnails and smaller copies. Empty if the file is only a row of pages."""
     try:
         kinds = [kind for kind in (*_DESCRIBED, *_SLIDES) if getattr(tiff, f"is_{kind}")]
+        if tiff.is_ome and _pages_stated_by_ome(tiff.ome_metadata or "") > _MOST_PAGES:
+            raise ValueError(_TOO_MANY_PAGES)
         found = tiff.series if kinds else []
         if found and found[0].kind not in ("imagej", "generic", "uniform"):
             if found[0].kind == "ome":
@@ -67,6 +73,14 @@ def described_series(source: StackFile, tiff: TiffFile) -> list[Series]:
     return []
 
 
+def _pages_stated_by_ome(xml: str) -> int:
+    """At most. The text is searched, since parsing the description of a long stack once more would take a while."""
+    in_all = 0
+    for attributes in re.findall(r"<(?:\w+:)?Pixels\s([^<>]*)", xml):
+        in_all += math.prod(map(int, re.findall(r"""Size[ZCT]\s*=\s*["'](\d+)""", attributes)))
+    return max([in_all, *map(int, re.findall(r"""(?:PlaneCount|NumPlanes)\s*=\s*["'](\d+)""", xml))])
+
+
 def _is_beside(series: TiffPageSeries) -> bool:
     return series.keyframe.is_reduced or series.name.lower().removesuffix(" image") in _BESIDE_A_SLIDE
 
@@ -82,6 +96,8 @@ def _series(
     kept = [(letter, length) for letter, length in zip(axes, shape, strict=True) if length > 1 or letter in "YX"]
     series = Series(keyframe, "".join(axis[0] for axis in kept), tuple(axis[1] for axis in kept), pages, image)
     split = series.first_axis_in_page
+    if pages is not None and math.prod(series.shape[:split]) > _MOST_PAGES:
+        raise ValueError(_TOO_MANY_PAGES)
     in_page = series.axes[split:]
     if "Y" in in_page and "X" in in_page and "S" not in series.axes[:split]:
         return series
@@ -90,6 +106,8 @@ def _series(
 
 
 def _from_tifffile(source: StackFile, tiff: TiffFile, found: TiffPageSeries, image: int) -> Series:
+    if not all(isinstance(length, Integral) and length > 0 for length in found.shape):
+        raise ValueError("its sizes are not whole numbers above 0")
     page, planes = found.keyframe, found.size // found.keyframe.size
     if planes > 1 and (found.is_truncated or (found.kind == "shaped" and found.dataoffset is not None)):
         return _behind_one_page(source, page, found.axes, found.shape)
@@ -171,6 +189,5 @@ def _behind_one_page(source: StackFile, page: TiffPage, axes: str, shape: Sequen
 
 
 def _cut(shape: Sequence[int], size: int) -> tuple[int, ...]:
-    """The shape with its first long axis shortened, so that it just covers `size` values."""
-    axis = next(axis for axis, length in enumerate(shape) if length > 1)
-    return (*shape[:axis], math.ceil(size / math.prod(shape[axis + 1 :])), *shape[axis + 1 :])
+    """The shape with its first axes shortened, so that it just covers `size` values."""
+    return tuple(min(length, (size - 1) // math.prod(shape[axis + 1 :]) + 1) for axis, length in enumerate(shape))

@@ -1,7 +1,6 @@
 """The times that ImageJ, OME, Zeiss LSM, MetaMorph and Micro-Manager state in a TIFF file."""
 
 import contextlib
-import math
 from typing import Any
 from xml.etree import ElementTree
 
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tifffile import TiffFile
 
-from framescope.capture.stacks.stack import SECONDS_IN, StackFile
+from framescope.capture.stacks.stack import LONGEST_SPAN, SECONDS_IN, SHORTEST_INTERVAL, StackFile
 from framescope.capture.stacks.tiff_series import Series
 
 
@@ -43,9 +42,9 @@ def stated_times(
 
 def playing_rate(tiff: TiffFile) -> float | None:
     """ImageJ's speed of animation. It is the camera's only if the user has set it so."""
-    with contextlib.suppress(ValueError):
+    with contextlib.suppress(ValueError, OverflowError):
         rate = float((tiff.imagej_metadata or {}).get("fps", 0))
-        if 0 < rate < math.inf:
+        if 1 / LONGEST_SPAN <= rate <= 1 / SHORTEST_INTERVAL:
             return rate
     return None
 
