@@ -18,6 +18,7 @@ import pickle
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import urlsplit
@@ -124,8 +125,10 @@ def _open(url: str, options: dict[str, str], **arguments: Any) -> "InputContaine
     """`av.open`. A refused certificate is only an 'I/O error' to FFmpeg, so the cause is taken from its log."""
     import av
 
-    if int(av.__version__.split(".")[0]) < 19:  # as in container.py, which this script does not import
+    # As `open_input` in container.py does, which this script does not import.
+    if int(av.__version__.split(".")[0]) < 19:
         arguments["metadata_errors"] = "replace"
+    warnings.filterwarnings("ignore", "The demuxer did not use these options", module=__name__)
     av.logging.set_level(av.logging.ERROR)
     with av.logging.Capture() as log:
         try:
