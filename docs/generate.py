@@ -7,13 +7,14 @@ from typing import Any
 
 import typer
 
+from framescope.analysis.parts import ANALYSIS_PARTS
 from framescope.analysis.settings import LineSettings, RuleSettings, TrackSettings, ZoneSettings
 from framescope.base.fields import fields_of
 from framescope.base.settings import Settings
 from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
 from framescope.cli import build_app
 from framescope.functions import registry
-from framescope.recording.format.columns import ANALYSIS_PARTS, declared_columns
+from framescope.recording.format.columns import declared_columns
 
 MARK = "<!-- The rest of this page is written by docs/generate.py. -->"
 

@@ -23,7 +23,7 @@ import psutil
 
 from framescope import Config, FramescopeWarning, Pipeline, Recording
 from framescope.capture import Picture, SourceInfo
-from framescope.recording import run_headless
+from framescope.recording.headless import run_headless
 from framescope.recording.options import RecordOptions
 from framescope.replay.run import replay_recording
 from framescope.summary import RunLog

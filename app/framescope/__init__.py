@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from framescope.engine.run import Run
     from framescope.errors import FramescopeError, FramescopeWarning
     from framescope.functions.hog.model import HogModel
-    from framescope.recording import Recording
     from framescope.recording.headless import record
+    from framescope.recording.reader import Recording
     from framescope.results import Result
     from framescope.training import train
 
@@ -56,7 +56,7 @@ _MODULES = {
     "FramescopeWarning": "errors",
     "HogModel": "functions.hog.model",
     "Pipeline": "engine.pipeline",
-    "Recording": "recording",
+    "Recording": "recording.reader",
     "Result": "results",
     "Run": "engine.run",
     "record": "recording.headless",

@@ -13,7 +13,7 @@ from framescope import Pipeline
 from framescope.config.model import Config
 from framescope.gui import commands
 from framescope.gui.engine.sources import SourceRequest
-from framescope.recording import run_headless
+from framescope.recording.headless import run_headless
 from tests.gui.driver import LEFT, WIDTH, FakeCamera
 
 

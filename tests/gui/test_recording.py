@@ -7,7 +7,7 @@ import pytest
 
 import framescope as fs
 from framescope.gui.engine.differences import LOST, NEW
-from framescope.recording import run_headless
+from framescope.recording.headless import run_headless
 from tests.gui.driver import FRAMES, FakeCamera, frame_image
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from framescope import Config, Pipeline, Recording
 from framescope.base import files
-from framescope.recording import Recorder
 from framescope.recording.options import RecordOptions
+from framescope.recording.recorder import Recorder
 
 VERSION_1 = Path(__file__).parent / "version-1"
 LIGHT = {"histogram": {"bins": 8}, "minmax": {}, "sobel": {}, "fast": {}, "measures": {}}
@@ -41,9 +41,7 @@ def record(folder, source, tables=LIGHT, changes=None, *, skip=0, device="refere
     results = []
     with Pipeline(Config.from_dict(tables), device) as pipeline:
         running = pipeline.run(source, options.run_keeps(source), **(run or {}))
-        with Recorder(
-            folder, running.info, source, pipeline.device_name, options, run=running, midway=skip > 0
-        ) as recorder:
+        with Recorder(folder, running, source, pipeline.device_name, options, midway=skip > 0) as recorder:
             for result in running:
                 if result.frame >= skip:
                     recorder.add(result, running.config)

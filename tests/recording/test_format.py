@@ -14,7 +14,7 @@ import pytest
 import framescope as fs
 from framescope.capture import Picture, SourceInfo
 from framescope.errors import RecordingError
-from framescope.recording import run_headless
+from framescope.recording.headless import run_headless
 from framescope.recording.options import RecordOptions
 from framescope.recording.reanalyse import reanalyse
 from framescope.recording.stored import StoredResults

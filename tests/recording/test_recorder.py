@@ -11,19 +11,20 @@ from framescope.base.shapes import Boxes, Points, Polyline
 from framescope.capture import Picture, SourceInfo
 from framescope.errors import RecordingError, SourceError
 from framescope.functions.fast import Fast
-from framescope.recording import Recorder, run_headless, thread
+from framescope.recording import thread
 from framescope.recording.format.kept import FrameStore
+from framescope.recording.headless import run_headless
 from framescope.recording.options import RecordOptions
+from framescope.recording.recorder import Recorder
 from framescope.testing import assert_replays
 from tests.recording.making import LIGHT, contents, noise, plain, record, recorded, write_clip
-
-ARRAYS = SourceInfo("arrays", "arrays", "native", fps=25.0)
 
 
 def results_of(images, tables=LIGHT):
     config = Config.from_dict(tables)
     with Pipeline(config, "reference") as pipeline:
-        return list(pipeline.run(images, ("digest", "image"))), config
+        run = pipeline.run(images, ("digest", "image"))
+        return list(run), config, run
 
 
 def test_results_come_back_as_they_went_in(tmp_path):
@@ -51,10 +52,10 @@ def test_kept_frames_are_exact_at_every_size_and_depth(tmp_path):
 
 
 def test_rows_too_large_for_narrow_storage_survive(tmp_path, monkeypatch):
-    results, config = results_of(noise(3))
+    results, config, run = results_of(noise(3))
     results[1].fast.corners[0] = (2**31 - 1, -(2**31), 32768)
     monkeypatch.setattr("framescope.recording.writer.MOST_ROWS_AT_ONCE", 1)
-    with Recorder(tmp_path / "run", ARRAYS, [], "reference") as writing:
+    with Recorder(tmp_path / "run", run, [], "reference") as writing:
         for result in results:
             writing.add(result, config)
     assert plain(Recording.open(tmp_path / "run")) == plain(results)
@@ -150,7 +151,7 @@ def test_a_model_file_is_copied_in(tmp_path):
 
 
 def test_a_slow_disk_holds_the_run_back_and_its_error_reaches_it(tmp_path, monkeypatch):
-    results, config = results_of(noise(4 * thread.BACKLOG_PICTURES), {"minmax": {}})
+    results, config, run = results_of(noise(4 * thread.BACKLOG_PICTURES), {"minmax": {}})
     disk_is_full = threading.Event()
 
     def keep_picture(self, result):
@@ -158,7 +159,7 @@ def test_a_slow_disk_holds_the_run_back_and_its_error_reaches_it(tmp_path, monke
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(FrameStore, "write", keep_picture)
-    writing = Recorder(tmp_path / "run", ARRAYS, [], "reference")
+    writing = Recorder(tmp_path / "run", run, [], "reference")
     threading.Timer(0.3, disk_is_full.set).start()
     with pytest.raises(RecordingError, match="No space left"):
         [writing.add(result, config) for result in results]
@@ -168,8 +169,8 @@ def test_a_slow_disk_holds_the_run_back_and_its_error_reaches_it(tmp_path, monke
 
 
 def test_frames_must_follow_each_other(tmp_path):
-    results, config = results_of(noise(3))
-    with Recorder(tmp_path / "run", ARRAYS, [], "reference") as writing:
+    results, config, run = results_of(noise(3))
+    with Recorder(tmp_path / "run", run, [], "reference") as writing:
         writing.add(results[0], config)
         with pytest.raises(RecordingError, match="frame 1 must be next"):
             writing.add(results[2], config)
@@ -223,13 +224,15 @@ def test_the_video_has_true_times_and_even_sides(tmp_path):
 
 
 def test_the_video_shows_the_shapes_and_fits_another_size_in(tmp_path):
-    results, config = results_of([np.full((96, 128), 100, np.uint8), np.full((48, 32), 60000, np.uint16)], {"fast": {}})
+    results, config, run = results_of(
+        [np.full((96, 128), 100, np.uint8), np.full((48, 32), 60000, np.uint16)], {"fast": {}}
+    )
     shapes = [
         Boxes("a", (255, 0, 0), np.array([[10, 20, 30, 30], [-1e9, np.nan, 1, 1]]), ("naïve", "")),
         Polyline("b", (0, 255, 0), np.array([[60, 80], [120, 80]])),
         Points("c", (0, 0, 255), np.array([[100, 30], [-5, 500]]), "cross"),
     ]
-    with Recorder(tmp_path / "run", ARRAYS, [], "reference", RecordOptions(video=True)) as writing:
+    with Recorder(tmp_path / "run", run, [], "reference", RecordOptions(video=True)) as writing:
         writing.add(results[0], config, shapes)
         writing.add(results[1], config, [])
     with av.open(str(tmp_path / "run" / "annotated.mp4")) as video:

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import framescope as fs
+from framescope.analysis.parts import AnalysisTables
 from framescope.functions.minmax import MinMax
 from framescope.report.recorded import summary_of
-from framescope.summary import RunLog, SourceFacts, Tables
+from framescope.summary import RunLog, SourceFacts
 from tests.recording.making import LIGHT, VERSION_1, record
 
 
@@ -42,7 +43,7 @@ def test_the_means_of_arrays_and_the_example(tmp_path, monkeypatch, small_batche
         images[number, number, :count] = 99 + number % 5
     record(tmp_path / "run", list(images), LIGHT)
     recording = fs.Recording.open(tmp_path / "run")
-    assert summary_of(recording).text() == by_result(recording, Tables()).text()
+    assert summary_of(recording).text() == by_result(recording, AnalysisTables()).text()
     found, expected = seen
     np.testing.assert_array_equal(found.means["max_locations"], expected.means["max_locations"], strict=True)
     assert (found.example_frame, found.example.max) == (expected.example_frame, expected.example.max)

@@ -10,7 +10,7 @@ def summarised(config, source, device="reference"):
     log = RunLog()
     for result in results:
         log.add(result, run.config)
-    return results, log.summary(run.analysis, source=SourceFacts.of_run(run))
+    return results, log.summary(run.analysis.tables(), source=SourceFacts.of_run(run))
 
 
 def summary_text(analyser, results):
@@ -21,4 +21,4 @@ def summary_text(analyser, results):
     )
     for result in results:
         log.add(result, config)
-    return log.summary(analyser).text()
+    return log.summary(analyser.tables()).text()

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 import framescope as fs
-from framescope.analysis.parts import Event
+from framescope.analysis.parts import AnalysisTables, Event
 from framescope.base.fields import measures_of
 from framescope.functions.base import Headline
 from framescope.functions.fast import Fast
 from framescope.functions.minmax import MinMax
 from framescope.results import Result
-from framescope.summary import RunLog, Tables, summarise_columns
+from framescope.summary import RunLog, summarise_columns
 from framescope.summary import log as log_module
 from tests.summary.running import summarised
 
@@ -47,11 +47,13 @@ def test_columns_give_the_same_summary_as_results():
     columns = {key: np.array([getattr(result, key) for result in results], float) for key in ("frame", "time")}
     for name in measures_of(config.part_types):
         columns[name] = np.array([result.measure(name) for result in results], float)
-    again = summarise_columns(config, columns, Tables(), sizes={(64, 32)})
+    again = summarise_columns(config, columns, AnalysisTables(), sizes={(64, 32)})
     assert again.text() == summary.text()
     assert again.verdict == summary.verdict
     assert summary.verdict.kind == "passed"
-    assert summarise_columns(config, columns, Tables(), incomplete="Checked 5 of 9.").verdict.word == "Incomplete"
+    assert (
+        summarise_columns(config, columns, AnalysisTables(), incomplete="Checked 5 of 9.").verdict.word == "Incomplete"
+    )
 
 
 def test_advice_names_the_instances_own_setting():
@@ -86,7 +88,7 @@ def test_an_endless_run_forgets_its_start_and_says_so(monkeypatch, live, best):
     config, log = fs.Config.from_dict({"fast": {}}), RunLog(live)
     for frame in range(100):
         log.add(Result(frame, frame, 8, 8, 8, parts={"fast": SimpleNamespace(count=1, coverage=frame / 100)}), config)
-    answer = log.summary(Tables()).functions["fast"]
+    answer = log.summary(AnalysisTables()).functions["fast"]
     assert answer.rows[0].frame == best
     assert any("from frame 96" in sentence for sentence in answer.advice) == live
 
@@ -100,4 +102,4 @@ def test_an_event_fails_by_the_settings_of_its_own_time(frame, kind):
     log = RunLog()
     for number, config in enumerate([strict, lenient]):
         log.add(Result(number, number, 8, 8, 8, parts={"sobel": SimpleNamespace(energy=0)}), config)
-    assert log.summary(Tables(events=[Event("r", frame, frame, 0, 0)])).verdict.kind == kind
+    assert log.summary(AnalysisTables(events=[Event("r", frame, frame, 0, 0)])).verdict.kind == kind

@@ -4,7 +4,16 @@ import math
 
 import numpy as np
 
-from framescope.analysis.parts import AnalysisRow, Crossing, Event, RulesResult, TrackResult, Visit
+from framescope.analysis.parts import (
+    AnalysisRow,
+    AnalysisTables,
+    Crossing,
+    Event,
+    RulesResult,
+    TrackResult,
+    Visit,
+    row_key,
+)
 from framescope.analysis.places import Line, Zone
 from framescope.analysis.rules import RuleSet
 from framescope.analysis.settings import AnalysisSettings, TrackSettings
@@ -73,22 +82,24 @@ class Analyser:
         for rule in self._rules:
             rule.events()
 
+    def tables(self) -> AnalysisTables:
+        return AnalysisTables.of([*self.settled, *self.provisional()])
+
     @property
     def crossings(self) -> list[Crossing]:
-        crossings = [row for row in self.settled if isinstance(row, Crossing)]
-        return sorted(crossings, key=lambda crossing: (crossing.frame, crossing.line, crossing.track))
+        return sorted((row for row in self.settled if isinstance(row, Crossing)), key=row_key)
 
     @property
     def visits(self) -> list[Visit]:
         visits = [row for row in self.settled if isinstance(row, Visit)]
         visits += [visit for zone in self._zones for visit in zone.open_visits()]
-        return sorted(visits, key=lambda visit: (visit.first_frame, visit.zone, visit.track))
+        return sorted(visits, key=row_key)
 
     @property
     def events(self) -> list[Event]:
         events = [row for row in self.settled if isinstance(row, Event)]
         events += [event for rule in self._rules for event in rule.provisional()]
-        return sorted(events, key=lambda event: (event.first_frame, event.rule))
+        return sorted(events, key=row_key)
 
     def provisional(self) -> list[AnalysisRow]:
         """The rows that later frames can still change. With `settled`, they make up the three tables."""

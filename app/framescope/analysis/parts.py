@@ -1,7 +1,8 @@
 """What analysis adds to a frame's result, and the rows of its tables."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,9 @@ class RulesResult:
 
     count: int = scalar(int, "Rules that fire in this frame.")
     firing: NDArray[np.int32] = array(np.int32, "Their positions in the list of rules, from 0.")
+
+
+ANALYSIS_PARTS: dict[str, type] = {"track": TrackResult, "rules": RulesResult}
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,3 +63,35 @@ class Event:
 
 AnalysisRow = Crossing | Visit | Event
 ROW_TYPES: dict[str, type[AnalysisRow]] = {"crossings": Crossing, "visits": Visit, "events": Event}  # by table
+
+
+@dataclass(frozen=True)
+class AnalysisTables:
+    """The crossings, visits and events of a run. The fields have the names of the tables."""
+
+    crossings: Sequence[Crossing] = ()
+    visits: Sequence[Visit] = ()
+    events: Sequence[Event] = ()
+
+    @classmethod
+    def of(cls, rows: Iterable[AnalysisRow]) -> Self:
+        """Sort rows of any kind into their tables."""
+        ordered = sorted(rows, key=row_key)
+        return cls(
+            crossings=[row for row in ordered if isinstance(row, Crossing)],
+            visits=[row for row in ordered if isinstance(row, Visit)],
+            events=[row for row in ordered if isinstance(row, Event)],
+        )
+
+
+def row_key(row: AnalysisRow) -> tuple[int, str, int, str]:
+    """What identifies a row, and stays the same while a visit or an event grows. Each table is sorted by it."""
+    if isinstance(row, Crossing):
+        return row.frame, row.line, row.track, "crossing"
+    if isinstance(row, Visit):
+        return row.first_frame, row.zone, row.track, "visit"
+    return row.first_frame, row.rule, 0, "event"
+
+
+def frames_of(row: AnalysisRow) -> range:
+    return range(row.frame, row.frame + 1) if isinstance(row, Crossing) else range(row.first_frame, row.last_frame + 1)

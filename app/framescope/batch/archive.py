@@ -19,9 +19,10 @@ from framescope.base.files import move
 from framescope.batch.job import RUNNING, SourceOutcome
 from framescope.batch.sources import DEMO, BatchSource
 from framescope.errors import RecordingError
-from framescope.recording.format import folder as layout
+from framescope.recording.format import layout
+from framescope.recording.format.folder import writing_to
 from framescope.recording.format.manifest import MAX_BYTES, Manifest
-from framescope.recording.moves import aside_in, delete_replaced, move_all
+from framescope.recording.format.moves import aside_in, delete_replaced, move_all
 from framescope.recording.origin import relative_to
 
 STAMP = "batch.json"
@@ -104,7 +105,7 @@ class Archive:
     def publish(self, recording: Path, source: BatchSource, name: str, findings: SourceOutcome) -> None:
         """Move a whole recording in. Files that the user put into the one it replaces are carried over."""
         target = self.folder / name
-        with layout.writing_to(target):
+        with writing_to(target):
             relative = None if source.path == DEMO else relative_to(source.path, self.folder)
             stamp = _Stamp(source.path, relative, source.state, self._job, _contents(recording), findings)
             with (recording / STAMP).open("w", encoding="ascii") as file:

@@ -22,7 +22,7 @@ from framescope.batch.sources import BatchSource
 from framescope.batch.summary import Item, write_csv
 from framescope.batch.worker import work
 from framescope.errors import FramescopeError, RecordingError
-from framescope.recording.format.folder import is_recording
+from framescope.recording.format.layout import is_recording
 
 NO_WORKERS_SECONDS = 120
 _TASKS_PER_WORKER = 2  # one running and one ready; the rest wait here, where a file costs almost no memory

@@ -17,7 +17,7 @@ from framescope.capture.images.formats import is_image
 from framescope.capture.images.patterns import expand, is_pattern
 from framescope.capture.pipes import is_standard_input
 from framescope.errors import SourceError
-from framescope.recording.format.folder import is_recording
+from framescope.recording.format.layout import is_recording
 
 DEMO = "demo"
 

@@ -20,7 +20,7 @@ from framescope.engine.run import Run
 from framescope.errors import FramescopeWarning
 from framescope.export.jsonl import json_line
 from framescope.functions import CORE
-from framescope.recording.format.folder import VIDEO
+from framescope.recording.format.layout import VIDEO
 from framescope.recording.headless import run_headless
 from framescope.recording.options import RecordOptions
 from framescope.results import Result

@@ -68,15 +68,15 @@ def export(
     interval = None if every is None else _seconds(every)
     start, stop = options.parse_frames(frames)
 
+    from framescope.base.ranges import describe_frames
     from framescope.export import files as formats
     from framescope.export.output import inputs_of_recording
-    from framescope.recording.pictures import describe
 
     recording = open_recording(folder)
     whole = recording.frames
     wanted = range(max(start, whole.start), whole.stop if stop is None else min(stop, whole.stop))
     if frames is not None and not wanted:
-        raise SettingsError(f"--frames {frames} is outside the recording, which holds {describe(whole)}")
+        raise SettingsError(f"--frames {frames} is outside the recording, which holds {describe_frames(whole)}")
     inputs = inputs_of_recording(folder)
     if format == "png":
         parts = _with_pixels(recording, wanted)
@@ -100,7 +100,7 @@ def export(
 
 def _with_pixels(recording: "Recording", wanted: range) -> list[range]:
     """Those of the wanted frames whose pixels can be had. Warns if they are not all."""
-    from framescope.recording.format.kept import overlap
+    from framescope.base.ranges import overlap
     from framescope.recording.pictures import available_frames, what_is_kept
 
     parts = [part for frames in available_frames(recording) if (part := overlap(frames, wanted))]

@@ -149,7 +149,7 @@ class _Watcher:
     def summary(self) -> "Summary":
         from framescope.summary import SourceFacts
 
-        return self.log.summary(self._run.analysis, source=SourceFacts.of_run(self._run))
+        return self.log.summary(self._run.analysis.tables(), source=SourceFacts.of_run(self._run))
 
     def _print(self, result: "Result") -> None:
         from framescope.export.jsonl import json_line

@@ -14,7 +14,7 @@ from framescope.capture.images.formats import has_image_suffix
 from framescope.config.files import Tables, file_settings
 from framescope.errors import RecordingError, SettingsError
 from framescope.functions.files import StoredFile
-from framescope.recording.format import folder as layout
+from framescope.recording.format import layout
 from framescope.recording.format.manifest import Manifest
 from framescope.recording.origin import possible_paths
 

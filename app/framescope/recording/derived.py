@@ -1,13 +1,13 @@
-"""Runs today's tracker and rules over results that were made earlier."""
+"""Works on results that were made earlier: runs today's tracker and rules over them, and distrusts their values."""
 
 import contextlib
 import dataclasses
 from collections.abc import Iterator
 
 from framescope.analysis.analyser import Analyser
+from framescope.analysis.parts import ANALYSIS_PARTS
 from framescope.config.model import Config
 from framescope.errors import FramescopeError, RecordingError
-from framescope.recording.format.columns import ANALYSIS_PARTS
 from framescope.results import Result
 
 

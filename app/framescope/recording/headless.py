@@ -14,7 +14,9 @@ from framescope.engine.run import Run
 from framescope.errors import SettingsError, SourceError
 from framescope.opencl.devices import DeviceChoice
 from framescope.overlay.gather import shapes_of
-from framescope.recording.format.folder import PathLike, check_folder
+from framescope.recording.format.folder import check_folder
+from framescope.recording.format.layout import PathLike
+from framescope.recording.format.manifest import describe_failure
 from framescope.recording.options import RecordOptions
 from framescope.results import Result
 
@@ -106,7 +108,7 @@ def run_headless(
                 started = started or now
                 if folder is not None:
                     recorder = recorder or Recorder(
-                        folder, run.info, source, pipeline.device_name, options, run=run, fps=read.get("fps")
+                        folder, run, source, pipeline.device_name, options, fps=read.get("fps")
                     )
                     shapes = [*shapes_of(result, run.config), *run.analysis.shapes()] if options.video else None
                     recorder.add(result, run.config, shapes)
@@ -118,7 +120,7 @@ def run_headless(
     except KeyboardInterrupt:  # the recording is finished as stopped, as the command does
         raise
     except BaseException as failure:
-        error = str(failure) or type(failure).__name__
+        error = describe_failure(failure)
         raise
     finally:
         closing = time.perf_counter()

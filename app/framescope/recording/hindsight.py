@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from framescope.base.notices import Notice
+from framescope.base.ranges import holds, joined
 from framescope.errors import FramescopeError
-from framescope.recording.format.kept import FrameStore, holds, joined
+from framescope.recording.format.kept import FrameStore
 from framescope.recording.pictures import images
 from framescope.recording.stored import StoredResults
 from framescope.recording.trigger import Span, widened

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from framescope.base.ranges import describe_frames, holds, overlap
 from framescope.capture import Capture, Picture, Reader, ReaderContext, ReadOptions, Source, SourceInfo
 from framescope.capture.protocol import Kind
 from framescope.errors import RecordingError, SettingsError
 from framescope.recording.format.digests import digest_of
-from framescope.recording.format.folder import PathLike
-from framescope.recording.format.kept import holds, overlap
+from framescope.recording.format.layout import PathLike
 from framescope.recording.format.manifest import Origin
 from framescope.recording.origin import OriginalReader, can_be_read_again, locate
 from framescope.recording.stored import StoredResults
@@ -77,7 +77,7 @@ def images(recording: StoredResults, frames: Iterable[int]) -> Iterator[tuple[Re
         kept, original = None, opened.enter_context(contextlib.closing(_OriginalImages(recording)))
         for frame in frames:
             if frame not in recording.frames:
-                held = describe(recording.frames)
+                held = describe_frames(recording.frames)
                 raise RecordingError(f"there is no frame {frame}: {recording.folder} holds {held}")
             result = recording[frame - recording.frames.start]
             if holds(recording.kept, frame):
@@ -89,10 +89,6 @@ def images(recording: StoredResults, frames: Iterable[int]) -> Iterator[tuple[Re
                 yield result, kept.read(result)
             else:
                 yield result, original.read(result)
-
-
-def describe(frames: range) -> str:
-    return f"frames {frames[0]} to {frames[-1]}" if frames else "no frames"
 
 
 def _original(recording: StoredResults, origin: Origin) -> Source:

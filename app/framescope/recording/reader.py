@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from framescope.base.notices import Notice
 from framescope.capture import Source
 from framescope.errors import FramescopeWarning
-from framescope.recording.format.folder import PathLike
+from framescope.recording.format.layout import PathLike
 from framescope.recording.pictures import images, source_of
 from framescope.recording.stored import StoredResults
 from framescope.recording.tables import read_table

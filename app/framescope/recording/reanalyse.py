@@ -13,15 +13,15 @@ from framescope.config.check import check_config
 from framescope.config.model import Config
 from framescope.errors import RecordingError
 from framescope.recording.derived import analysed
-from framescope.recording.format import folder as layout
+from framescope.recording.format import layout
 from framescope.recording.format.encoder import array_bytes
+from framescope.recording.format.folder import check_folder, writing_to
 from framescope.recording.format.kept import file_entry, kept_files
 from framescope.recording.format.manifest import FORMAT_VERSION, Change
 from framescope.recording.format.settings import portable_tables
 from framescope.recording.origin import locate, relative_to
 from framescope.recording.reader import Recording
-from framescope.recording.thread import BATCH_BYTES, BATCH_ROWS
-from framescope.recording.writer import Writer
+from framescope.recording.writer import BATCH_BYTES, BATCH_ROWS, Writer
 
 
 def reanalyse(
@@ -38,23 +38,24 @@ def reanalyse(
         check_config(config)
         return config
 
-    # All of them now, so that a mistake leaves the folder untouched.
-    config, *_ = [config_of(entry.settings_id) for entry in recording.manifest.settings]
+    for entry in recording.manifest.settings:  # check them all now, so that a mistake leaves the folder untouched
+        config_of(entry.settings_id)
     settings_id = recording.manifest.settings[0].settings_id
+    config = config_of(settings_id)
     first = Change(settings_id=settings_id, first_frame=recording.frames.start, tables=portable_tables(config))
     origin = recording.manifest.source.model_copy()
     with contextlib.suppress(RecordingError):
         origin.path = locate(origin, recording.folder)
         origin.relative_path = relative_to(origin.path, folder)
     if origin.path is not None:
-        layout.check_folder(folder, force=force, source=origin.path)
+        check_folder(folder, force=force, source=origin.path)
     old = recording.manifest
     manifest = old.model_copy(update={"format_version": FORMAT_VERSION, "settings": [first], "source": origin})
     manifest.finished, manifest.ended, manifest.error, manifest.frames = False, None, None, None
     manifest.warnings, manifest.logs = [], {}
 
     analyser = Analyser(config.analysis, origin.live)
-    with layout.writing_to(folder):
+    with writing_to(folder):
         source = recording.folder / layout.MANIFEST
         writer = Writer(folder, manifest, config, force=force, source=source, omit=recording.unstored_columns())
         try:
@@ -72,7 +73,7 @@ def reanalyse(
                     unflushed = 0
             writer.add_rows(analyser.settled, analyser.provisional())
         except BaseException as error:
-            writer.abandon(str(error) or type(error).__name__)
+            writer.abandon(error)
             raise
         # It ends as the old one did, and promises as many frames, so that what was incomplete stays so.
         if old.finished and not recording.finished and len(recording) == old.frames:

@@ -11,17 +11,25 @@ from typing import Self
 
 from framescope.analysis.analyser import Analyser
 from framescope.base.shapes import Shape
-from framescope.capture import SourceInfo
 from framescope.config.model import Config
 from framescope.engine.run import Run
 from framescope.errors import FramescopeWarning, RecordingError
 from framescope.overlay.gather import shapes_of
 from framescope.recording.derived import analysed
-from framescope.recording.format import folder as layout
+from framescope.recording.format import layout
 from framescope.recording.format.columns import MAX_SECONDS
 from framescope.recording.format.digests import PIPELINE_DIGEST
 from framescope.recording.format.encoder import array_bytes
-from framescope.recording.format.manifest import Change, Ending, LogSeal, Manifest, Origin, library_versions
+from framescope.recording.format.folder import check_folder
+from framescope.recording.format.manifest import (
+    Change,
+    Ending,
+    LogSeal,
+    Manifest,
+    Origin,
+    describe_failure,
+    library_versions,
+)
 from framescope.recording.format.settings import portable_tables
 from framescope.recording.options import RecordOptions
 from framescope.recording.origin import describe_origin
@@ -35,32 +43,29 @@ _CHECKPOINT_SHARE = 0.02  # of the run's time at most; a relative rule judges th
 class Recorder:
     """Takes consecutive results of one run. The folder is left as it is until the first one comes.
 
-    `run` gives the recording its notices, and how it ended. `midway` says that frames were analysed before the first
-    one added; without `run`, that is assumed unless it is frame 0. Tracks and rules then start afresh, so that they
-    follow from the recorded frames alone. `fps` is the one given to `Pipeline.run`.
+    `source` and `fps` are those given to `Pipeline.run`. `midway` says that the run analysed frames before the first
+    one added. Tracks and rules then start afresh, so that they follow from the recorded frames alone.
     """
 
     def __init__(
         self,
         folder: layout.PathLike,
-        info: SourceInfo,
+        run: Run,
         source: object,
         device_name: str,
         options: RecordOptions | None = None,
         *,
-        run: Run | None = None,
         midway: bool = False,
         fps: float | None = None,
     ) -> None:
         self.folder = Path(folder)
         self.frames = 0  # added so far
         self._options = options = options or RecordOptions()
-        layout.check_folder(folder, force=options.force, source=source)
+        check_folder(folder, force=options.force, source=source)
         self._keep = options.keep_for(source)
-        self._origin = describe_origin(info, source, self.folder, fps)
+        self._origin = describe_origin(run.info, source, self.folder, fps)
         self._source, self._device_name, self._run = source, device_name, run
         self._midway = midway
-        self._analyses_afresh = run is None or midway
         self._thread: WriterThread | None = None
         self._analyser: Analyser
         self._next_frame: int | None = None
@@ -76,7 +81,7 @@ class Recorder:
         """
         self._check(result)
         thread = self._thread or self._start(result, config)
-        if self._analyses_afresh:
+        if self._midway:
             result = analysed(result, config, self._analyser)
         cue = None
         if self._keep == "events":
@@ -96,7 +101,7 @@ class Recorder:
         thread, self._thread, self._closed = self._thread, None, True
         if thread is None:
             return
-        ending: Ending = "end" if self._run is None or self._run.reached_end else "stopped"
+        ending: Ending = "end" if self._run.reached_end else "stopped"
         thread.provisional = self._analyser.provisional()
         thread.finish(ending if error is None else "error", error)
         self._show_notices(thread)
@@ -105,7 +110,7 @@ class Recorder:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        self.close(error=None if error is None else str(error) or type(error).__name__)
+        self.close(error=None if error is None else describe_failure(error))
 
     def _check(self, result: Result) -> None:
         if self._closed:
@@ -122,7 +127,7 @@ class Recorder:
         manifest = Manifest(
             finished=False,
             first_frame=first.frame,
-            midway=self._midway or (run is None and bool(first.frame or first.settings_id)),
+            midway=self._midway,
             kept_frames=self._keep != "none",
             keep=self._keep,
             around=options.around if self._keep == "events" else None,
@@ -134,11 +139,10 @@ class Recorder:
             versions=library_versions(),
             settings=[Change(settings_id=first.settings_id, first_frame=first.frame, tables=portable_tables(config))],
         )
-        self._analyser = Analyser(config.analysis, self._origin.live) if run is None or self._midway else run.analysis
-        notices = [] if run is None else run.notices
-        earlier = len(notices) if self._midway else 0
+        self._analyser = Analyser(config.analysis, self._origin.live) if self._midway else run.analysis
+        earlier = len(run.notices) if self._midway else 0
         self._thread = WriterThread(
-            self.folder, manifest, options, self._source, notices, earlier, self._analyser.settled
+            self.folder, manifest, options, self._source, run.notices, earlier, self._analyser.settled
         )
         return self._thread
 

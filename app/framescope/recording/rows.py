@@ -8,15 +8,15 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from framescope.analysis.parts import ROW_TYPES, AnalysisRow, Crossing, Event, Visit
+from framescope.analysis.parts import ROW_TYPES, AnalysisRow, AnalysisTables, Event, Visit, frames_of, row_key
 from framescope.recording.derived import stored_values
-from framescope.recording.format import folder as layout
+from framescope.recording.format import layout
 from framescope.recording.format.logs import read_log
 from framescope.recording.stored import StoredResults
 from framescope.recording.version1 import FrozenAnalyser
 
 _TABLE_OF = {row_type: table for table, row_type in ROW_TYPES.items()}
-_READ: weakref.WeakKeyDictionary[StoredResults, dict[str, list[Any]]] = weakref.WeakKeyDictionary()
+_READ: weakref.WeakKeyDictionary[StoredResults, AnalysisTables] = weakref.WeakKeyDictionary()
 
 
 def log_entries(rows: Iterable[AnalysisRow]) -> list[dict[str, Any]]:
@@ -24,32 +24,12 @@ def log_entries(rows: Iterable[AnalysisRow]) -> list[dict[str, Any]]:
     return [{"table": _TABLE_OF[type(row)], **dataclasses.asdict(row)} for row in rows]
 
 
-def read_rows(recording: StoredResults) -> dict[str, list[Any]]:
-    """The rows of each of the three tables, in order. They are read once for a recording."""
+def read_rows(recording: StoredResults) -> AnalysisTables:
+    """The three tables. They are read once for a recording, since those of format 1 take a pass over its results."""
     if recording not in _READ:
         rows = _recomputed(recording) if recording.manifest.format_version == 1 else _stored(recording)
-        _READ[recording] = by_table(rows)
+        _READ[recording] = AnalysisTables.of(rows)
     return _READ[recording]
-
-
-def by_table(rows: Iterable[AnalysisRow]) -> dict[str, list[Any]]:
-    tables: dict[str, list[Any]] = {table: [] for table in ROW_TYPES}
-    for row in sorted(rows, key=_identity):
-        tables[_TABLE_OF[type(row)]].append(row)
-    return tables
-
-
-def frames_of(row: AnalysisRow) -> range:
-    return range(row.frame, row.frame + 1) if isinstance(row, Crossing) else range(row.first_frame, row.last_frame + 1)
-
-
-def _identity(row: AnalysisRow) -> tuple[int, str, int, str]:
-    """What stays the same while a visit or an event grows. Each table is sorted by it."""
-    if isinstance(row, Crossing):
-        return row.frame, row.line, row.track, "crossing"
-    if isinstance(row, Visit):
-        return row.first_frame, row.zone, row.track, "visit"
-    return row.first_frame, row.rule, 0, "event"
 
 
 def _recomputed(recording: StoredResults) -> list[AnalysisRow]:
@@ -67,7 +47,7 @@ def _stored(recording: StoredResults) -> list[AnalysisRow]:
     # The provisional rows are read first: if a run that is still going settles one meanwhile, the log has it by then.
     names = [layout.ROW_LOG] if recording.manifest.finished else [layout.PROVISIONAL_ROWS, layout.ROW_LOG]
     read = [row for name in names for row in read_log(recording.folder, recording.manifest, name, _parse_row)]
-    latest = {_identity(row): row for row in read if row is not None}
+    latest = {row_key(row): row for row in read if row is not None}
     return [_within(row, recording) for row in latest.values() if frames_of(row).start in recording.frames]
 
 

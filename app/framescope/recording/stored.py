@@ -12,11 +12,12 @@ import numpy as np
 import pyarrow as pa
 
 from framescope.base.notices import Notice, NoticeKind
+from framescope.base.ranges import joined
 from framescope.config.model import Config
 from framescope.errors import RecordingError
-from framescope.recording.format import folder as layout
-from framescope.recording.format.columns import DIGEST, FILE, HEADER, ResultColumns, declared_columns
-from framescope.recording.format.kept import joined, kept_files
+from framescope.recording.format import layout
+from framescope.recording.format.columns import FILE, HEADER_AND_DIGEST, ResultColumns, declared_columns
+from framescope.recording.format.kept import kept_files
 from framescope.recording.format.logs import cut_logs, read_log
 from framescope.recording.format.manifest import Manifest
 from framescope.recording.format.settings import LoadedFiles, load_config, without_unknown
@@ -47,7 +48,7 @@ class StoredResults:
             self.notices = read_log(self.folder, manifest, layout.NOTICE_LOG, _parse_notice)
         except OSError as error:
             raise RecordingError(f"cannot read the recording {folder}: {error.strerror}") from None
-        self.notices = self.notices or [Notice("other", text) for text in manifest.warnings]
+        self.notices = self.notices or [Notice("other", text) for text in manifest.warnings]  # format 1 has no log
         count = sum(batch.rows for batch in self._batches)
         if manifest.frames is not None and count > manifest.frames:
             raise RecordingError(f"{folder} is damaged: it holds {count} frames, but {manifest.frames} were written")
@@ -144,7 +145,7 @@ class StoredResults:
         return any(column.startswith(f"{name}.") for column in self.stored_columns)
 
     def _decode(self, batch: StoredBatch, wanted: Collection[str] | None) -> ResultColumns:
-        arrow = batch.read(None if wanted is None else {*HEADER, DIGEST, FILE, *wanted})
+        arrow = batch.read(None if wanted is None else {*HEADER_AND_DIGEST, FILE, *wanted})
         try:
             columns = ResultColumns(arrow, batch.schema.columns, lambda id_: self.config(id_).part_types, wanted)
         except RecordingError:
@@ -157,9 +158,8 @@ class StoredResults:
 
 
 def _parse_notice(entry: dict[str, Any]) -> Notice:
-    kind: NoticeKind = (
-        entry["kind"] if entry["kind"] in get_args(NoticeKind) else "other"
-    )  # a later release may have more
+    is_known = entry["kind"] in get_args(NoticeKind)  # a later release may have more kinds
+    kind: NoticeKind = entry["kind"] if is_known else "other"
     frame = entry.get("frame")
     return Notice(kind, str(entry["text"]), None if frame is None else operator.index(frame))
 

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pyarrow as pa
 
-from framescope.analysis.parts import ROW_TYPES
+from framescope.analysis.parts import ANALYSIS_PARTS, ROW_TYPES, frames_of
 from framescope.analysis.tables import table_of_rows
 from framescope.base.fields import FieldInfo, measures_of
 from framescope.base.settings import nearest
 from framescope.errors import FramescopeWarning, SettingsError
 from framescope.functions import registry
-from framescope.recording.format.columns import ANALYSIS_PARTS, FILE, HEADER, declared_columns
-from framescope.recording.rows import frames_of, read_rows
+from framescope.recording.format.columns import FILE, HEADER, declared_columns
+from framescope.recording.rows import read_rows
 from framescope.recording.stored import StoredResults
 
 Batches = Iterator[pa.RecordBatch]
@@ -115,6 +115,10 @@ def _from_analysis(recording: StoredResults, name: str, start: int, stop: int | 
     if not any(getattr(config, setting) for config in recording.configs()):
         warnings.warn(f"the table {name} is empty: the settings have no {setting}", FramescopeWarning, stacklevel=4)
     stop = recording.frames.stop if stop is None else stop
-    rows = [row for row in read_rows(recording)[name] if frames_of(row).stop > start and frames_of(row).start < stop]
+    rows = [
+        row
+        for row in getattr(read_rows(recording), name)
+        if frames_of(row).stop > start and frames_of(row).start < stop
+    ]
     table = table_of_rows(name, rows)
     return table.schema, iter(table.to_batches())

@@ -14,19 +14,18 @@ from framescope.base.notices import Notice
 from framescope.base.shapes import Shape
 from framescope.capture.protocol import DEFAULT_FPS
 from framescope.config.model import Config
-from framescope.recording.format import folder as layout
+from framescope.recording.format.folder import writing_to
 from framescope.recording.format.manifest import Ending, Manifest
 from framescope.recording.hindsight import keep_missed_frames
 from framescope.recording.options import RecordOptions
 from framescope.recording.trigger import Cue, Trigger, spans_of
-from framescope.recording.writer import Writer
+from framescope.recording.writer import BATCH_BYTES, BATCH_ROWS, Writer
 from framescope.results import Result
 
 # A crash loses what waits for the writer, what the writer has taken, and what it has not flushed: under a second.
 FLUSH_SECONDS = 0.4
 BACKLOG_SECONDS = 0.15
-BATCH_BYTES, BATCH_ROWS = 8 << 20, 1024  # enough work to be worth waking the writer for
-_PICTURE_BATCH_BYTES = 32 << 10  # the same for pictures, which only tiny ones do not reach alone
+_PICTURE_BATCH_BYTES = 32 << 10  # enough to wake the writer for; only tiny pictures do not reach it alone
 BACKLOG_BYTES, BACKLOG_ROWS, BACKLOG_PICTURES = 48 << 20, 4096, 32
 _FIRST_VIDEO_BACKLOG = 4  # pictures, until the encoder's speed is known
 
@@ -116,11 +115,11 @@ class WriterThread:
 
     def _run(self) -> None:
         try:
-            with layout.writing_to(self._folder):
+            with writing_to(self._folder):
                 self._write_until_finished()
         except BaseException as failure:
             if self._writer is not None:
-                self._writer.abandon(str(failure))
+                self._writer.abandon(failure)
             with self._changed:
                 self._failure, self._waiting = failure, []
                 self._changed.notify_all()

@@ -16,11 +16,12 @@ from framescope.base.notices import Notice
 from framescope.base.shapes import Shape
 from framescope.capture.protocol import DEFAULT_FPS
 from framescope.config.model import Config
-from framescope.recording.format import folder as layout
+from framescope.recording.format import layout
 from framescope.recording.format.encoder import Encoder
+from framescope.recording.format.folder import replace_manifest, taking_folder
 from framescope.recording.format.kept import FILES_IN_LIMIT, FrameStore
 from framescope.recording.format.logs import LogWriter, as_lines
-from framescope.recording.format.manifest import MOST_WARNINGS, Change, Ending, Manifest
+from framescope.recording.format.manifest import MOST_WARNINGS, Change, Ending, Manifest, describe_failure
 from framescope.recording.format.results import FULL_BYTES, MOST_ROWS_AT_ONCE, ResultsWriter
 from framescope.recording.format.settings import portable_tables, save_files
 from framescope.recording.rows import log_entries
@@ -29,6 +30,7 @@ from framescope.results import Result
 if TYPE_CHECKING:
     from framescope.recording.annotated import VideoWriter
 
+BATCH_BYTES, BATCH_ROWS = 8 << 20, 1024  # enough results to be worth a flush
 _ENDING_BYTES = 1024  # more than the manifest and the logs grow by when the run ends
 
 
@@ -66,7 +68,7 @@ class Writer:
         self._settings_saved = True
         self._count = 0
         with contextlib.ExitStack() as lock:
-            lock.enter_context(layout.taking_folder(folder, manifest.to_bytes(), force=force, source=source))
+            lock.enter_context(taking_folder(folder, manifest.to_bytes(), force=force, source=source))
             self._copies = save_files(config, folder)
             self._keep_within_limit()
             self._lock = lock.pop_all()
@@ -107,7 +109,7 @@ class Writer:
         """Write the results. Without `wait`, the last batch may be on its way; the next flush raises its error."""
         pending, self._pending = self._pending, []
         if not self._settings_saved:
-            layout.replace_manifest(self._folder, self._manifest.to_bytes())
+            replace_manifest(self._folder, self._manifest.to_bytes())
             self._settings_saved = True
         for _, group in itertools.groupby(pending, lambda result: (result.settings_id, *result.parts)):
             while rows := list(itertools.islice(group, MOST_ROWS_AT_ONCE)):
@@ -132,10 +134,10 @@ class Writer:
             manifest.frames, manifest.warnings = frames or self._count, self._warnings
             self._keep_within_limit(sum(map(len, self._warnings)))
             manifest.logs = {name: log.seal() for name, log in self.logs.items() if log.size}
-            layout.replace_manifest(self._folder, manifest.to_bytes())
+            replace_manifest(self._folder, manifest.to_bytes())
             (self._folder / layout.PROVISIONAL_ROWS).unlink(missing_ok=True)
 
-    def abandon(self, error: str) -> None:
+    def abandon(self, failure: BaseException) -> None:
         """After a failure of its own: save what still can be, and leave the recording unfinished."""
         with self._lock:
             with contextlib.suppress(Exception):
@@ -143,8 +145,8 @@ class Writer:
             with contextlib.suppress(Exception):
                 self._close_files()
             with contextlib.suppress(Exception):
-                self._state_ending("error", error)
-                layout.replace_manifest(self._folder, self._manifest.to_bytes())
+                self._state_ending("error", describe_failure(failure))
+                replace_manifest(self._folder, self._manifest.to_bytes())
 
     def _state_ending(self, ending: Ending | None, error: str | None) -> None:
         self._manifest.finished = ending in ("end", "stopped")

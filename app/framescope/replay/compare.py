@@ -7,18 +7,17 @@ from typing import Any, Literal
 
 import numpy as np
 
+from framescope.analysis.parts import ANALYSIS_PARTS, ROW_TYPES, AnalysisTables, frames_of
 from framescope.base.answers import counted
 from framescope.base.fields import fields_of
 from framescope.base.messages import printable
+from framescope.base.ranges import describe_frames
 from framescope.config.model import Config
 from framescope.errors import RecordingError
 from framescope.functions.base import compare_fields
 from framescope.recording.derived import stored_values
-from framescope.recording.format.columns import ANALYSIS_PARTS
 from framescope.recording.format.settings import portable_tables
-from framescope.recording.pictures import describe
 from framescope.recording.reader import Recording
-from framescope.recording.rows import frames_of
 from framescope.replay.settings import changed_settings
 from framescope.results import Result
 
@@ -150,13 +149,13 @@ class Comparison:
 
     def ranges_differ(self, old: range, new: range) -> None:
         first = min(old.start, new.start) if old.start != new.start else min(old.stop, new.stop)
-        size = f"{describe(old)} → {describe(new)}"
+        size = f"{describe_frames(old)} → {describe_frames(new)}"
         self._report.differences.append(Difference("frames", "input", "input has other frames", first, size, None))
 
-    def add_tables(self, old_tables: Mapping[str, list[Any]], new_tables: Mapping[str, list[Any]]) -> None:
+    def add_tables(self, old_tables: AnalysisTables, new_tables: AnalysisTables) -> None:
         """Compare the crossings, visits and events of two runs that ended at the same frame."""
-        for name, old in old_tables.items():
-            new = new_tables[name]
+        for name in ROW_TYPES:
+            old, new = getattr(old_tables, name), getattr(new_tables, name)
             if not (old or new) or not self._can_compare_analysis(name):
                 continue
             self._report.subjects[name] = None

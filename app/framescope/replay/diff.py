@@ -4,9 +4,9 @@ import contextlib
 import dataclasses
 from collections.abc import Iterator
 
+from framescope.base.ranges import overlap
 from framescope.errors import RecordingError
 from framescope.recording.format.digests import digest_of
-from framescope.recording.format.kept import overlap
 from framescope.recording.pictures import images
 from framescope.recording.reader import Recording
 from framescope.recording.rows import read_rows

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 
 from framescope.analysis.analyser import Analyser
 from framescope.base.answers import counted
+from framescope.base.ranges import describe_frames, overlap
 from framescope.capture import ReadOptions
 from framescope.config.model import Config
 from framescope.engine.pipeline import Pipeline
@@ -15,12 +16,11 @@ from framescope.errors import RecordingError, SettingsError
 from framescope.opencl.devices import DeviceChoice
 from framescope.recording.derived import analysed
 from framescope.recording.format.digests import PIPELINE_DIGEST, digest_of
-from framescope.recording.format.folder import PathLike
-from framescope.recording.format.kept import overlap
+from framescope.recording.format.layout import PathLike
 from framescope.recording.format.manifest import Origin, library_versions
-from framescope.recording.pictures import describe, source_of, uses_kept_frames, what_is_kept
+from framescope.recording.pictures import source_of, uses_kept_frames, what_is_kept
 from framescope.recording.reader import Recording
-from framescope.recording.rows import by_table, read_rows
+from framescope.recording.rows import read_rows
 from framescope.replay.compare import Comparison, ComparisonReport, RunEnvironment, caveats, require_whole
 
 
@@ -48,7 +48,9 @@ def replay_recording(
     if not whole:  # killed in its first moment; opening it has warned of that
         return ComparisonReport()
     if not wanted:
-        raise RecordingError(f"there is nothing to replay in that range: {recording.folder} holds {describe(whole)}")
+        raise RecordingError(
+            f"there is nothing to replay in that range: {recording.folder} holds {describe_frames(whole)}"
+        )
     origin = _read_otherwise(recording.manifest.source, ReadOptions(reader, fps=fps))
     source = source_of(recording, moved_to, origin)
     from_kept = moved_to is None and uses_kept_frames(recording)
@@ -105,7 +107,7 @@ def replay_recording(
                         on_frame(done, total)
     assert comparison is not None
     if done == len(whole) and recording.finished and only is None:
-        comparison.add_tables(read_rows(recording), by_table([*analyser.settled, *analyser.provisional()]))
+        comparison.add_tables(read_rows(recording), analyser.tables())
     report = comparison.finish()
     report.notes += caveats(recording)
     if total < len(wanted):

@@ -1,11 +1,9 @@
 """The summary of a recording."""
 
-from typing import Any
-
-from framescope.analysis.parts import Crossing, Event, Visit
 from framescope.recording.derived import stored_values
 from framescope.recording.reader import Recording
-from framescope.summary import RunLog, SourceFacts, Summary, Tables
+from framescope.recording.rows import read_rows
+from framescope.summary import RunLog, SourceFacts, Summary
 
 
 def summary_of(recording: Recording) -> Summary:
@@ -16,11 +14,7 @@ def summary_of(recording: Recording) -> Summary:
         with stored_values(int(batch.frames[0])):
             log.add_columns(batch, recording.config(batch.settings_id))
     log.load_examples(lambda frame: next(recording.results(frame)))
-    tables = Tables(
-        crossings=_rows(recording, "crossings", Crossing) if any(config.lines for config in configs) else [],
-        visits=_rows(recording, "visits", Visit) if any(config.zones for config in configs) else [],
-        events=_rows(recording, "events", Event) if any(config.rules for config in configs) else [],
-    )
+    tables = read_rows(recording)
     with stored_values(recording.frames[-1]):
         return log.summary(tables, why_incomplete(recording), _facts_of(recording))
 
@@ -37,7 +31,3 @@ def why_incomplete(recording: Recording) -> str | None:
         return None
     cause = "was stopped before the end of its source" if recording.finished else "is unfinished or damaged"
     return f"The recording {cause}. This covers what is there."
-
-
-def _rows(recording: Recording, table: str, row_type: type) -> list[Any]:
-    return [row_type(**row) for row in recording.table(table).to_pylist()]

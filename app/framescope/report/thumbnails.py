@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from framescope.analysis.analyser import Analyser
 from framescope.analysis.parts import Crossing, Event
+from framescope.base.ranges import holds
 from framescope.base.shapes import Boxes, Polyline, Shape
 from framescope.config.model import Config
 from framescope.errors import FramescopeError
 from framescope.overlay.gather import shapes_of
 from framescope.overlay.paint import draw, to_bgr
 from framescope.recording.derived import stored_values
-from framescope.recording.format.kept import holds
 from framescope.recording.pictures import available_frames, images, what_is_kept
 from framescope.recording.reader import Recording
 from framescope.results import Result

@@ -2,6 +2,6 @@
 
 from framescope.summary.checks import SourceFacts
 from framescope.summary.log import RunLog, summarise_columns
-from framescope.summary.model import Summary, Tables
+from framescope.summary.model import Summary
 
-__all__ = ["RunLog", "SourceFacts", "Summary", "Tables", "summarise_columns"]
+__all__ = ["RunLog", "SourceFacts", "Summary", "summarise_columns"]

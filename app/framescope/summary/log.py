@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from framescope.analysis.parts import AnalysisTables
 from framescope.base.answers import Answer
 from framescope.base.fields import fields_of
 from framescope.config.model import Config
@@ -17,7 +18,7 @@ from framescope.functions.measurements import Measurements
 from framescope.results import Result
 from framescope.summary import checks, counts
 from framescope.summary.checks import SourceFacts
-from framescope.summary.model import HasTables, Summary, Tables
+from framescope.summary.model import Summary
 
 # A live run may never end. At this many frames its functions' answers forget the older half, and say so.
 MOST_LIVE_FRAMES = 1 << 17
@@ -109,7 +110,7 @@ class RunLog:
                 log.example = (result_of(frame).parts[name], frame)
 
     def summary(
-        self, tables: HasTables, incomplete: str | None = None, source: SourceFacts = _UNKNOWN_SOURCE
+        self, tables: AnalysisTables, incomplete: str | None = None, source: SourceFacts = _UNKNOWN_SOURCE
     ) -> Summary:
         """The answers so far. `incomplete` is a sentence on why they do not cover the whole source."""
         answers = {}
@@ -139,7 +140,7 @@ class RunLog:
 def summarise_columns(
     config: Config,
     columns: Mapping[str, NDArray[Any]],
-    tables: HasTables,
+    tables: AnalysisTables,
     *,
     tracks: int = 0,
     best_score: float = -math.inf,
@@ -199,14 +200,14 @@ def _context(name: str, config: Config) -> dict[str, Any]:
 def _summary(
     configs: Mapping[int, Config],
     answers: Mapping[str, Answer],
-    tables: HasTables,
+    tables: AnalysisTables,
     tracks: int,
     known: Collection[str],
     sizes: Collection[tuple[int, int]],
     incomplete: str | None,
     source: SourceFacts,
 ) -> Summary:
-    tables, in_order = Tables.of(tables), list(configs.values())
+    in_order = list(configs.values())
     rules = checks.rule_outcomes(configs, tables.events, known, source.last)
     return Summary(
         verdict=checks.verdict(rules, incomplete, source),

@@ -2,38 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self
 
-from framescope.analysis.parts import Crossing, Event, Visit
+from framescope.analysis.parts import AnalysisTables
 from framescope.base.answers import Answer, AnswerItem, Row, Verdict
 from framescope.base.messages import printable
 from framescope.summary.checks import RuleOutcome, SourceFacts
 from framescope.summary.counts import Dwell, LineTotal
 from framescope.summary.tables import crossing_table, event_table
-
-
-class HasTables(Protocol):
-    """An `Analyser`, or `Tables`."""
-
-    @property
-    def crossings(self) -> Sequence[Crossing]: ...
-    @property
-    def visits(self) -> Sequence[Visit]: ...
-    @property
-    def events(self) -> Sequence[Event]: ...
-
-
-@dataclass(frozen=True)
-class Tables:
-    """The crossings, visits and events of a run."""
-
-    crossings: Sequence[Crossing] = ()
-    visits: Sequence[Visit] = ()
-    events: Sequence[Event] = ()
-
-    @classmethod
-    def of(cls, source: HasTables) -> Self:
-        return cls(source.crossings, source.visits, source.events)
 
 
 @dataclass(frozen=True)
@@ -45,7 +20,7 @@ class Summary:
     zones: Sequence[Dwell]
     doubts: Sequence[str]  # why the counts may mislead, such as a line outside the picture
     rules: Sequence[RuleOutcome]
-    tables: Tables
+    tables: AnalysisTables
     source: SourceFacts
 
     def counts(self) -> Answer:

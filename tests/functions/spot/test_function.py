@@ -18,7 +18,7 @@ def analyse(frames, **tables):
         results = list(run)
         for result in results:
             log.add(result, run.config)
-    return results, log.summary(run.analysis).functions["spot"]
+    return results, log.summary(run.analysis.tables()).functions["spot"]
 
 
 def red_laser(amplitude, dtype=np.uint8):

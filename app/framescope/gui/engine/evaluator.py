@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PyQt6.QtCore import QObject
 
 from framescope.analysis.analyser import Analyser
-from framescope.analysis.parts import Event
+from framescope.analysis.parts import AnalysisTables, Event
 from framescope.analysis.rules import events_of_columns
 from framescope.analysis.settings import AnalysisSettings
 from framescope.base.answers import counted
@@ -20,7 +20,7 @@ from framescope.gui.engine.frames import AnalysedFrame
 from framescope.gui.engine.sources import OpenedSource
 from framescope.gui.messages import describe
 from framescope.gui.qt import Signal, present
-from framescope.summary import SourceFacts, Tables, summarise_columns
+from framescope.summary import SourceFacts, summarise_columns
 
 _MOST_STEPPING = 0.25  # seconds, before what was found so far is shown
 _LEAST_INTERVAL = 0.1  # seconds between findings
@@ -212,7 +212,7 @@ class Evaluator(QObject):
             counts = np.append(evaluation.track_counts, np.nan)  # the last stands for every frame not yet tracked
             rows = np.minimum(stored.columns["frame"] - evaluation.counts_from, len(counts) - 1)
             stored.columns["track.count"] = counts[rows]
-        tables = Tables(
+        tables = AnalysisTables(
             crossings=[crossing for analyser in analysers for crossing in analyser.crossings],
             visits=[visit for analyser in analysers for visit in analyser.visits],
             events=[

@@ -14,7 +14,7 @@ from framescope.recording.options import RecordOptions
 from framescope.results import Result
 
 if TYPE_CHECKING:
-    from framescope.recording import Recorder
+    from framescope.recording.recorder import Recorder
 
 
 def prepare_to_record() -> None:
@@ -42,7 +42,7 @@ class WindowRecording:
 
     def add(self, run: Run, result: Result, opened: OpenedSource, device_name: str, midway: bool) -> None:
         """`midway` says that the run has analysed frames before this one."""
-        from framescope.recording import Recorder
+        from framescope.recording.recorder import Recorder
 
         with self._lock:
             if self.finished:
@@ -51,7 +51,7 @@ class WindowRecording:
                 self.options = replace(self.options, keep=self.options.keep_for(opened.source))  # for the badge
                 fps = opened.request.read.fps
                 self._recorder = Recorder(
-                    self.folder, run.info, opened.source, device_name, self.options, run=run, midway=midway, fps=fps
+                    self.folder, run, opened.source, device_name, self.options, midway=midway, fps=fps
                 )
                 self._first_time = result.time
             self._recorder.add(result, run.config)

@@ -14,7 +14,7 @@ from framescope.export.output import inputs_of_recording, inputs_of_settings, re
 from framescope.gui.engine.findings import ClipFindings
 
 if TYPE_CHECKING:
-    from framescope.recording import Recording
+    from framescope.recording.reader import Recording
 
 
 def tables_of(config: Config) -> dict[str, str]:
@@ -68,8 +68,8 @@ def write_report(folder: Path, config: Config | None, path: Path, made_from: "Re
 
     `made_from` is the recording whose frames were analysed again to make this one.
     """
-    from framescope.recording import Recording
     from framescope.recording.origin import locate
+    from framescope.recording.reader import Recording
     from framescope.recording.reanalyse import reanalyse
     from framescope.report import render
 

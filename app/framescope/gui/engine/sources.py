@@ -16,12 +16,11 @@ from framescope.config.model import Config
 from framescope.errors import RecordingError
 from framescope.gui.engine.findings import ClipFindings
 from framescope.gui.engine.history import History
-from framescope.recording import is_recording
-from framescope.recording.format.folder import is_our_name
+from framescope.recording.format.layout import is_our_name, is_recording
 from framescope.results import Result
 
 if TYPE_CHECKING:
-    from framescope.recording import Recording
+    from framescope.recording.reader import Recording
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,8 +129,8 @@ def open_request(request: SourceRequest, warn: Callable[[Notice], None]) -> Open
     """Open a recording, which is slow for a long one. Any other source is opened later, by its run."""
     if not (isinstance(request.source, str | os.PathLike) and is_recording(request.source)):
         return OpenedSource(request, request.source, request.read.frames, History(request.read.frames[0]))
-    from framescope.recording import Recording  # loads Arrow
     from framescope.recording.pictures import available_frames, what_is_kept
+    from framescope.recording.reader import Recording  # loads Arrow
     from framescope.report.recorded import why_incomplete
 
     recording = Recording.open(request.source)

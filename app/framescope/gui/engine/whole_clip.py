@@ -23,7 +23,7 @@ from framescope.recording.options import RecordOptions
 from framescope.results import Result
 
 if TYPE_CHECKING:
-    from framescope.recording import Recording
+    from framescope.recording.reader import Recording
 
 
 class ClipPass(QObject):
@@ -110,7 +110,7 @@ class WholeClipAnalysis(ClipPass):
         threading.Thread(target=delete, name="framescope-clip").start()
 
     def _run(self) -> None:
-        from framescope.recording import run_headless  # loads Arrow
+        from framescope.recording.headless import run_headless  # loads Arrow
         from framescope.recording.pictures import uses_kept_frames
 
         opened, history = self.opened, self.opened.history

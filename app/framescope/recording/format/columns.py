@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from framescope.analysis.parts import RulesResult, TrackResult
+from framescope.analysis.parts import ANALYSIS_PARTS
 from framescope.base.fields import FieldInfo, fields_of
 from framescope.base.limits import check_frame_size
 from framescope.functions import registry
@@ -26,8 +26,8 @@ HEADER = {
     "captured": pa.float64(),
 }
 DIGEST = "digest"
+HEADER_AND_DIGEST = HEADER | {DIGEST: pa.uint64()}
 FILE = "file"
-ANALYSIS_PARTS: dict[str, type] = {"track": TrackResult, "rules": RulesResult}
 MAX_SECONDS = 9e9  # kept frames are timed in nanoseconds, in 64 bits
 
 Entries = tuple[NDArray[np.int64], NDArray[Any]]  # where each frame's entries start, and the entries of all frames
@@ -109,7 +109,7 @@ class ResultColumns:
 
     @functools.cached_property
     def _header_rows(self) -> list[tuple[Any, ...]]:
-        return list(zip(*(to_list(self._columns[name]) for name in (*HEADER, DIGEST)), strict=True))
+        return list(zip(*(to_list(self._columns[name]) for name in HEADER_AND_DIGEST), strict=True))
 
     @functools.cached_property
     def _part_readers(self) -> list[tuple[str, type, dict[str, Callable[[int], Any]]]]:
@@ -158,7 +158,7 @@ class ResultColumns:
         return self._columns[name]
 
     def _check_header(self) -> None:
-        header = {name: self._column(name, kind) for name, kind in (HEADER | {DIGEST: pa.uint64()}).items()}
+        header = {name: self._column(name, kind) for name, kind in HEADER_AND_DIGEST.items()}
         if any(column.null_count for name, column in header.items() if name != "captured"):
             raise ValueError("a frame lacks its number, time, size or digest")
         times, captured = header["time"].to_numpy(), header["captured"].to_numpy(zero_copy_only=False)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
 from framescope.base.fields import FieldInfo, fields_of
-from framescope.recording.format.columns import DIGEST, FILE, HEADER
+from framescope.recording.format.columns import FILE, HEADER_AND_DIGEST
 from framescope.results import Result
 
 _INT16 = np.iinfo(np.int16)
@@ -54,8 +54,7 @@ class Encoder:
         self._widened: set[str] = set()
 
     def encode(self, results: Sequence[Result]) -> pa.RecordBatch:
-        header = HEADER | {DIGEST: pa.uint64()}
-        columns = {name: _scalars(results, name, kind.to_pandas_dtype()) for name, kind in header.items()}
+        columns = {name: _scalars(results, name, kind.to_pandas_dtype()) for name, kind in HEADER_AND_DIGEST.items()}
         if results[0].file is not None:
             columns[FILE] = pa.array([result.file for result in results], pa.string())
         for part_name, first in results[0].parts.items():

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from framescope.capture.video.container import open_input
 from framescope.errors import RecordingError
-from framescope.recording.format import folder as layout
+from framescope.recording.format import layout
 from framescope.recording.format.digests import digest_of
 from framescope.results import Result
 
@@ -31,7 +31,7 @@ def _pixel_format(result: Result) -> str:
 
 
 def _stamp(result: Result) -> int:
-    """A frame's timestamp in the file."""
+    """A frame's timestamp in the file, in nanoseconds."""
     return round(result.time * 10**9)
 
 

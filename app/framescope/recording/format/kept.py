@@ -1,15 +1,15 @@
 """Which frames a recording keeps: writing them within a limit on size, and finding out which are there."""
 
 import bisect
-import contextlib
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from framescope.base.notices import Notice
+from framescope.base.ranges import overlap
 from framescope.capture.protocol import DEFAULT_FPS
-from framescope.recording.format import folder as layout
+from framescope.recording.format import layout
 from framescope.recording.format.logs import LogWriter, read_log
 from framescope.recording.format.manifest import Manifest
 from framescope.results import Result
@@ -116,27 +116,7 @@ def kept_files(folder: Path, manifest: Manifest, frames: range) -> list[range]:
 
 
 def _parse_entry(entry: dict[str, Any]) -> tuple[int, int]:
-    with contextlib.suppress(KeyError):
+    """A file's first frame and stop. One that was removed holds no frames."""
+    if "removed" in entry:
         return operator.index(entry["removed"]), 0
     return operator.index(entry["first"]), operator.index(entry["stop"])
-
-
-def overlap(one: range, other: range) -> range:
-    return range(max(one.start, other.start), min(one.stop, other.stop))
-
-
-def joined(ranges: Iterable[range]) -> list[range]:
-    """The same frames in as few ranges as can be, in order."""
-    result: list[range] = []
-    for part in sorted(filter(None, ranges), key=lambda part: part.start):
-        if result and part.start <= result[-1].stop:
-            result[-1] = range(result[-1].start, max(result[-1].stop, part.stop))
-        else:
-            result.append(part)
-    return result
-
-
-def holds(ranges: list[range], frame: int) -> bool:
-    """Whether one of these ranges, which are in order, has the frame."""
-    place = bisect.bisect_right(ranges, frame, key=lambda part: part.start)
-    return place > 0 and frame in ranges[place - 1]

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from xxhash import xxh3_64, xxh3_64_hexdigest
 
 from framescope.errors import RecordingError
-from framescope.recording.format import folder as layout
+from framescope.recording.format import layout
 from framescope.recording.format.manifest import LogSeal, Manifest
 
 T = TypeVar("T")

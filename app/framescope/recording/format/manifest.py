@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from framescope.base.timecode import TIMECODE_PATTERN
 from framescope.errors import RecordingError
-from framescope.recording.format import folder as layout
+from framescope.recording.format import layout
 from framescope.recording.format.digests import XXH3
 
 FORMAT_VERSION = 2
@@ -132,9 +132,15 @@ class Manifest(_Model):
         return manifest
 
     def _is_consistent(self) -> bool:
-        ids, frames = ([getattr(change, key) for change in self.settings] for key in ("settings_id", "first_frame"))
+        ids = [change.settings_id for change in self.settings]
+        frames = [change.first_frame for change in self.settings]
         in_order = ids == sorted(set(ids)) and frames == sorted(set(frames))
         return in_order and frames[:1] == [self.first_frame] and not (self.finished and self.frames is None)
+
+
+def describe_failure(error: BaseException) -> str:
+    """The manifest's `error`. Some exceptions, such as MemoryError, have no message."""
+    return str(error) or type(error).__name__
 
 
 def library_versions() -> dict[str, str]:

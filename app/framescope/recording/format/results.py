@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from framescope.recording.format import folder as layout
+from framescope.recording.format import layout
 from framescope.recording.format.streams import MAX_BATCH_ROWS, StreamWriter
 
 FULL_ROWS = 1024
@@ -28,7 +28,7 @@ class ResultsWriter:
         self._journal: StreamWriter | None = None
         self._recent: list[pa.RecordBatch] = []  # what the journal holds
         self._closed_bytes = 0
-        self._failed = False
+        self._failed = False  # set during each write, so that it stays set if that raises
 
     @property
     def size(self) -> int:

@@ -13,7 +13,7 @@ from framescope.config.model import Config
 from framescope.errors import RecordingError, SettingsError
 from framescope.functions import registry
 from framescope.functions.files import StoredFile
-from framescope.recording.format import folder as layout
+from framescope.recording.format import layout
 
 LoadedFiles = dict[tuple[type[StoredFile], str], StoredFile]
 

@@ -5,7 +5,6 @@ after its message, so it marks what is complete. It also gives random access, an
 Arrow parses them.
 """
 
-import contextlib
 import functools
 import io
 import os
@@ -18,7 +17,7 @@ import pyarrow as pa
 from xxhash import xxh3_64_intdigest
 
 from framescope.errors import RecordingError
-from framescope.recording.format import folder as layout
+from framescope.recording.format import layout
 from framescope.recording.format.unpacked import unpacked_size
 
 MAX_BATCH_ROWS = 4096
@@ -29,6 +28,7 @@ _RECORD = struct.Struct(f"<{_ENTRY.size}sQ")  # the entry, and its own checksum 
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 _LEAST_MESSAGE_BYTES = 64
 _MAX_JOURNAL_BYTES = 64 << 20  # far more than the writer lets one grow to
+_MAX_INDEX_BYTES = 256 << 20
 _ZSTD_LEVEL = 1  # level 3 saves another 2% of the bytes, and takes a third longer
 
 
@@ -194,7 +194,9 @@ def _read_index(path: Path, frame: int, contents: bytes | None = None) -> list[S
         available = os.fstat(file.fileno()).st_size if contents is None else len(contents)
     with layout.open_regular(index) as file:
         # No message is smaller than its record, so the stream's size bounds the index.
-        data = file.read(min(os.fstat(file.fileno()).st_size, available, 1 << 28) // _RECORD.size * _RECORD.size)
+        data = file.read(
+            min(os.fstat(file.fileno()).st_size, available, _MAX_INDEX_BYTES) // _RECORD.size * _RECORD.size
+        )
     schema: StoredSchema | None = None
     batches: list[StoredBatch] = []
     offset = 0
@@ -222,12 +224,13 @@ def _drop_unwritten_end(batches: list[StoredBatch]) -> None:
     """After a power cut a file can have its full length, and zeros where its last writes should be."""
     while batches:
         try:
-            with contextlib.suppress(RecordingError):
-                batches[-1].message.read()
-                return
+            batches[-1].message.read()
+        except RecordingError:
+            batches.pop()
         except MemoryError:
             raise batches[-1].damaged("a batch does not fit in memory") from None
-        batches.pop()
+        else:
+            return
 
 
 def _is_plain(kind: pa.DataType) -> bool:
