@@ -1,5 +1,6 @@
 import itertools
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -111,6 +112,18 @@ def test_a_model_is_still_found_when_the_settings_move(tmp_path):
     assert Config.load(new) == config
     save(config, old, old)
     assert old.read_text() == '[hog]\nmodels = ["mine.yml"]\n'
+
+
+def test_certificates_are_still_found_when_the_settings_move(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    old, new, text = Path("old/s.toml"), Path("new.toml"), '[stream]\nca_file = "camera.pem"\n'
+    old.parent.mkdir()
+    old.write_text(text)
+    old.with_name("camera.pem").touch()
+    save(Config.load(old), old, template=old)
+    assert old.read_text().startswith(text)
+    save(Config.load(old), new, template=old)
+    assert Config.load(new).stream.ca_file == str(tmp_path / "old" / "camera.pem")
 
 
 def test_a_file_that_is_not_toml_is_left_alone(tmp_path):

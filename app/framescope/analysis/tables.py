@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from framescope.analysis.analyser import Analyser
 from framescope.analysis.parts import ROW_TYPES, AnalysisRow
-from framescope.base.settings import nearest
+from framescope.base.words import nearest
 from framescope.errors import SettingsError
 
 _ARROW_TYPES: dict[object, pa.DataType] = {int: pa.int64(), float: pa.float64()}

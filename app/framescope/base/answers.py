@@ -87,8 +87,3 @@ class Verdict:
     kind: Literal["failed", "doubt", "passed", "plain"]
     word: str
     reason: str
-
-
-def counted(count: int, noun: str) -> str:
-    """As in "1 frame" and "2 frames"."""
-    return f"{count} {noun}{'' if count == 1 else 's'}"

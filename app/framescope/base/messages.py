@@ -1,4 +1,4 @@
-"""Keeps passwords and terminal escapes out of messages.
+"""Makes text safe to show: without passwords, terminal escapes or spreadsheet formulas.
 
 Errors, notices and all that a command prints pass through `printable`, so code that words a message need not.
 """
@@ -34,7 +34,7 @@ def printable(text: str) -> str:
 
 
 def printable_lines(text: str) -> str:
-    """The same for text whose line breaks are our own."""
+    """Like `printable`, but keeps line breaks. For text whose line breaks are our own."""
     return "\n".join(map(printable, text.split("\n")))
 
 
@@ -46,8 +46,14 @@ def redact(text: str) -> str:
 
 
 def redact_url(url: str) -> str:
-    """The same for one URL alone, which may lack its scheme."""
+    """Like `redact`, for one URL alone, which may lack its scheme."""
     return _PARAMETER.sub(r"\1***", _WHOLE_LOGIN.sub(r"\1***@", url))
+
+
+def csv_text(cell: str) -> str:
+    """Put an apostrophe before text such as =1+1, which a spreadsheet would run as a formula."""
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
+    return f"'{cell}" if is_formula else cell
 
 
 def _is_harmless(letter: str) -> bool:

@@ -7,7 +7,6 @@ A setting is one pydantic field with its default, range and a line of help:
 TOML, `--set`, keyword arguments, the window's controls and the reference page all follow from that.
 """
 
-import difflib
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
@@ -15,18 +14,12 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from framescope.base.limits import MAX_SIDE
+from framescope.base.words import nearest
 from framescope.errors import SettingsError
 
 Coordinate = Annotated[int, Field(ge=0, lt=MAX_SIDE)]
 Length = Annotated[int, Field(ge=1, le=MAX_SIDE)]
 Region = tuple[Coordinate, Coordinate, Length, Length]
-
-
-def nearest(word: str, choices: Iterable[str]) -> str:
-    """The end of a message about a word that is none of the choices."""
-    choices = list(choices)
-    close = difflib.get_close_matches(word.lower(), choices, n=1, cutoff=0.5)
-    return f"did you mean '{close[0]}'?" if close else f"choose from {', '.join(choices)}"
 
 
 class Settings(BaseModel):

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from xxhash import xxh3_64
 
-from framescope.base.answers import counted
 from framescope.base.messages import redact_url
+from framescope.base.words import counted
 from framescope.capture import classify
 from framescope.capture.images.find import separate_stacks
 from framescope.capture.images.formats import is_image

@@ -11,9 +11,8 @@ from typing import Literal
 
 from rich.cells import cell_len
 
-from framescope.base.answers import counted
-from framescope.base.messages import printable
-from framescope.base.text import csv_text
+from framescope.base.messages import csv_text, printable
+from framescope.base.words import counted
 from framescope.batch.job import SourceOutcome
 from framescope.batch.sources import BatchSource
 from framescope.export.output import replacing

@@ -1,4 +1,4 @@
-"""Sound files that framescope does not read. Each is refused by its name, with the way round."""
+"""Formats that framescope knows but does not read. Each is refused by name, with advice on how to convert it."""
 
 import os
 import re
@@ -47,7 +47,7 @@ def foreign_cause(name: str, head: bytes) -> str | None:
 
 
 def headerless_cause(name: str) -> str | None:
-    """For a file that FFmpeg could not open."""
+    """Why FFmpeg could not open a file, if its name suggests bare pixels."""
     return _HEADERLESS if _suffix(name) in _HEADERLESS_SUFFIXES else None
 
 

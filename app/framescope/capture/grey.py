@@ -15,7 +15,7 @@ SHARED_COPY_BYTES = 200_000
 
 
 def copy_grey(pixels: NDArray[Any], out: NDArray[Any], cores_are_free: bool = False) -> None:
-    """Grey pixels as they are, BGR pixels exactly as cv2.cvtColor makes them grey."""
+    """Copy grey pixels into `out`, or make BGR pixels grey exactly as cv2.cvtColor does."""
     if pixels.ndim == 3:
         cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY, dst=out)
     elif cores_are_free and out.nbytes >= SHARED_COPY_BYTES and pixels.flags.c_contiguous:
@@ -26,7 +26,7 @@ def copy_grey(pixels: NDArray[Any], out: NDArray[Any], cores_are_free: bool = Fa
 
 
 def stretch(luma: NDArray[Any], bits: int, out: NDArray[Any]) -> None:
-    """Limited-range luma (16 to 235 at 8 bits) to the full range, rounded half to even."""
+    """Stretch limited-range luma (16 to 235 at 8 bits) to the full range, rounded half to even."""
     if luma.dtype == np.uint8:
         # No 8-bit value lands within 1/146 of a tie, so this SIMD call's float32 arithmetic is exact.
         cv2.addWeighted(luma, 255 / 219, luma, 0, -16 * 255 / 219, dst=out)
@@ -44,7 +44,7 @@ def _stretch_table(bits: int) -> NDArray[np.uint16]:
 
 @functools.cache
 def _has_deep_lookup() -> bool:
-    """Older OpenCV looks up 8-bit values only."""
+    """Whether cv2.LUT takes 16-bit values. Older releases take only 8-bit ones."""
     try:
         cv2.LUT(np.zeros((1, 1), np.uint16), np.zeros(1 << 16, np.uint16))
     except cv2.error:
@@ -83,6 +83,7 @@ class UnusedBits:
             self.settle()
 
     def settle(self) -> None:
+        """Warn if the top bits were never used, and stop looking."""
         if not self._settled and self._peak and not self._peak >> (self._bits - 2):
             used = max(8, self._peak.bit_length())
             self._context.warn(

@@ -23,7 +23,7 @@ from framescope.errors import SourceError
 AnySource = str | os.PathLike[str] | Iterable[Any] | Source
 
 # Also what is left of a URL when its scheme was forgotten, or pathlib took one of its slashes.
-URL_LIKE = re.compile(r"[\w+.-]{2,}:([/\\]|.*@)", re.DOTALL)
+_URL_LIKE = re.compile(r"[\w+.-]{2,}:([/\\]|.*@)", re.DOTALL)
 
 
 def classify(source: AnySource) -> Kind:
@@ -43,18 +43,21 @@ def classify(source: AnySource) -> Kind:
         return "demo"
     if name.lower().startswith(("camera:", "genicam:")):
         return "camera"
-    if URL_LIKE.match(name):
+    if _URL_LIKE.match(name):
         return "stream"
     return "images" if is_pattern(name) else "file"
 
 
+def is_live(source: AnySource) -> bool:
+    """Whether the source sets its own pace, and has no end."""
+    return classify(source) in ("camera", "stream")
+
+
 def describe(source: AnySource, options: ReadOptions) -> SourceInfo:
-    """The little that is known before opening."""
+    """What is known of a source before it is opened."""
     kind = classify(source)
     name = os.fsdecode(source) if isinstance(source, str | os.PathLike) else kind
-    return SourceInfo(
-        redact_url(name) if kind == "stream" else name, kind, options.reader, live=kind in ("camera", "stream")
-    )
+    return SourceInfo(redact_url(name) if kind == "stream" else name, kind, options.reader, live=is_live(source))
 
 
 def open_reader(source: AnySource, options: ReadOptions, context: ReaderContext) -> Reader:
@@ -118,7 +121,7 @@ def _check_standard_input(options: ReadOptions) -> None:
 
 
 def _check_file(name: str) -> None:
-    """The causes that both readers would otherwise report as 'invalid data'."""
+    """Name the causes that both readers would otherwise report as 'invalid data'."""
     if not os.path.exists(name):
         hint = f"; for a camera, write camera:{name}" if name.isdecimal() else ""
         raise SourceError(f"cannot read '{name}': no such file or folder{hint}")

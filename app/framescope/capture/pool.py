@@ -21,7 +21,7 @@ def frames_in_batch(pixels: int, batch_pixels: int) -> int:
 
 
 class Shelved(NamedTuple):
-    """The memory for one frame."""
+    """The memory for one frame, which is `stack[place]`."""
 
     stack: NDArray[Any]  # of frames, side by side
     place: int
@@ -38,7 +38,7 @@ class Loan(NamedTuple):
 
 
 class Pool:
-    """Its size is the back-pressure: the capture thread waits here until the consumer lets a frame go.
+    """Lends memory for frames. When all is lent, the capture thread waits here until the consumer lets a frame go.
 
     Memory comes in stacks of one batch each. Frames come back in order, so those of a batch mostly lie side by side.
     """

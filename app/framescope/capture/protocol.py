@@ -28,7 +28,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framescope.base.notices import Notice, NoticeKind
-from framescope.base.settings import nearest
+from framescope.base.words import counted, nearest
 from framescope.capture.cameras.abilities import CameraAbilities
 from framescope.capture.pool import Allocate, Loan
 from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
@@ -81,9 +81,9 @@ class ReadOptions(ReadRequest):
 
     source: SourceSettings = field(default_factory=SourceSettings)
     camera: CameraSettings = field(default_factory=CameraSettings)
+    stream: StreamSettings = field(default_factory=StreamSettings)
     colour: bool = False  # fill in Frame.colour
     on_gpu: bool = False  # a GPU analyses the frames, so reading is likely to be the limit
-    stream: StreamSettings = field(default_factory=StreamSettings)
 
 
 def _is_range(frames: object) -> bool:
@@ -139,7 +139,7 @@ class Picture:
 
 
 class ReaderContext:
-    """A reader's line to the capture that runs it."""
+    """What a reader shares with its capture: notices for the user, the camera's settings, and whether to stop."""
 
     def __init__(self, camera: CameraSettings | None = None) -> None:
         self.stopped = False  # a reader checks this in any long loop that yields nothing, and returns
@@ -212,12 +212,12 @@ class Source(Protocol):
 
 
 def ignore_fps(options: ReadOptions, context: ReaderContext, name: str) -> None:
-    """For a source with times of its own."""
+    """Warn that --fps is not used, if it was given. For a source with times of its own."""
     if options.fps is not None:
         message = f"{name} has times of its own, so --fps is not used; --retime replaces a file's times"
         context.warn(message, once="fps", kind="ignored")
 
 
 def past_the_end(start: int, name: str, count: int | None) -> SourceError:
-    length = f", which has {count} frame{'s' * (count != 1)}" if count else ""
+    length = f", which has {counted(count, 'frame')}" if count else ""
     return SourceError(f"--frames starts at {start}, past the end of {name}{length}")

@@ -126,14 +126,14 @@ class Capture:
         self._awaited = math.inf
 
     def update(self, source: SourceSettings, camera: CameraSettings) -> None:
-        """For frames not yet read. Those already read follow when the consumer calls `Frame.apply`."""
+        """Change the settings of frames not yet read. The others follow when the consumer calls `Frame.apply`."""
         self._settings, self._context.camera = source, camera
 
     def take_notices(self) -> list[Notice]:
         return self._context.take_notices()
 
     def stop(self) -> None:
-        """Never blocks, so it is safe in a signal handler."""
+        """Ask the thread to end. Never blocks, so it is safe in a signal handler."""
         self._context.stop()
         self._ready.put(None)
         if (pool := self._pool) is not None:
@@ -228,27 +228,26 @@ class Capture:
             raise past_the_end(start, self._info.name, count)
 
     def _make_frame(self, picture: Picture, pool: Pool, seconds: float) -> Frame | None:
+        """Put the picture's grey into pooled memory; None if stopped meanwhile. Reading it took `seconds`."""
         height, width = picture.pixels.shape[:2]
         if (height, width) != self._checked_size:
             check_frame_size(width, height, f"frame {picture.number} of {self._info.name}")
             self._checked_size = (height, width)
         pixels, batch = picture.pixels, self.batch_size(width * height)
-        is_ready = picture.is_kept and pixels.ndim == 2 and pixels.flags.c_contiguous and not self._options.on_gpu
+        in_place = picture.is_kept and pixels.ndim == 2 and pixels.flags.c_contiguous and not self._options.on_gpu
         # Pixels that stay where they are still take a place in the pool, since that is what makes the reader wait.
-        shape = (0, 0) if picture.loan or is_ready else (height, width)
+        shape = (0, 0) if picture.loan or in_place else (height, width)
         shelved = pool.take(shape, pixels.dtype, batch)
         if shelved is None:
             return None
         started = time.perf_counter()
-        from_pool = Loan(shelved, pool.give_back)
+        grey, loans = pixels, [Loan(shelved, pool.give_back)]
         if picture.loan:
-            frame = Frame(picture, picture.pixels, [picture.loan, from_pool], self._options.colour)
-        elif is_ready:
-            frame = Frame(picture, pixels, [from_pool], self._options.colour)
-        else:
+            loans.insert(0, picture.loan)
+        elif not in_place:
             grey = shelved.stack[shelved.place]
-            copy_grey(picture.pixels, grey, cores_are_free=self._options.on_gpu and self._info.kind == "arrays")
-            frame = Frame(picture, grey, [from_pool], self._options.colour)
+            copy_grey(pixels, grey, cores_are_free=self._options.on_gpu and self._info.kind == "arrays")
+        frame = Frame(picture, grey, loans, self._options.colour)
         with contextlib.suppress(SourceError):  # `get` tries again, and raises in the frame's own turn
             frame.apply(self._settings)
         frame.read_seconds = seconds + time.perf_counter() - started
@@ -272,6 +271,7 @@ class _LiveDelivery:
         self._began: float | None = None
 
     def deliver(self, frame: Frame) -> bool:
+        """Give the frame its number and time. False if it lies past the duration."""
         if self._began is None:
             self._began, self._first_time = time.monotonic(), frame.time
             self._origin = frame.time if self._number == 0 else 0.0
@@ -282,7 +282,7 @@ class _LiveDelivery:
         return True
 
     def is_over(self) -> bool:
-        """By the wall clock too, since a stalled source sends no frame that could say so."""
+        """Whether the range has ended. The wall clock counts too, since a stalled source sends no frame."""
         if self._began is None:
             return False
         return self._number == self._stop or _is_past(time.monotonic() - self._began, self._duration)

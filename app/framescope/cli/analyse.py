@@ -29,7 +29,7 @@ def analyse(
     if config is None and preset is None and not assignments:
         raise SettingsError("analyse needs the new settings: give -c FILE.toml, --preset or --set")
 
-    from framescope.base.answers import counted
+    from framescope.base.words import counted
     from framescope.recording.pixel_work import only_in_preset, require_same_pixel_work
     from framescope.recording.reader import Recording
     from framescope.recording.reanalyse import reanalyse

@@ -146,7 +146,7 @@ def _opened(output: Path | None, inputs: list["Input"], binary: bool) -> context
 
 
 def _format(name: str | None, output: Path | None, usual: str) -> str:
-    from framescope.base.settings import nearest
+    from framescope.base.words import nearest
 
     if name is None:
         suffix = output.suffix.lower().removeprefix(".") if output else ""

@@ -168,7 +168,7 @@ class _Watcher:
 def _summary(
     outcome: "Outcome", device_name: str, output: Path | None, printing_seconds: float, answers: list[str]
 ) -> list[str]:
-    from framescope.base.answers import counted
+    from framescope.base.words import counted
 
     rate = f" at {outcome.frames_per_second:,.1f} frames a second" if outcome.frames_per_second else ""
     steps = outcome.run.timings.mean()

@@ -46,12 +46,12 @@ def _examples(source: str, labels: "MotFile", reader: str) -> Iterator["Example"
     """The frames that the file mentions, as the detector would see them. A box with a score of 0 is ignored."""
     import numpy as np
 
-    from framescope.capture import classify
+    from framescope.capture import is_live
     from framescope.config.model import Config
     from framescope.engine.pipeline import Pipeline
     from framescope.training.examples import Example
 
-    if classify(source) in ("camera", "stream"):
+    if is_live(source):
         raise SettingsError("train needs frames that it can read again; record the live source first")
     first, last, seen = int(labels.frames[0]), int(labels.frames[-1]), -1
     with Pipeline(Config(functions={}), "reference") as pipeline:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from framescope.analysis.parts import TrackResult
 from framescope.analysis.settings import RuleSettings
 from framescope.base.fields import measures_of
-from framescope.base.settings import nearest
+from framescope.base.words import nearest
 from framescope.errors import SettingsError
 from framescope.functions import registry
 
@@ -54,6 +54,7 @@ def _check_tracking(config: "Config") -> None:
 
 
 def _check_named(rule: RuleSettings, by_name: dict[str, RuleSettings]) -> None:
+    """Check the other rules that this one names, as in `unless`."""
     for key, names in rule.named.items():
         for other in names:
             if other == rule.name:

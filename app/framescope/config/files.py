@@ -1,24 +1,21 @@
-"""Reads settings as plain tables: from TOML files, presets and `--set` assignments. `config` validates them."""
+"""Reads settings as plain tables: from TOML files, presets and `--set` assignments. `Config` validates them."""
 
 import contextlib
 import os
 import re
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from framescope.base.paths import data_folder
-from framescope.base.settings import nearest
 from framescope.base.text import read_text
+from framescope.base.words import nearest
+from framescope.config.tables import MAX_DEPTH, Tables, function_of, lower_keys
 from framescope.errors import SettingsError
-from framescope.functions import registry
 from framescope.functions.files import StoredFile
 
-Tables = dict[str, Any]
-
 MAX_FILE_BYTES = 1 << 20
-MAX_DEPTH = 20  # of tables and lists; a zone's corners, the deepest setting, are at 5
 
 # tomllib takes quadratic time and memory over a key such as a.a.a.a, so a long one must not reach it.
 _DEEP_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{10 * MAX_DEPTH}}}""")
@@ -48,13 +45,12 @@ def read_file(path: str | os.PathLike[str]) -> Tables:
         raise SettingsError(f"{path} is not valid TOML: {error}") from None
     except ValueError as error:
         raise SettingsError(f"{path}: {error}") from None
-    _anchor_files(tables, Path(path).parent)
-    _anchor_ca_file(tables, Path(path).parent)
+    anchor_paths(tables, Path(path).parent)
     return tables
 
 
 def parse_assignment(assignment: str) -> Tables:
-    """`table.key=value`, with the value in TOML's syntax, except that bare words are strings."""
+    """The tables that `table.key=value` sets. The value is in TOML's syntax, except that bare words are strings."""
     name, equals, text = (part.strip() for part in assignment.partition("="))
     if not equals or not name:
         raise SettingsError(f"--set takes table.key=value, such as fast.threshold=30, not '{assignment}'")
@@ -63,35 +59,6 @@ def parse_assignment(assignment: str) -> Tables:
     table, _, key = name.partition(".")
     value = _parse_value(text)
     return lower_keys({table: {key: value} if key else value})
-
-
-def merge(earlier: Tables, later: Tables) -> Tables:
-    """Tables merge; everything else, lists too, is replaced."""
-    merged = dict(earlier)
-    for key, value in later.items():
-        both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = merge(merged[key], value) if both_tables else value
-    return merged
-
-
-def lower_keys(tables: Mapping[str, Any], depth: int = 0) -> Tables:
-    """Names of tables and settings count in any letter case. Refuses what is too deep or too long to print."""
-
-    def lowered(key: str, value: Any, depth: int) -> Any:
-        if depth > MAX_DEPTH:
-            raise SettingsError(f"'{key}' is nested too deeply; the limit is {MAX_DEPTH} levels")
-        if isinstance(value, int) and value.bit_length() > 64:
-            raise SettingsError(f"'{key}' holds a whole number of more than 64 bits")
-        if isinstance(value, Mapping):
-            return lower_keys(value, depth)
-        return [lowered(key, entry, depth + 1) for entry in value] if isinstance(value, list | tuple) else value
-
-    result: Tables = {}
-    for key, value in tables.items():
-        if str(key).lower() in result:
-            raise SettingsError(f"'{key}' is given twice, in different letter cases")
-        result[str(key).lower()] = lowered(key, value, depth + 1)
-    return result
 
 
 def _parse_toml(text: str) -> Tables:
@@ -112,23 +79,13 @@ def _parse_value(text: str) -> Any:
         return {"true": True, "false": False}.get(text.lower(), text)
 
 
-def _anchor_ca_file(tables: Tables, folder: Path) -> None:
-    """Certificates beside the settings file are found from any working directory."""
-    stream = tables.get("stream")
-    name = stream.get("ca_file") if isinstance(stream, dict) else None
-    if isinstance(name, str) and os.path.isfile(folder / name):
-        tables["stream"]["ca_file"] = str(folder / name)
-
-
 def file_settings(tables: Tables) -> Iterator[tuple[dict[str, Any], str, type[StoredFile]]]:
     """Each setting in these tables that names files: its table, its key, and the type of file."""
     for name, table in tables.items():
         if not isinstance(table, dict):
             continue
-        function = registry().get(name) or registry().get(str(table.get("function")).lower())
-        for key, file_type in function.files.items() if function else ():
-            if key in table:
-                yield table, key, file_type
+        if function := function_of(name, table):
+            yield from ((table, key, file_type) for key, file_type in function.files.items() if key in table)
 
 
 def map_files(tables: Tables, change: Callable[[Any, type[StoredFile]], Any]) -> None:
@@ -140,11 +97,24 @@ def map_files(tables: Tables, change: Callable[[Any, type[StoredFile]], Any]) ->
         )
 
 
-def _anchor_files(tables: Tables, folder: Path) -> None:
-    """Make a file beside the settings file be found from any working directory."""
+def anchor_paths(tables: Tables, folder: Path) -> None:
+    """Make each path in the tables absolute if it names a file in `folder`, so that it is found from elsewhere."""
+    for table, key, built_in in path_settings(tables):
+        value = table[key]
+        names = value if isinstance(value, list) else [value]
+        paths = [_anchored(name, folder, built_in) for name in names]
+        table[key] = paths if isinstance(value, list) else paths[0]
 
-    def anchored(name: Any, file_type: type[StoredFile]) -> Any:
-        beside = isinstance(name, str) and name.lower() not in file_type.built_in and os.path.isfile(folder / name)
-        return str(folder / name) if beside else name
 
-    map_files(tables, anchored)
+def path_settings(tables: Tables) -> Iterator[tuple[dict[str, Any], str, tuple[str, ...]]]:
+    """Each setting that holds paths: its table, its key, and the names that stand for files of framescope's own."""
+    for table, key, file_type in file_settings(tables):
+        yield table, key, file_type.built_in
+    # Certificates are no StoredFile, since a recording needs no copy of them.
+    if isinstance(stream := tables.get("stream"), dict) and "ca_file" in stream:
+        yield stream, "ca_file", ()
+
+
+def _anchored(name: Any, folder: Path, built_in: tuple[str, ...]) -> Any:
+    is_there = isinstance(name, str) and name.lower() not in built_in and os.path.isfile(folder / name)
+    return str((folder / name).absolute()) if is_there else name

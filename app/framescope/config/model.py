@@ -18,10 +18,12 @@ from framescope.analysis.settings import (
     ZoneSettings,
 )
 from framescope.base.notices import Notice
-from framescope.base.settings import FunctionSettings, Settings, nearest
+from framescope.base.settings import FunctionSettings, Settings
+from framescope.base.words import nearest
 from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
 from framescope.config.check import check_config
-from framescope.config.files import Tables, lower_keys, merge, parse_assignment, read_file, read_preset
+from framescope.config.files import parse_assignment, read_file, read_preset
+from framescope.config.tables import FIXED_TYPES, SOURCE_TYPES, Tables, lower_keys, merge
 from framescope.errors import FramescopeWarning, SettingsError
 from framescope.functions import CORE, registry
 from framescope.functions.base import AnyFunction
@@ -30,8 +32,6 @@ from framescope.functions.instances import Instance
 
 T = TypeVar("T", bound=Settings)
 
-_ALWAYS_ON = ("source", "camera", "stream")
-_OTHER_TABLES = (*_ALWAYS_ON, "track", "line", "zone", "rule")
 _INSTANCE_HINT = ' (for a further instance of a function, add function = "NAME")'
 _INSTANCE_NAME = re.compile(r"[^\W\d_][\w-]{0,99}")
 
@@ -90,7 +90,7 @@ class Config:
 
     @classmethod
     def from_dict(cls, tables: Mapping[str, Any]) -> Self:
-        """From the tables of a settings file."""
+        """Check the tables of a settings file, and make a Config of them."""
         if not isinstance(tables, Mapping):
             raise TypeError(f"tables must be a dict of settings tables, not {type(tables).__name__}")
         config = cls._parse(_with_default_functions(lower_keys(tables)))
@@ -99,7 +99,7 @@ class Config:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """From a TOML settings file."""
+        """Read a TOML settings file."""
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"path must name a settings file, not be {type(path).__name__}")
         return cls.combine(file=path)
@@ -114,7 +114,7 @@ class Config:
         assignments: Iterable[str] = (),
         only: Iterable[str] | None = None,
     ) -> Self:
-        """What the command line does. Later wins: `base` or the defaults, preset, file, `--set`, `--only`."""
+        """Merge settings as the command line does. Later wins: `base` or defaults, preset, file, `--set`, `--only`."""
         tables = base.to_dict() if base else {}
         if preset is not None:
             tables = merge(tables, _switched_on(read_preset(preset)))
@@ -161,14 +161,14 @@ class Config:
         return self.track.model_copy(update={"source": detectors[0]})
 
     def _with_track_defaults(self) -> Self:
-        """With the tracker's unset settings as they suit the detector that it follows."""
+        """Fill in the tracker's unset settings as they suit the detector that it follows."""
         if self.track is None or self.analysis.rough_boxes:
             return self
         unset = {key: value for key, value in CLEAN_BOX_DEFAULTS.items() if key not in self.track.model_fields_set}
         return replace(self, track=self.track.model_copy(update=unset))
 
     def _only(self, names: list[str]) -> Self:
-        """Without the other functions, and, with a warning, without the tracking and rules that rest on them."""
+        """Keep only these functions. Tracking and rules that rest on the others are dropped, with a warning."""
         config = replace(self, functions={name: self.functions[name] for name in self.functions if name in names})
         lost = []
         track = self._tracking_among(names)
@@ -217,14 +217,14 @@ def _functions(tables: Tables) -> dict[str, AnyFunction]:
         if name in found:
             if wanted is not None and str(wanted).lower() != name and found[name].Settings.has_plain_function_key():
                 raise SettingsError(f"[{name}] is itself a function; give this instance of {wanted!s:.80} another name")
-        elif name not in _OTHER_TABLES:
+        elif name not in FIXED_TYPES:
             found[name] = _function_of_instance(name, wanted)
     return found
 
 
 def _function_of_instance(name: str, wanted: object) -> AnyFunction:
     if wanted is None:
-        hint = nearest(name, [*registry(), *_OTHER_TABLES])
+        hint = nearest(name, [*registry(), *FIXED_TYPES])
         raise SettingsError(f"unknown table [{name}]; {hint}" + _INSTANCE_HINT)
     if name in TAKEN_NAMES or not _INSTANCE_NAME.fullmatch(name):
         cause = "is in use" if name in TAKEN_NAMES else "must be a letter followed by letters, digits, _ or -"
@@ -249,7 +249,7 @@ def _enabled(tables: Tables, name: str) -> bool:
 
 
 def _optional(settings_type: type[T], tables: Tables, name: str) -> T | None:
-    """A table that can be switched off. It is checked even then, so that a mistake does not lie in wait."""
+    """Parse a table; None if it is absent or switched off. It is checked even when off, to show a mistake early."""
     if name not in tables:
         return None
     values = {key: value for key, value in _table(tables, name).items() if key != "enabled"}
@@ -265,9 +265,9 @@ def _entries(settings_type: type[T], tables: Tables, name: str) -> tuple[T, ...]
 
 
 def _switched_on(layer: Tables) -> Tables:
-    """A later layer that has the table of a function or of tracking runs it, even if an earlier one switched it off."""
+    """Enable what this layer has a table for, unless it says otherwise. That overrides an earlier layer's switch."""
     return {
-        name: {"enabled": True} | table if name not in _ALWAYS_ON and isinstance(table, dict) else table
+        name: {"enabled": True} | table if name not in SOURCE_TYPES and isinstance(table, dict) else table
         for name, table in layer.items()
     }
 
@@ -280,6 +280,7 @@ def _with_default_functions(tables: Tables) -> Tables:
 
 
 def _with_functions(tables: Tables, names: list[str]) -> Tables:
+    """Enable the functions that --only names."""
     known = [*registry(), *(name for name in _functions(tables) if name not in registry())]
     for name in names:
         if name not in known:

@@ -11,50 +11,18 @@ import tomlkit
 from tomlkit import TOMLDocument
 from tomlkit.exceptions import TOMLKitError
 
-from framescope.analysis.settings import CLEAN_BOX_DEFAULTS, LineSettings, RuleSettings, TrackSettings, ZoneSettings
+from framescope.analysis.settings import CLEAN_BOX_DEFAULTS
 from framescope.base.files import atomic_write
-from framescope.base.settings import Settings
 from framescope.base.text import read_text
-from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
-from framescope.config.files import MAX_FILE_BYTES, Tables, file_settings, lower_keys, map_files, read_file
+from framescope.config.files import MAX_FILE_BYTES, anchor_paths, path_settings, read_file
 from framescope.config.model import Config
+from framescope.config.tables import ENTRY_TYPES, SOURCE_TYPES, defaults, functions_in, lower_keys, table_types
 from framescope.errors import SettingsError
 from framescope.functions import registry
-from framescope.functions.base import AnyFunction
-from framescope.functions.files import StoredFile
 
-Table = MutableMapping[str, Any]
-
-ENTRY_TYPES: Mapping[str, type[Settings]] = {"line": LineSettings, "zone": ZoneSettings, "rule": RuleSettings}
+TomlTable = MutableMapping[str, Any]
 
 _HEADER = re.compile(r"""\s*\[\[?\s*["']?[^\W\d]""")
-
-
-def functions_in(tables: Tables) -> dict[str, AnyFunction]:
-    """Every installed function by its own name, each followed by its further instances among these tables."""
-    found: dict[str, AnyFunction] = {}
-    for name, function in registry().items():
-        found[name] = function
-        for other, table in tables.items():
-            if other not in registry() and isinstance(table, dict) and str(table.get("function")).lower() == name:
-                found[other] = function
-    return found
-
-
-def table_types(tables: Tables) -> dict[str, type[Settings]]:
-    """The declaration of every table that is not a list, in the order they are shown."""
-    functions: dict[str, type[Settings]] = {name: function.Settings for name, function in functions_in(tables).items()}
-    return functions | {
-        "track": TrackSettings,
-        "source": SourceSettings,
-        "camera": CameraSettings,
-        "stream": StreamSettings,
-    }
-
-
-def defaults(settings_type: type[Settings]) -> dict[str, Any]:
-    """The default of each setting, as a plain value. A setting that must be given is left out."""
-    return settings_type.model_construct().model_dump(mode="json")
 
 
 def save(config: Config, path: Path, template: Path | None = None, switched_off: Collection[str] = ()) -> None:
@@ -69,13 +37,14 @@ def save(config: Config, path: Path, template: Path | None = None, switched_off:
             blocks = _blocks(read_text(template, MAX_FILE_BYTES, "settings file"))
         except (SettingsError, TOMLKitError) as error:
             raise SettingsError(f"not saved, since the file's comments would be lost: {error}") from None
+        anchor_paths(before, Path())  # as `wanted` will be, so that an unchanged path is left as it was written
         if template.resolve().parent != path.resolve().parent:
-            for table, key, _ in list(file_settings(before)):
+            for table, key, _ in list(path_settings(before)):
                 del table[key]  # a path relative to the old folder must be written afresh
 
     wanted = config.to_dict()
     wanted["stream"] = config.stream.model_dump(exclude_none=True)  # unlike JSON, TOML has inf
-    map_files(wanted, _absolute)
+    anchor_paths(wanted, Path())
     for name in functions_in(before).keys() - registry().keys() - wanted.keys():
         if before[name].get("enabled", True) and name not in switched_off:
             _delete_table(blocks, name)
@@ -126,18 +95,13 @@ def _insert(blocks: list[TOMLDocument], place: int, header: str) -> Any:
     return blocks[place]
 
 
-def _absolute(name: str, file_type: type[StoredFile]) -> str:
-    """Make a file that was named relative to the working directory be found from any other."""
-    return os.path.abspath(name) if name.lower() not in file_type.built_in and os.path.isfile(name) else name
-
-
 def _delete_table(blocks: list[TOMLDocument], name: str) -> None:
     if (key := _spelling(blocks[0], name)) in blocks[0]:  # written inline, before the first header
         del blocks[0][key]
     blocks[1:] = [block for block in blocks[1:] if _spelling(block, name) not in block]
 
 
-def _spelling(table: Table, key: str) -> str:
+def _spelling(table: TomlTable, key: str) -> str:
     """The key as the file spells it: letter case does not count."""
     return next((written for written in table if written.lower() == key), key)
 
@@ -151,7 +115,7 @@ def _update_table(
 ) -> None:
     block: Any = next((block for block in blocks if _spelling(block, name) in block), None)
     if block is None:
-        is_switch = name not in ("source", "camera", "stream")
+        is_switch = name not in SOURCE_TYPES
         if wanted is None or not (is_switch or any(default_values[key] != value for key, value in wanted.items())):
             return
         block = _insert(blocks, len(blocks), f"[{tomlkit.key(name).as_string()}]")
@@ -166,7 +130,7 @@ def _update_table(
 
 
 def _update_values(
-    table: Table, wanted: dict[str, Any], before: Mapping[str, Any], default_values: dict[str, Any]
+    table: TomlTable, wanted: dict[str, Any], before: Mapping[str, Any], default_values: dict[str, Any]
 ) -> None:
     for key in [key for key in table if key.lower() not in wanted]:
         del table[key]
@@ -188,9 +152,8 @@ def _update_entries(
 ) -> None:
     """Rewrite the lines, zones or rules. An entry keeps its comments: it is matched by name, or else by position."""
     if (key := _spelling(blocks[0], name)) in blocks[0]:  # written as one inline list
-        if [default_values | entry for entry in lower_keys(blocks[0].unwrap())[name]] == [
-            default_values | entry for entry in wanted
-        ]:
+        written = lower_keys(blocks[0].unwrap())[name]
+        if [default_values | entry for entry in written] == [default_values | entry for entry in wanted]:
             return
         del blocks[0][key]
     places = [place for place, block in enumerate(blocks) if _spelling(block, name) in block]

@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from framescope.base.settings import nearest
-from framescope.capture import Capture, ReadOptions, classify
+from framescope.base.words import nearest
+from framescope.capture import Capture, ReadOptions, is_live
 from framescope.capture.frame import GreyImage
 from framescope.config.model import Config
 from framescope.engine.run import Run
@@ -75,7 +75,7 @@ class Pipeline:
                 raise UsageError("this pipeline is closed; make a new one")
             if earlier := self._current_run():
                 earlier._give_way()
-            if classify(source) in ("camera", "stream"):
+            if is_live(source):
                 _load_kernels(self._stage, self._config, kept)
             with self._lock:
                 needs_colour = any(each.function.needs_colour for each in self._config.instances.values())

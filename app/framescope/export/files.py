@@ -7,9 +7,9 @@ from typing import BinaryIO
 
 import pyarrow as pa
 
-from framescope.base.settings import nearest
-from framescope.base.text import csv_text
+from framescope.base.messages import csv_text
 from framescope.base.timecode import Timecoder
+from framescope.base.words import nearest
 from framescope.errors import RecordingError, SettingsError
 from framescope.export.json_batches import json_lines
 from framescope.recording.pictures import images

@@ -11,7 +11,8 @@ from typing import BinaryIO
 
 from framescope.base.files import atomic_write
 from framescope.capture.images.formats import has_image_suffix
-from framescope.config.files import Tables, file_settings
+from framescope.config.files import file_settings
+from framescope.config.tables import Tables
 from framescope.errors import RecordingError, SettingsError
 from framescope.functions.files import StoredFile
 from framescope.recording.format import layout

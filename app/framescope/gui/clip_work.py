@@ -7,7 +7,7 @@ from pathlib import Path
 from PyQt6.QtCore import QObject
 from PyQt6.QtWidgets import QWidget
 
-from framescope.base.answers import counted
+from framescope.base.words import counted
 from framescope.config.model import Config
 from framescope.errors import FramescopeError
 from framescope.gui.document import Document

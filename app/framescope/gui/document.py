@@ -10,8 +10,8 @@ from PyQt6.QtCore import QObject
 
 from framescope.analysis.settings import LineSettings, ZoneSettings
 from framescope.config import save as settings_file
-from framescope.config.files import Tables, merge
 from framescope.config.model import Config
+from framescope.config.tables import Tables, merge
 from framescope.errors import FramescopeError
 from framescope.functions import registry
 from framescope.gui import edits

@@ -4,9 +4,8 @@ import itertools
 from collections.abc import Collection
 from pathlib import Path
 
-from framescope.config.files import Tables
 from framescope.config.model import Config
-from framescope.config.save import defaults, functions_in, table_types
+from framescope.config.tables import Tables, defaults, functions_in, table_types
 from framescope.errors import SettingsError
 from framescope.functions import registry
 

@@ -5,9 +5,9 @@ import tomllib
 from dataclasses import dataclass, field
 
 from framescope.base.paths import data_folder
-from framescope.config.files import Tables, read_preset
+from framescope.config.files import read_preset
 from framescope.config.model import Config
-from framescope.config.save import functions_in
+from framescope.config.tables import Tables, functions_in
 from framescope.functions import registry
 from framescope.gui import edits
 

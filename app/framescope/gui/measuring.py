@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from framescope.base.shapes import Polyline
-from framescope.config.files import Tables
+from framescope.config.tables import Tables
 from framescope.errors import SettingsError
 from framescope.gui import edits
 from framescope.gui.video.drawing import box_of

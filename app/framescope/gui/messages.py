@@ -9,7 +9,7 @@ from PyQt6.QtCore import QSize, Qt, QTimer, QUrl
 from PyQt6.QtGui import QDesktopServices, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QDialog, QPlainTextEdit, QSizePolicy, QWidget
 
-from framescope.capture import redact
+from framescope.base.messages import redact
 from framescope.errors import FramescopeError
 from framescope.gui.theme import ACCENT, ALERT, CAUTION, faded
 from framescope.gui.widgets import fill, icon_button, label, push_button, row

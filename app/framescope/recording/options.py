@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Literal, get_args
 
-from framescope.base.settings import nearest
+from framescope.base.words import nearest
 from framescope.errors import SettingsError
 from framescope.recording.origin import can_be_read_again
 

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-from framescope.config.files import Tables, parse_assignment, read_file, read_preset
+from framescope.config.files import parse_assignment, read_file, read_preset
 from framescope.config.model import Config
+from framescope.config.tables import Tables
 from framescope.errors import SettingsError
 from framescope.recording.format.settings import portable_tables
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from framescope.analysis.parts import ANALYSIS_PARTS, ROW_TYPES, frames_of
 from framescope.analysis.tables import table_of_rows
 from framescope.base.fields import FieldInfo, measures_of
-from framescope.base.settings import nearest
+from framescope.base.words import nearest
 from framescope.errors import FramescopeWarning, SettingsError
 from framescope.functions import registry
 from framescope.recording.format.columns import FILE, HEADER, declared_columns

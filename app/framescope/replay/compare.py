@@ -8,10 +8,10 @@ from typing import Any, Literal
 import numpy as np
 
 from framescope.analysis.parts import ANALYSIS_PARTS, ROW_TYPES, AnalysisTables, frames_of
-from framescope.base.answers import counted
 from framescope.base.fields import fields_of
 from framescope.base.messages import printable
 from framescope.base.ranges import describe_frames
+from framescope.base.words import counted
 from framescope.config.model import Config
 from framescope.errors import RecordingError
 from framescope.functions.base import compare_fields

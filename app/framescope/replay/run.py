@@ -6,8 +6,8 @@ import functools
 from collections.abc import Callable, Collection
 
 from framescope.analysis.analyser import Analyser
-from framescope.base.answers import counted
 from framescope.base.ranges import describe_frames, overlap
+from framescope.base.words import counted
 from framescope.capture import ReadOptions
 from framescope.config.model import Config
 from framescope.engine.pipeline import Pipeline

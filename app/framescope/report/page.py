@@ -13,8 +13,9 @@ import tomlkit
 
 from framescope import __version__
 from framescope.analysis.parts import Crossing
-from framescope.base.answers import Answer, HeatMap, Plot, Table, counted
+from framescope.base.answers import Answer, HeatMap, Plot, Table
 from framescope.base.paths import data_folder
+from framescope.base.words import counted
 from framescope.config.model import Config
 from framescope.errors import FramescopeWarning, RecordingError
 from framescope.functions.base import Headline

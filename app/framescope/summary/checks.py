@@ -8,9 +8,10 @@ from typing import Self
 from framescope.analysis.parts import Event
 from framescope.analysis.settings import RuleSettings
 from framescope.analysis.titles import LastFrame, in_titles
-from framescope.base.answers import Row, Verdict, counted
+from framescope.base.answers import Row, Verdict
 from framescope.base.notices import Notice
 from framescope.base.timecode import Timecoder
+from framescope.base.words import counted
 from framescope.config.model import Config
 from framescope.engine.run import Run
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from framescope.analysis.parts import Crossing, Visit
 from framescope.analysis.places import Line
-from framescope.base.answers import Row, counted
+from framescope.base.answers import Row
+from framescope.base.words import counted
 from framescope.config.model import Config
 
 

@@ -15,7 +15,7 @@ _USUAL_SIZES = ((1920, 1080), (1280, 720), (640, 480))
 def set_v4l2_mode(
     video: cv2.VideoCapture, settings: CameraSettings, own: ActiveMode | None, modes: tuple[CameraMode, ...]
 ) -> ActiveMode:
-    """`own` is the camera's mode before OpenCV opened it, and `modes` are those that its driver lists, if it does."""
+    """Set the mode on Linux. `own` is the mode before OpenCV opened the camera; `modes` are those that it lists."""
     opened = _v4l2_mode(video)
     size = settings.size or (own or opened).size
     fps = settings.fps or (_default_rate(own, size, modes) if own else opened.fps or USUAL_FPS)
@@ -30,7 +30,7 @@ def set_v4l2_mode(
 
 
 def set_size_and_rate(video: cv2.VideoCapture, settings: CameraSettings) -> ActiveMode:
-    """For Media Foundation and AVFoundation, which choose the camera's format themselves and convert it to 8 bits."""
+    """Set the mode on Windows and macOS, which choose the camera's format themselves and convert it to 8 bits."""
     fps = settings.fps or _rate(video) or USUAL_FPS
     for size in [settings.size] if settings.size else _USUAL_SIZES:
         # Media Foundation jumps to the nearest mode after the width alone, and that can lead the height astray.
@@ -63,7 +63,7 @@ def _modes_by_trial(video: cv2.VideoCapture, first: str, size: tuple[int, int], 
 
 
 def _try_v4l2_mode(video: cv2.VideoCapture, name: str | None, size: tuple[int, int], fps: float) -> ActiveMode:
-    """In this order, since a new format can change the size, and either can change the rate."""
+    """Set the format, the size and then the rate, since each can change the later ones. Returns what came of it."""
     if name is not None and name != _v4l2_mode(video).format:
         video.set(cv2.CAP_PROP_FOURCC, fourcc_of(name))
     _set_size(video, size)

@@ -106,7 +106,7 @@ class CameraReader:
         return Picture(image.pixels, self._count - 1, self._clock.time, image.bits, dropped=lost, captured=time.time())
 
     def _count_lost(self, lost: int) -> None:
-        """`dropped` alone would suggest that the analysis is too slow."""
+        """Warn once when the camera loses many frames. `dropped` alone would suggest that the analysis is too slow."""
         self._lost += lost
         if lost and self._lost >= max(_MANY_LOST_FRAMES, self._count / 10):
             self._context.warn(

@@ -4,11 +4,12 @@ import os
 import re
 from pathlib import Path
 
+from framescope.base.words import some_of
 from framescope.capture.foreign import foreign_cause
 from framescope.capture.images.formats import has_still_suffix, is_image
-from framescope.capture.images.opening import glance, open_stack
+from framescope.capture.images.opening import open_stack, read_header
 from framescope.capture.images.patterns import NUMBER_FIELD, expand
-from framescope.capture.images.series import ImageSeries, as_one_series, some_of, split_into_series
+from framescope.capture.images.series import ImageSeries, as_one_series, split_into_series
 from framescope.capture.protocol import ReaderContext
 from framescope.capture.settings import SourceSettings
 from framescope.capture.stacks.stack import Stack, UnreadableImageError
@@ -67,7 +68,7 @@ def choose_series(
     longest = max(len(series.paths) for series in found)
     main = [series for series in found if len(series.paths) >= _ALIKE * longest]
     strays = [series for series in found if len(series.paths) < _ALIKE * longest]
-    if glance(main[0].paths[0]).count > 1 or longest == 1:
+    if read_header(main[0].paths[0]).count > 1 or longest == 1:
         return _all_stacks(found, name, context), channel
     if 2 * sum(len(series.paths) for series in main) <= len(paths) or _vary_in_size(main[0].paths[:3]):
         context.warn(f"{name} holds images with several kinds of name; all are read, in order", kind="ambiguity")
@@ -98,7 +99,7 @@ def separate_stacks(paths: list[Path]) -> tuple[list[Path], list[Path]]:
     for path in paths:
         if seen and path.resolve() in seen:
             continue
-        stack = Stack([], 1) if has_still_suffix(path.name) else glance(path)
+        stack = Stack([], 1) if has_still_suffix(path.name) else read_header(path)
         seen |= stack.files if stack.count > 1 else set()
         (stacks if stack.count > 1 else singles).append(path)
     if not stacks or not singles:
@@ -110,8 +111,8 @@ def separate_stacks(paths: list[Path]) -> tuple[list[Path], list[Path]]:
 
 
 def _all_stacks(found: list[ImageSeries], name: str, context: ReaderContext) -> ImageSeries:
-    """Stacks belong together whatever their names, and so do images of which no two are numbered alike."""
-    stacks = [series for series in found if glance(series.paths[0]).count > 1]
+    """Join the stacks into one series, whatever their names. Without stacks, join all the images."""
+    stacks = [series for series in found if read_header(series.paths[0]).count > 1]
     if stacks:
         _report_strays([series for series in found if series not in stacks], name, context)
     if sum(len(series.paths) > 1 for series in stacks) > 1:
@@ -127,7 +128,7 @@ def _report_strays(strays: list[ImageSeries] | list[str], name: str, context: Re
 
 
 def _vary_in_size(paths: list[Path]) -> bool:
-    """Photos do, and the frames of one camera do not."""
+    """Whether the images differ in size, as photos do and the frames of one camera do not."""
     sizes = set()
     for path in paths:
         try:
@@ -139,7 +140,7 @@ def _vary_in_size(paths: list[Path]) -> bool:
 
 
 def _list(folder: str) -> list[Path]:
-    """Without hidden files, such as the ._ twins that macOS leaves on other file systems."""
+    """The files in a folder. Hidden ones are left out, such as the ._ twins that macOS leaves on other file systems."""
     try:
         with os.scandir(folder) as entries:
             names = [entry.name for entry in entries if not entry.name.startswith(".") and not entry.is_dir()]

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal
 
-from framescope.capture.images.clocks import find_clocks, without_am_or_pm
+from framescope.capture.images.dates import find_clocks, without_am_or_pm
+from framescope.capture.stacks.stack import SECONDS_IN
 
 # A dot joins two runs of digits only if no third is joined to them, as in a version or a clock.
 _NUMBER = re.compile(
@@ -22,13 +23,16 @@ _SIX_DIGIT_CLOCK = re.compile(r"([01][0-9]|2[0-3])[0-5][0-9][0-5][0-9](\.[0-9]+|
 _FOUR_DIGIT_CLOCK = re.compile(r"(0[1-9]|1[0-9]|2[0-3])[0-5][0-9]")
 _UNIX_TIME = re.compile(r"1[0-9]{9}(\.[0-9]+|([0-9]{3}){0,3})")  # 2001 to 2033, from seconds down to nanoseconds
 _UNIT = re.compile(r"[_ ]?(s|sec|min|ms|us|μs|ns)(?![a-z])")
-_UNIT_SECONDS = {"min": "60", "s": "1", "sec": "1", "ms": "1e-3", "us": "1e-6", "μs": "1e-6", "ns": "1e-9"}
 _NEARLY_A_DAY, _DAY = 23 * 3600, 24 * 3600
 _BEFORE_A_TRIGGER = re.compile(r"Img-(?!00000)[0-9]{5}")  # a Phantom camera's, which counts on to Img000000
 _NAMES_TIME = re.compile(r"(^|[^a-z])(t|time|ts|f|frame)[^a-z]?$")
 
-# A counter may have gaps. A clock is in seconds. So is "elapsed", though it could be an exposure. "Order" is only that.
-Meaning = Literal["counter", "clock", "elapsed", "order"]
+Meaning = Literal[
+    "counter",  # frame numbers, which may have gaps
+    "clock",  # a time of day or a date, in seconds
+    "elapsed",  # seconds since a start, though it could also be an exposure
+    "order",  # tells only which comes first
+]
 
 
 @dataclass(frozen=True)
@@ -107,6 +111,7 @@ def _with_clock(stems: list[str]) -> list[NameField]:
 
 
 def _fields(stems: list[str]) -> list[NameField]:
+    """A field for each number in these names, from left to right."""
     parts = (_NUMBER.split(without_am_or_pm(stem.casefold())) for stem in stems)
     columns = _with_decimal_points(list(zip(*parts, strict=True)))
     fields = []
@@ -141,7 +146,7 @@ def _with_decimal_points(columns: list[tuple[str, ...]]) -> list[tuple[str, ...]
 
 
 def _is_decimal_mark(wholes: Sequence[str], mark: str, fractions: Sequence[str]) -> bool:
-    """These marks also stand between two counters, so the numbers must make more sense as decimals."""
+    """Whether the mark is a decimal point. It may also part two counters, so decimals must make more sense."""
     if mark not in (",", "p", "_") or not all(map(str.isdecimal, fractions)) or len(set(fractions)) < 2:
         return False
     widths_differ = len(set(map(len, fractions))) > 1
@@ -176,6 +181,7 @@ def _could_be_two_counters(numbers: list[str]) -> bool:
 
 
 def _field(numbers: list[str], before: str, after: str) -> NameField:
+    """Decide what the numbers at one place in the names mean, from their form and the text on either side."""
     values = [Decimal(number) for number in numbers]
     width = len(numbers[0]) if len(set(map(len, numbers))) == 1 else 0
     field = NameField(values, "counter", before, width)
@@ -195,7 +201,8 @@ def _field(numbers: list[str], before: str, after: str) -> NameField:
             field, values=seconds, meaning="clock", doubt="jump from 59 to 00, so they are taken for a clock"
         )
     if unit := _UNIT.match(after):
-        return replace(field, values=[value * Decimal(_UNIT_SECONDS[unit[1]]) for value in values], meaning="elapsed")
+        scale = Decimal(str(SECONDS_IN[unit[1]]))
+        return replace(field, values=[value * scale for value in values], meaning="elapsed")
     if is_decimal:
         counts_frames = before.endswith(("f", "frame"))
         is_elapsed = (not before or field.is_called_time) and not counts_frames

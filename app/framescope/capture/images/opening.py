@@ -17,7 +17,7 @@ from framescope.errors import SourceError
 
 @contextlib.contextmanager
 def open_stack(path: Path, settings: SourceSettings, context: ReaderContext) -> Iterator[tuple[StackFile, Stack]]:
-    """An ordinary image is a stack of one plane."""
+    """Open a file and read its header. An ordinary image is a stack of one plane."""
     with contextlib.ExitStack() as opened:
         try:
             file = opened.enter_context(path.open("rb"))
@@ -35,7 +35,7 @@ def open_stack(path: Path, settings: SourceSettings, context: ReaderContext) -> 
         yield source, stack
 
 
-def glance(path: Path, settings: SourceSettings | None = None) -> Stack:
+def read_header(path: Path, settings: SourceSettings | None = None) -> Stack:
     """What a file's header says, without its planes and without a warning. A bad file counts as one image."""
     try:
         with open_stack(path, settings or SourceSettings(), ReaderContext()) as (_, stack):

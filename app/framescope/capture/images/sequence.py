@@ -7,17 +7,17 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from framescope.capture.images.clock import ImageClock
 from framescope.capture.images.find import choose_series, common_folder, find_images
-from framescope.capture.images.opening import glance, open_stack
-from framescope.capture.images.timeline import ImageClock
+from framescope.capture.images.opening import open_stack, read_header
 from framescope.capture.protocol import Picture, ReaderContext, ReadOptions, SourceInfo, past_the_end
 from framescope.capture.stacks.counts import as_counts
-from framescope.capture.stacks.stack import Plane, Stack, StackFile, Still, UnreadableImageError
+from framescope.capture.stacks.stack import Plane, PlanePixels, Stack, StackFile, UnreadableImageError
 from framescope.errors import SourceError
 
 NEAR_BYTES = 20_000_000  # of skipped images that are decoded in full; after that a look at each file must do
 MOST_BROKEN_IN_A_ROW = 1000  # planes of one file. A broken header may promise billions
-_FILES_TO_GLANCE_AT = 5  # enough to see whether their dates rise, and how fast
+_HEADERS_TO_READ = 5  # enough to see whether their dates rise, and how fast
 
 
 class ImageReader:
@@ -44,10 +44,10 @@ class ImageReader:
                 others = self._distinct(later, set(stack.files))
                 count = stack.count + sum(other.count for other in others)
             else:
-                others = [] if stack.start is None else self._distinct(later[: _FILES_TO_GLANCE_AT - 1], set())
+                others = [] if stack.start is None else self._distinct(later[: _HEADERS_TO_READ - 1], set())
                 count = len(self._paths)
             self._is_one_stack = stack.count > 1 and not others
-            self._timeline = ImageClock(series, [stack, *others], name, options, context)
+            self._clock = ImageClock(series, [stack, *others], name, options, context)
         except BaseException:
             self.close()
             raise
@@ -56,9 +56,9 @@ class ImageReader:
             "images",
             "opencv",
             seekable=True,
-            fps=self._timeline.fps,
+            fps=self._clock.fps,
             frame_count=count,
-            own_times=self._timeline.own_times,
+            own_times=self._clock.own_times,
         )
 
     def pictures(self) -> Iterator[Picture]:
@@ -66,29 +66,29 @@ class ImageReader:
         for source, plane in self._planes():
             if self._context.stopped:
                 return
-            self._timeline.pass_plane(plane.time)
-            still = None
+            self._clock.pass_plane(plane.time)
+            decoded = None
             # An unreadable image takes no number, so those before the range count too.
             if number >= self._start or decoded_bytes < NEAR_BYTES or not plane.looks_whole():
                 try:
-                    still = plane.read()
+                    decoded = plane.read()
                 except (UnreadableImageError, OSError) as error:
                     self._problems.append(str(error))
                     self._broken_in_a_row += 1
                     continue
-                decoded_bytes += still.pixels.nbytes
+                decoded_bytes += decoded.pixels.nbytes
             self._broken_in_a_row = 0
-            self._report(number)
-            time = self._timeline.time()
-            if still is not None and number >= self._start:
-                pixels, bits = self._counts(source, still, number)
+            self._report_problems(number)
+            time = self._clock.time()
+            if decoded is not None and number >= self._start:
+                pixels, bits = self._counts(source, decoded, number)
                 yield Picture(pixels, number, time, bits, file=self._name_of(source.path))
             number += 1
         if self._context.stopped:
             return
         if number == 0:
             raise SourceError(self._problems[0] if self._problems else f"{self.info.name} holds no pictures")
-        self._report(number)
+        self._report_problems(number)
         if number <= self._start:
             raise past_the_end(self._start, self.info.name, number)
 
@@ -96,7 +96,7 @@ class ImageReader:
         self._stacks.close()
 
     def _open_each(self) -> Generator[tuple[int, StackFile, Stack], None, None]:
-        """Each file is open until the next is asked for. The parts of a stack that is spread over files come once."""
+        """Open each file, until the next is asked for. A stack that is spread over several files comes once."""
         seen: set[Path] = set()
         for index, path in enumerate(self._paths):
             if seen and path.resolve() in seen:
@@ -109,10 +109,11 @@ class ImageReader:
                 self._problems.append(str(error))
 
     def _distinct(self, paths: list[Path], seen: set[Path]) -> list[Stack]:
+        """The headers of these files, without those that are further parts of a stack that was seen already."""
         stacks = []
         for path in paths:
             if not self._context.stopped and path.resolve() not in seen:
-                stacks.append(glance(path, self._settings))
+                stacks.append(read_header(path, self._settings))
                 seen |= stacks[-1].files
         return stacks
 
@@ -120,7 +121,7 @@ class ImageReader:
         opened, self._first = self._first, None
         while opened is not None:
             index, source, stack = opened
-            self._timeline.begin_file(index, stack)
+            self._clock.begin_file(index, stack)
             self._broken_in_a_row = 0
             for plane in stack.planes:
                 if self._broken_in_a_row == MOST_BROKEN_IN_A_ROW:
@@ -130,9 +131,9 @@ class ImageReader:
                 yield source, plane
             opened = next(self._stacks, None)
 
-    def _counts(self, source: StackFile, still: Still, number: int) -> tuple[NDArray[Any], int | None]:
+    def _counts(self, source: StackFile, decoded: PlanePixels, number: int) -> tuple[NDArray[Any], int | None]:
         """The pixels to analyse, and their depth."""
-        pixels, bits = still
+        pixels, bits = decoded
         if self._settings.track and not source.has_tracks:
             raise SourceError(f"source.track is {self._settings.track}, but {source.path} has only track 0")
         if self._settings.channel is not None and not source.has_channels:
@@ -149,7 +150,8 @@ class ImageReader:
             return None
         return os.fsencode(path.relative_to(self._folder).as_posix()).decode(errors="backslashreplace")
 
-    def _report(self, number: int) -> None:
+    def _report_problems(self, number: int) -> None:
+        """Warn of the unreadable images that came before frame `number`."""
         if self._problems:
             self._context.warn(
                 f"{self.info.name} is damaged: {self._problems[0]}; such images are left out",

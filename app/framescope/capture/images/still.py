@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from framescope.base.limits import check_frame_size
 from framescope.capture.protocol import ReaderContext
-from framescope.capture.stacks.stack import StackFile, Still, UnreadableImageError
+from framescope.capture.stacks.stack import PlanePixels, StackFile, UnreadableImageError
 
 _PNG, _JPEG = b"\x89PNG\r\n\x1a\n", b"\xff\xd8"
 # The others have no effect on OpenCV's pixels, and libpng prints complaints about many of them.
@@ -23,7 +23,7 @@ _MAX_BUFFER = 2**31 - 1  # what cv2.imdecode takes
 
 
 def looks_whole(source: StackFile) -> bool:
-    """Judged by its two ends alone, for skipping through a long sequence."""
+    """Whether the file seems whole from its two ends alone. For skipping through a long sequence."""
     if source.size < 16:
         return False
     head, tail = (source.read_array(offset, np.uint8, 8).tobytes() for offset in (0, source.size - 8))
@@ -32,7 +32,7 @@ def looks_whole(source: StackFile) -> bool:
     return tail.endswith(b"\xff\xd9") if head.startswith(_JPEG) else head.startswith((b"BM", b"P", b"RIFF"))
 
 
-def read_still(source: StackFile) -> Still:
+def read_still(source: StackFile) -> PlanePixels:
     """Upright grey or BGR pixels, at the depth they were stored with."""
     if not source.size:
         raise source.broken("the file is empty")
@@ -43,7 +43,7 @@ def read_still(source: StackFile) -> Still:
         pixels = None
     if pixels is None:
         raise source.broken("it is not an image, or is broken")
-    return Still(pixels[..., :3] if pixels.ndim == 3 else pixels)
+    return PlanePixels(pixels[..., :3] if pixels.ndim == 3 else pixels)
 
 
 def _decode(data: bytes, path: Path, context: ReaderContext) -> NDArray[Any] | None:
@@ -62,6 +62,7 @@ def _decode(data: bytes, path: Path, context: ReaderContext) -> NDArray[Any] | N
 
 
 def _checked_png(data: bytes, path: Path, context: ReaderContext) -> bytes:
+    """The PNG with only the chunks that affect its pixels, once their checksums and its size are checked."""
     view = memoryview(data)
     kept, position, kind = [view[:8]], 8, b""
     while kind != b"IEND":
@@ -90,6 +91,7 @@ def _is_display_table(palette: bytes) -> bool:
 
 
 def _checked_jpeg(data: bytes, path: Path, context: ReaderContext) -> bytes:
+    """The JPEG, once its size is checked. One that is cut short gets an end marker, and a warning."""
     position = 2
     while (position := data.find(b"\xff", position)) >= 0:
         marker, length, _, height, width = struct.unpack_from(">xBHBHH", data, position)

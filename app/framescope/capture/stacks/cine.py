@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framescope.base.limits import check_frame_size
-from framescope.capture.stacks.stack import Plane, Stack, StackFile, Still, usual_interval
+from framescope.capture.stacks.stack import Plane, PlanePixels, Stack, StackFile, usual_interval
 
 _FILE_HEADER = struct.Struct("<4x2H12x4I")  # compression, version, images, and the places of the three other parts
 _BITMAP_HEADER = struct.Struct("<4x2i2xHI")  # width, height, bits a pixel, packing
@@ -73,7 +73,7 @@ def read_stack(source: StackFile) -> Stack:
             raise source.broken(f"the header of image {index} is broken")
         return place + annotation, padded if size == padded * height else row_bytes
 
-    def read(index: int) -> Still:
+    def read(index: int) -> PlanePixels:
         place, stride = find(index)
         rows = source.read_array(place, np.uint8, height, stride)[:, :row_bytes]
         if packed_bits:
@@ -84,7 +84,7 @@ def read_stack(source: StackFile) -> Stack:
         if pattern and pixels.ndim == 2:
             pixels = source.demosaic(pixels, pattern)
         depth = packed_bits or (setup.depth if pixels.itemsize == 2 and 8 < setup.depth < 16 else None)
-        return Still(_upright(pixels, setup), depth)
+        return PlanePixels(_upright(pixels, setup), depth)
 
     def looks_whole(index: int) -> bool:
         return 0 < int(places[index]) < source.size - row_bytes * height

@@ -20,7 +20,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from framescope.base.limits import check_frame_size
-from framescope.capture.stacks.stack import ENDS_EARLY, Plane, Stack, StackFile, Still, usual_interval
+from framescope.capture.stacks.stack import (
+    ENDS_EARLY,
+    Plane,
+    PlanePixels,
+    Stack,
+    StackFile,
+    is_logged_by_others,
+    usual_interval,
+)
 
 _UNNAMED = ("PRIMARY", "COMPRESSED_IMAGE")  # what astropy calls a part without a name
 _TIME_AXES = ("TIME", "UTC", "TAI", "TT", "TDB", "GPS")
@@ -46,7 +54,7 @@ def read_stack(source: StackFile) -> Stack:
         raise source.refused(
             "FITS needs astropy, which comes with the extra framescope[fits]: in a clone, run pip install '.[fits]'"
         ) from None
-    logging.getLogger("astropy").addFilter(_is_not_ours)  # only now, since astropy must make its own logger
+    logging.getLogger("astropy").addFilter(is_logged_by_others)  # only now, since astropy must make its own logger
     try:
         layout = _walk(source)
         parts = list(itertools.islice(fits.open(source.file, memmap=False), max(layout.parts, 1)))
@@ -84,16 +92,11 @@ def read_stack(source: StackFile) -> Stack:
     return Stack(planes(), count, interval, start if count == 1 or interval else None)
 
 
-def _is_not_ours(record: logging.LogRecord) -> bool:
-    """astropy calls a sound file with an unfilled last block truncated. True damage gets a warning of ours."""
-    return not str(record.threadName).startswith("framescope")
-
-
 @np.errstate(all="ignore")  # what BSCALE makes infinite is refused later
-def _read(source: StackFile, image: Any, place: tuple[int, ...]) -> Still:
+def _read(source: StackFile, image: Any, place: tuple[int, ...]) -> PlanePixels:
     try:
         # A section reads only what is asked for, and applies BZERO and BSCALE.
-        return Still(np.asarray(image.section[(*place, slice(None), slice(None))]).reshape(image.shape[-2:]))
+        return PlanePixels(np.asarray(image.section[(*place, slice(None), slice(None))]).reshape(image.shape[-2:]))
     except Exception as error:  # each kind of compression has errors of its own
         raise source.broken(f"a plane is cut short or does not unpack ({error})") from None
 
@@ -134,7 +137,7 @@ def _advance(file: io.BufferedIOBase, place: int) -> int:
 
 
 def _of_one_kind(source: StackFile, images: list[Any]) -> list[Any]:
-    """Extensions named SCI, ERR and DQ are channels. Those that differ only by a number are frames."""
+    """The extensions of one channel. SCI, ERR and DQ are channels; names that differ only by a number are frames."""
     kinds: dict[str, list[Any]] = {}
     for image in images:
         name = str(_value(image.header, "EXTNAME") or "").upper()

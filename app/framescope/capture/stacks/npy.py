@@ -11,7 +11,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from framescope.base.limits import check_frame_size
-from framescope.capture.stacks.stack import ENDS_EARLY, Plane, Stack, StackFile, Still
+from framescope.capture.stacks.stack import ENDS_EARLY, Plane, PlanePixels, Stack, StackFile
 
 _HEADER_BYTES = 1 << 14
 _MOST_SAMPLES = 4  # a last axis this short holds colours or channels, and is no picture's width
@@ -51,15 +51,15 @@ def read_stack(source: StackFile) -> Stack:
         channel = source.choose_channel(shape[-1] if has_samples else shape[0])
         choice = (..., channel) if has_samples else (channel,)
 
-    def read(index: int) -> Still:
+    def read(index: int) -> PlanePixels:
         frame: NDArray[Any]
         if in_fortran_order:
             frame = np.memmap(source.file, dtype, "r", offset, (stated, *shape), "F")[index]
         elif len(shape) == 3 and not has_samples:  # the other channels need not be read
             channel_at = offset + index * frame_bytes + choice[0] * height * width * dtype.itemsize
-            return Still(source.read_array(channel_at, dtype, height, width))
+            return PlanePixels(source.read_array(channel_at, dtype, height, width))
         else:
             frame = source.read_array(offset + index * frame_bytes, dtype, *shape)
-        return Still(np.ascontiguousarray(frame[choice]))
+        return PlanePixels(np.ascontiguousarray(frame[choice]))
 
     return Stack((Plane(functools.partial(read, index)) for index in range(count)), count)

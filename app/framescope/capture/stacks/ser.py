@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framescope.base.limits import check_frame_size
-from framescope.capture.stacks.stack import Plane, Stack, StackFile, Still, usual_interval
+from framescope.capture.stacks.stack import Plane, PlanePixels, Stack, StackFile, usual_interval
 
 _HEADER = struct.Struct("<18x6i136x")  # colour, byte order, width, height, depth, frames
 _GREY, _RGB, _BGR = 0, 100, 101
@@ -44,11 +44,11 @@ def read_stack(source: StackFile) -> Stack:
             rows.append(frame[:: max(height // _SAMPLED_ROWS, 1)].copy())
         dtype = _byte_order(source, np.concatenate(rows), order_flag, depth) + "u2"
 
-    def read(index: int) -> Still:
+    def read(index: int) -> PlanePixels:
         pixels = source.read_array(_HEADER.size + index * frame_bytes, dtype, *shape)
         if colour in _BAYER:
             pixels = source.demosaic(pixels, _BAYER[colour])
-        return Still(pixels[..., ::-1] if colour == _RGB else pixels, max(depth, 8))
+        return PlanePixels(pixels[..., ::-1] if colour == _RGB else pixels, max(depth, 8))
 
     start, times = None, None
     if count == stated and room >= count * (frame_bytes + 8):
@@ -62,9 +62,10 @@ def read_stack(source: StackFile) -> Stack:
 
 
 def _byte_order(source: StackFile, little: NDArray[Any], flag: int, depth: int) -> str:
-    """The specification's flag is 1 for little-endian, but most programs write 0 for that. So the pixels decide.
+    """The byte order, "<" or ">", as the pixels show it.
 
-    In the wrong order, values exceed the stated depth, or neighbours have far less in common.
+    The specification's flag is 1 for little-endian, but most programs write 0 for that. In the wrong order, values
+    exceed the stated depth, or neighbours have far less in common.
     """
     big = little.byteswap()
     little_fits, big_fits = int(little.max()) < 1 << depth, int(big.max()) < 1 << depth
@@ -84,7 +85,7 @@ def _byte_order(source: StackFile, little: NDArray[Any], flag: int, depth: int) 
 
 
 def _has_a_blank_byte(values: NDArray[Any]) -> bool:
-    """Then the two orders differ only by a factor of 256, as with 8 bits of data in the top of 16."""
+    """Whether one byte is always 0, so that the two orders differ only by a factor of 256."""
     return not ((values & 0xFF).any() and (values >> 8).any())
 
 

@@ -1,9 +1,10 @@
 """What the readers of stacks share. Each is a function from a `StackFile` to a `Stack`.
 
 A reader looks only at headers. Pixels are read one plane at a time, when the plane is asked for, so a stack may be
-larger than memory. A sound file that cannot be analysed raises `SourceError`; a broken one `UnreadableImageError`.
+larger than memory. An intact file that cannot be analysed raises `SourceError`; a broken one `UnreadableImageError`.
 """
 
+import logging
 import math
 import os
 import struct
@@ -45,7 +46,7 @@ class UnreadableImageError(Exception):
     """A file or one of its planes is no image, or is broken."""
 
 
-class Still(NamedTuple):
+class PlanePixels(NamedTuple):
     pixels: NDArray[Any]  # upright grey or BGR, in the type of number that the file stores
     bits: int | None = None  # the stated depth, if the type has room for more
 
@@ -53,7 +54,7 @@ class Still(NamedTuple):
 class Plane(NamedTuple):
     """One frame that has not been read yet."""
 
-    read: Callable[[], Still]
+    read: Callable[[], PlanePixels]
     time: float | None = None  # seconds after the stack's first plane
     looks_whole: Callable[[], bool] = lambda: True  # judged without decoding, for skipping far ahead
 
@@ -69,7 +70,7 @@ class Stack:
 
 
 class StackFile:
-    """An open file, with the user's choices and a line to the user."""
+    """An open file, with the user's settings and the means to warn or refuse."""
 
     def __init__(self, path: Path, file: BinaryIO, settings: SourceSettings, context: ReaderContext) -> None:
         self.path, self.file, self.settings, self.context = path, file, settings, context
@@ -168,6 +169,11 @@ class StackFile:
             has = f"only {setting} 0" if count == 1 else f"{setting}s 0 to {count - 1}"
             raise SourceError(f"source.{setting} is {chosen}, but {self.path} has {has}")
         return chosen
+
+
+def is_logged_by_others(record: logging.LogRecord) -> bool:
+    """A filter for a library's logger. It drops what is logged on our threads, since damage gets a warning of ours."""
+    return not str(record.threadName).startswith("framescope")
 
 
 def are_plausible_times(seconds: ArrayLike) -> bool:

@@ -17,13 +17,14 @@ from framescope.capture.stacks import tiff_pixels, tiff_times
 from framescope.capture.stacks.stack import (
     ENDS_EARLY,
     Plane,
+    PlanePixels,
     Stack,
     StackFile,
-    Still,
     UnreadableImageError,
+    is_logged_by_others,
     usual_interval,
 )
-from framescope.capture.stacks.tiff_series import Series, described_series, series_of_page
+from framescope.capture.stacks.tiff_series import TiffSeries, described_series, series_of_page
 
 _POSITION_AXES = "RPM"  # tifffile's letters for the places of a stage, and the tiles of a mosaic
 _AXIS_NAMES = {"T": "times", "Z": "slices"}
@@ -31,8 +32,7 @@ _SMALLEST_PAGE_BYTES = 30
 _FEW_PAGES = 8
 _DNG_VERSION = 50706
 
-# What tifffile logs of a damaged file reaches the user as a warning of ours.
-logging.getLogger("tifffile").addFilter(lambda record: not str(record.threadName).startswith("framescope"))
+logging.getLogger("tifffile").addFilter(is_logged_by_others)
 
 
 @np.errstate(all="ignore")  # tifffile divides by numbers that a header may leave at 0
@@ -80,7 +80,7 @@ def read_stack(source: StackFile) -> Stack:
 
 
 def _count_pages(source: StackFile, tiff: TiffFile) -> int:
-    """Each page points to the next. tifffile ends the chain at a bad pointer without raising, and misses long loops."""
+    """Count the pages, and check their chain: tifffile stops at a bad pointer in silence, and misses long loops."""
     try:
         tiff.pages[source.size // _SMALLEST_PAGE_BYTES]
     except IndexError:
@@ -94,7 +94,7 @@ def _count_pages(source: StackFile, tiff: TiffFile) -> int:
 
 
 def _has_lost_tags(tiff: TiffFile) -> bool:
-    """tifffile drops a tag whose value lies past the end of a cut file. OME's description often stands there."""
+    """Whether tifffile dropped a tag that lies past the end of a cut file, as OME's description often does."""
     tiff.filehandle.seek(tiff.pages.first.offset)
     (stated,) = struct.unpack(tiff.tiff.tagnoformat, tiff.filehandle.read(tiff.tiff.tagnosize))
     return bool(len(tiff.pages.first.tags) < stated) and not tiff.pages.first.description
@@ -134,14 +134,14 @@ def _plain_planes(source: StackFile, tiff: TiffFile, count: int) -> Iterator[Pla
 
 
 def _like_the_first(tiff: TiffFile, number: int) -> TiffPage | TiffFrame | None:
-    """Only where the page's pixels lie. None if it has another width or number of strips, or is broken."""
+    """The page, read only for where its pixels lie. None if its width or strips differ, or it is broken."""
     try:
         return tiff.pages[number]
     except Exception:
         return None
 
 
-def _page_series(source: StackFile, tiff: TiffFile, number: int) -> Series:
+def _page_series(source: StackFile, tiff: TiffFile, number: int) -> TiffSeries:
     try:
         page = tiff.pages.get(number, aspage=True).aspage()
         if page.is_reduced:  # as in TIFF/EP, the picture itself may hang below its thumbnail
@@ -154,11 +154,11 @@ def _page_series(source: StackFile, tiff: TiffFile, number: int) -> Series:
         raise source.broken(f"page {number} is broken ({error})") from None
 
 
-def _read_page(source: StackFile, tiff: TiffFile, number: int) -> Still:
+def _read_page(source: StackFile, tiff: TiffFile, number: int) -> PlanePixels:
     return next(_planes(source, _page_series(source, tiff, number), {})).read()
 
 
-def _choose_track(source: StackFile, tiff: TiffFile, described: list[Series]) -> tuple[Series, dict[int, int]]:
+def _choose_track(source: StackFile, tiff: TiffFile, described: list[TiffSeries]) -> tuple[TiffSeries, dict[int, int]]:
     """One series, and one place along each of its axes of positions. Other files' positions are theirs to give."""
     tracks = []
     for series in described:
@@ -169,7 +169,7 @@ def _choose_track(source: StackFile, tiff: TiffFile, described: list[Series]) ->
     return tracks[source.choose_track(len(tracks))]
 
 
-def _files_of(series: Series, position: dict[int, int]) -> set[TiffFile]:
+def _files_of(series: TiffSeries, position: dict[int, int]) -> set[TiffFile]:
     if not isinstance(series.pages, list):
         return {series.keyframe.parent}
     outer = series.shape[: series.first_axis_in_page]
@@ -179,18 +179,18 @@ def _files_of(series: Series, position: dict[int, int]) -> set[TiffFile]:
     return {page.parent for page in pages if page is not None}
 
 
-def _frame_axes(series: Series, position: dict[int, int]) -> list[int]:
+def _frame_axes(series: TiffSeries, position: dict[int, int]) -> list[int]:
     """The axes along which frames follow one another. Time goes round most slowly, however the file is ordered."""
     axes = [axis for axis, letter in enumerate(series.axes) if letter not in "YXSC" and axis not in position]
     return sorted(axes, key=lambda axis: series.axes[axis] != "T")
 
 
-def _frame_count(series: Series, position: dict[int, int] | None = None) -> int:
+def _frame_count(series: TiffSeries, position: dict[int, int] | None = None) -> int:
     return math.prod(series.shape[axis] for axis in _frame_axes(series, position or {}))
 
 
 def _planes(
-    source: StackFile, series: Series, position: dict[int, int], times: list[float] | None = None
+    source: StackFile, series: TiffSeries, position: dict[int, int], times: list[float] | None = None
 ) -> Iterator[Plane]:
     place: list[int | slice] = [position.get(axis, slice(None)) for axis in range(len(series.axes))]
     for axis, channel in _choose_channel(source, series).items():
@@ -210,7 +210,7 @@ def _planes(
         )
 
 
-def _choose_channel(source: StackFile, series: Series) -> dict[int, int]:
+def _choose_channel(source: StackFile, series: TiffSeries) -> dict[int, int]:
     """The place along each axis of channels. The samples of a pixel are channels too, unless they are colours."""
     lengths = {axis: series.shape[axis] for axis, letter in enumerate(series.axes) if letter == "C"}
     if "S" in series.axes and not tiff_pixels.is_colour(series.keyframe):

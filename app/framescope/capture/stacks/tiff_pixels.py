@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffFrame, TiffPage
 
 from framescope.base.limits import MAX_PIXELS, MAX_SIDE, check_frame_size
-from framescope.capture.stacks.stack import StackFile, Still
-from framescope.capture.stacks.tiff_series import Series
+from framescope.capture.stacks.stack import PlanePixels, StackFile
+from framescope.capture.stacks.tiff_series import TiffSeries
 
 Place = tuple[int | slice, ...]  # along each axis of a series
 
@@ -42,14 +42,14 @@ def check_size(source: StackFile, page: TiffPage) -> None:
         raise source.refused(f"a page or tile holds more than the largest frame size, {MAX_SIDE}×{MAX_SIDE}, in colour")
 
 
-def looks_whole(series: Series, place: Place) -> bool:
+def looks_whole(series: TiffSeries, place: Place) -> bool:
     try:
         return series.pages is None or is_all_there(_page_at(series, place))
     except Exception:  # reading it will say why
         return False
 
 
-def read_plane(source: StackFile, series: Series, place: Place) -> Still:
+def read_plane(source: StackFile, series: TiffSeries, place: Place) -> PlanePixels:
     page = series.keyframe
     check_size(source, page)
     if page.compression not in TIFF.DECOMPRESSORS:
@@ -69,7 +69,7 @@ def read_plane(source: StackFile, series: Series, place: Place) -> Still:
             if _needs_converting(page):
                 if page.is_subifd:
                     raise NotImplementedError("a picture below its thumbnail, in colours other than RGB")
-                return Still(_converted(source, stored))
+                return PlanePixels(_converted(source, stored))
             values = _unpack(stored).reshape(page.size)
         except NotImplementedError as error:
             raise source.refused(f"it is a kind of TIFF that cannot be unpacked ({error})") from None
@@ -80,10 +80,10 @@ def read_plane(source: StackFile, series: Series, place: Place) -> Still:
     pixels = pixels.transpose([axes.index(letter) for letter in "YXS" if letter in axes])
     pixels = pixels[..., 2::-1] if pixels.ndim == 3 else _grey(source, page, pixels)
     bits = page.bitspersample if page.dtype == np.uint16 else None
-    return Still(_upright(pixels, page.tags.valueof(_ORIENTATION, 1)), bits)
+    return PlanePixels(_upright(pixels, page.tags.valueof(_ORIENTATION, 1)), bits)
 
 
-def _page_number(series: Series, place: Place) -> int:
+def _page_number(series: TiffSeries, place: Place) -> int:
     number = 0
     for length, at in zip(series.shape[: series.first_axis_in_page], place, strict=False):
         assert isinstance(at, int)
@@ -91,7 +91,7 @@ def _page_number(series: Series, place: Place) -> int:
     return number
 
 
-def _page_at(series: Series, place: Place) -> TiffPage | TiffFrame:
+def _page_at(series: TiffSeries, place: Place) -> TiffPage | TiffFrame:
     number, pages = _page_number(series, place), series.pages or ()
     page = pages[number] if number < len(pages) else None
     if page is None:
@@ -100,7 +100,7 @@ def _page_at(series: Series, place: Place) -> TiffPage | TiffFrame:
 
 
 def is_all_there(page: TiffPage | TiffFrame) -> bool:
-    """tifffile fills a missing strip with zeros. Only tiles may be left out on purpose, as in a sparse map."""
+    """Whether the file holds every strip; tifffile would fill in zeros. Tiles may be left out, as in a sparse map."""
     keyframe = page.keyframe
     assert keyframe is not None
     pieces = list(zip(page.dataoffsets, page.databytecounts, strict=False))

@@ -22,7 +22,7 @@ _TOO_MANY_PAGES = f"it states more than {_MOST_PAGES:,} pages"
 
 
 @dataclass(frozen=True)
-class Series:
+class TiffSeries:
     """An array with a letter for each axis, cut into pages along its first axes."""
 
     keyframe: TiffPage  # the page whose size and format all share
@@ -40,14 +40,14 @@ class Series:
         return sizes.index(self.keyframe.size)
 
 
-def series_of_page(page: TiffPage) -> Series:
+def series_of_page(page: TiffPage) -> TiffSeries:
     if not page.size:
         raise ValueError("it has no size")
     return _series(page, page.axes, page.shape, (page,))
 
 
-def described_series(source: StackFile, tiff: TiffFile) -> list[Series]:
-    """Without thumbnails and smaller copies. Empty if the file is only a row of pages."""
+def described_series(source: StackFile, tiff: TiffFile) -> list[TiffSeries]:
+    """The series that the file describes, without thumbnails and smaller copies. Empty for a plain row of pages."""
     try:
         kinds = [kind for kind in (*_DESCRIBED, *_SLIDES) if getattr(tiff, f"is_{kind}")]
         if tiff.is_ome and _pages_stated_by_ome(tiff.ome_metadata or "") > _MOST_PAGES:
@@ -74,7 +74,7 @@ def described_series(source: StackFile, tiff: TiffFile) -> list[Series]:
 
 
 def _pages_stated_by_ome(xml: str) -> int:
-    """At most. The text is searched, since parsing the description of a long stack once more would take a while."""
+    """An upper bound on the pages. The text is searched, since parsing a long description again would be slow."""
     in_all = 0
     for attributes in re.findall(r"<(?:\w+:)?Pixels\s([^<>]*)", xml):
         in_all += math.prod(map(int, re.findall(r"""Size[ZCT]\s*=\s*["'](\d+)""", attributes)))
@@ -91,10 +91,10 @@ def _series(
     shape: Sequence[int],
     pages: Sequence[TiffPage | TiffFrame | None] | None,
     image: int = 0,
-) -> Series:
+) -> TiffSeries:
     """Axes of length 1 are dropped. Where those within a page are no picture's, as in a line scan, the page's serve."""
     kept = [(letter, length) for letter, length in zip(axes, shape, strict=True) if length > 1 or letter in "YX"]
-    series = Series(keyframe, "".join(axis[0] for axis in kept), tuple(axis[1] for axis in kept), pages, image)
+    series = TiffSeries(keyframe, "".join(axis[0] for axis in kept), tuple(axis[1] for axis in kept), pages, image)
     split = series.first_axis_in_page
     if pages is not None and math.prod(series.shape[:split]) > _MOST_PAGES:
         raise ValueError(_TOO_MANY_PAGES)
@@ -102,10 +102,10 @@ def _series(
     if "Y" in in_page and "X" in in_page and "S" not in series.axes[:split]:
         return series
     outer = series.axes[:split].translate(str.maketrans("YXS", "QQC"))
-    return Series(keyframe, outer + keyframe.axes, series.shape[:split] + keyframe.shape, pages, image)
+    return TiffSeries(keyframe, outer + keyframe.axes, series.shape[:split] + keyframe.shape, pages, image)
 
 
-def _from_tifffile(source: StackFile, tiff: TiffFile, found: TiffPageSeries, image: int) -> Series:
+def _from_tifffile(source: StackFile, tiff: TiffFile, found: TiffPageSeries, image: int) -> TiffSeries:
     if not all(isinstance(length, Integral) and length > 0 for length in found.shape):
         raise ValueError("its sizes are not whole numbers above 0")
     page, planes = found.keyframe, found.size // found.keyframe.size
@@ -126,8 +126,8 @@ def _warn_of_unlisted_pages(source: StackFile, tiff: TiffFile) -> None:
         source.warn(f"has {len(tiff.pages)} pages, but only the {listed} that it describes are read", "unlisted")
 
 
-def _from_ome_sizes(tiff: TiffFile) -> Series | None:
-    """tifffile passes over a description that names no pages. It still serves if its sizes make up just these pages."""
+def _from_ome_sizes(tiff: TiffFile) -> TiffSeries | None:
+    """The series of an OME description that names no pages, which tifffile ignores, if its sizes fit the pages."""
     images = ElementTree.fromstring(tiff.ome_metadata or "").findall("{*}Image/{*}Pixels")
     if len(images) != 1 or images[0].find("{*}TiffData") is not None:
         return None
@@ -140,8 +140,8 @@ def _from_ome_sizes(tiff: TiffFile) -> Series | None:
     return _series(page, axes + page.axes, (*lengths, *page.shape), tiff.pages)
 
 
-def _from_imagej(source: StackFile, tiff: TiffFile) -> Series:
-    """tifffile gives one plane of a stack that is cut short, or that states only its number of images."""
+def _from_imagej(source: StackFile, tiff: TiffFile) -> TiffSeries:
+    """The series that ImageJ describes. tifffile gives one plane of a cut stack, or of one that states only a count."""
     page, stated = tiff.pages.first, tiff.imagej_metadata or {}
     if stated.get("c0") == -32768 and stated.get("c1") == 1:
         source.warn("holds signed values; they are analysed as ImageJ stored them, with 32,768 added", "signed")
@@ -169,13 +169,13 @@ def _from_imagej(source: StackFile, tiff: TiffFile) -> Series:
 
 
 def _lie_in_a_row(tiff: TiffFile) -> bool:
-    """As ImageJ itself writes them. The pages then need not be looked at, and a cut file may have lost them."""
+    """Whether the planes follow one another, as ImageJ writes them. Their pages, which may be lost, are then unused."""
     first, last = tiff.pages.first, len(tiff.pages) - 1
     start = first.dataoffsets[0]
     return all(tiff.pages[number].dataoffsets[0] == start + number * first.nbytes for number in (min(last, 1), last))
 
 
-def _behind_one_page(source: StackFile, page: TiffPage, axes: str, shape: Sequence[int]) -> Series:
+def _behind_one_page(source: StackFile, page: TiffPage, axes: str, shape: Sequence[int]) -> TiffSeries:
     """The layout of MetaMorph, and of ImageJ above 4 GB: one page, whose pixels the other planes follow."""
     if not page.is_final:
         raise source.refused("its planes are compressed behind one page; save it uncompressed, or as OME-TIFF")

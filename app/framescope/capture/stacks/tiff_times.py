@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from tifffile import TiffFile
 
 from framescope.capture.stacks.stack import LONGEST_SPAN, SECONDS_IN, SHORTEST_INTERVAL, StackFile
-from framescope.capture.stacks.tiff_series import Series
+from framescope.capture.stacks.tiff_series import TiffSeries
 
 
 def stated_times(
-    source: StackFile, tiff: TiffFile, series: Series, moments: int
+    source: StackFile, tiff: TiffFile, series: TiffSeries, moments: int
 ) -> tuple[NDArray[np.float64] | None, float | None]:
     """The seconds from the first moment to each, and the interval that was set. Either may be unknown."""
     stamps: Any = []
@@ -49,7 +49,7 @@ def playing_rate(tiff: TiffFile) -> float | None:
     return None
 
 
-def _ome_times(source: StackFile, xml: str, series: Series) -> tuple[list[float], float | None]:
+def _ome_times(source: StackFile, xml: str, series: TiffSeries) -> tuple[list[float], float | None]:
     images = ElementTree.fromstring(xml).findall("{*}Image/{*}Pixels")
     if series.image >= len(images):
         return [], None

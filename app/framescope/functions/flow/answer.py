@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.base.answers import AnswerItem, Curve, HeatMap, Plot, Row, counted
+from framescope.base.answers import AnswerItem, Curve, HeatMap, Plot, Row
+from framescope.base.words import counted
 from framescope.functions.flow.settings import FlowSettings
 from framescope.functions.measurements import Measurements
 from framescope.reference.flow import RADIUS

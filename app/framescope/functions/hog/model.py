@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_hexdigest
 
-from framescope.base.answers import counted
 from framescope.base.paths import data_folder
+from framescope.base.words import counted
 from framescope.errors import SettingsError
 from framescope.functions.files import StoredFile
 from framescope.functions.hog.geometry import HogGeometry

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from framescope.base.answers import AnswerItem, Curve, Plot, Row, counted
+from framescope.base.answers import AnswerItem, Curve, Plot, Row
+from framescope.base.words import counted
 from framescope.functions.measurements import Measurements
 
 FIELDS = ("found", "saturated", "major", "minor", "angle", "power", "at_edge")

@@ -12,8 +12,8 @@ from framescope.analysis.analyser import Analyser
 from framescope.analysis.parts import AnalysisTables, Event
 from framescope.analysis.rules import events_of_columns
 from framescope.analysis.settings import AnalysisSettings
-from framescope.base.answers import counted
 from framescope.base.shapes import Shape
+from framescope.base.words import counted
 from framescope.config.model import Config
 from framescope.gui.engine.findings import ClipFindings, Columns
 from framescope.gui.engine.frames import AnalysedFrame

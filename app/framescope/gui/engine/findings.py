@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from framescope.analysis.analyser import LINE_COLOUR, TRACK_COLOUR, ZONE_COLOUR
 from framescope.analysis.places import Line
 from framescope.analysis.tracker import TRAIL_FRAMES
-from framescope.base.answers import Answer, AnswerItem, Row, counted
+from framescope.base.answers import Answer, AnswerItem, Row
 from framescope.base.shapes import Boxes, Polyline, Shape
+from framescope.base.words import counted
 from framescope.config.model import Config
 from framescope.gui.engine.history import History, Trace
 from framescope.summary import Summary

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from framescope.base.notices import Notice
-from framescope.capture import SourceInfo, classify
+from framescope.capture import SourceInfo, is_live
 from framescope.config.model import Config
 from framescope.engine.pipeline import Pipeline
 from framescope.engine.run import Run
@@ -177,7 +177,7 @@ class Playback:
         self.stop()
         opened = self.opened
         # A live run may be recorded at any moment, and would drop frames while the recorder loads.
-        if recorded := recorded or classify(opened.source) in ("camera", "stream"):
+        if recorded := recorded or is_live(opened.source):
             prepare_to_record()
         self.pipeline.update(opened.with_choices(opened.config_at(frame, self.config)))
         keep = (*_KEEP, "digest") if recorded else _KEEP

@@ -10,8 +10,8 @@ from typing import Any
 
 from PyQt6.QtCore import QObject
 
-from framescope.base.answers import counted
 from framescope.base.notices import Notice
+from framescope.base.words import counted
 from framescope.config.model import Config
 from framescope.engine.pipeline import Pipeline
 from framescope.engine.run import Run

@@ -7,7 +7,7 @@ from PyQt6.QtWidgets import QWidget
 
 from framescope.capture import SourceInfo
 from framescope.capture.cameras.abilities import CONTROLS, CameraAbilities, CameraControl
-from framescope.config.files import Tables
+from framescope.config.tables import Tables
 from framescope.gui.document import Document
 from framescope.gui.panels.fields import Choice, Number
 from framescope.gui.qt import present

@@ -9,8 +9,7 @@ from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import QCheckBox, QGridLayout, QLabel, QVBoxLayout, QWidget
 
 from framescope.base.settings import Settings
-from framescope.config.files import Tables
-from framescope.config.save import ENTRY_TYPES, defaults, functions_in, table_types
+from framescope.config.tables import ENTRY_TYPES, Tables, defaults, functions_in, table_types
 from framescope.functions import registry
 from framescope.gui import edits
 from framescope.gui.document import Document

@@ -8,9 +8,8 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QGridLayout, QLabel, QToolButton, QWidget
 
-from framescope.config.files import Tables
 from framescope.config.model import Config
-from framescope.config.save import defaults, functions_in, table_types
+from framescope.config.tables import Tables, defaults, functions_in, table_types
 from framescope.functions import registry
 from framescope.gui import edits
 from framescope.gui.document import Document

@@ -6,9 +6,9 @@ from typing import Any
 from PyQt6.QtWidgets import QWidget
 
 from framescope.analysis.settings import RuleSettings
-from framescope.base.answers import counted
-from framescope.config.files import Tables
+from framescope.base.words import counted
 from framescope.config.model import Config
+from framescope.config.tables import Tables
 from framescope.gui import edits
 from framescope.gui.document import Document
 from framescope.gui.measures import measure_names

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QProgressBar, QWidget
 
-from framescope.base.answers import counted
 from framescope.base.shapes import Boxes, Shape
-from framescope.config.files import Tables
+from framescope.base.words import counted
+from framescope.config.tables import Tables
 from framescope.gui import edits
 from framescope.gui.document import Document
 from framescope.gui.engine.tasks import BackgroundTask

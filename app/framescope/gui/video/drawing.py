@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from PyQt6.QtCore import QObject, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPen
 
-from framescope.config.files import Tables
 from framescope.config.model import Config
+from framescope.config.tables import Tables
 from framescope.gui import edits
 from framescope.gui.document import Document
 from framescope.gui.qt import Signal, any_kind, present

@@ -5,27 +5,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from framescope.analysis.settings import LineSettings, RuleSettings, TrackSettings, ZoneSettings
 from framescope.base.settings import Settings
-from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
-from framescope.config.files import Tables, lower_keys, map_files
+from framescope.config.files import map_files
 from framescope.config.model import Config
+from framescope.config.tables import Tables, lower_keys, type_of
 from framescope.errors import RecordingError, SettingsError
-from framescope.functions import registry
 from framescope.functions.files import StoredFile
 from framescope.recording.format import layout
 
 LoadedFiles = dict[tuple[type[StoredFile], str], StoredFile]
-
-_OTHER_TABLES: dict[str, type[Settings]] = {
-    "source": SourceSettings,
-    "camera": CameraSettings,
-    "stream": StreamSettings,
-    "track": TrackSettings,
-    "line": LineSettings,
-    "zone": ZoneSettings,
-    "rule": RuleSettings,
-}
 
 
 def portable_tables(config: Config) -> Tables:
@@ -71,7 +59,7 @@ def without_unknown(tables: Tables, has_results: Callable[[str], bool]) -> tuple
         return {key: value for key, value in table.items() if key not in unknown}
 
     for name, table in tables.items():
-        settings_type = _settings_type(name.lower(), table)
+        settings_type = type_of(name.lower(), table)
         if settings_type is None and has_results(name.lower()):
             function = table.get("function", name) if isinstance(table, dict) else name
             raise RecordingError(
@@ -85,15 +73,6 @@ def without_unknown(tables: Tables, has_results: Callable[[str], bool]) -> tuple
         else:
             known[name] = known_keys(name, table, settings_type)
     return known, ignored
-
-
-def _settings_type(name: str, table: Any) -> type[Settings] | None:
-    if name in _OTHER_TABLES:
-        return _OTHER_TABLES[name]
-    function = registry().get(name)
-    if function is None and isinstance(table, dict):
-        function = registry().get(str(table.get("function")).lower())
-    return None if function is None else function.Settings
 
 
 def load_config(tables: Tables, folder: Path, loaded: LoadedFiles) -> Config:

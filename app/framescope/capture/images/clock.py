@@ -4,14 +4,15 @@ import statistics
 from collections.abc import Sequence
 from decimal import Decimal
 
+from framescope.capture.images.gaps import slots_of
 from framescope.capture.images.numbers import steps_of
-from framescope.capture.images.series import ImageSeries, slots_of
+from framescope.capture.images.series import ImageSeries
 from framescope.capture.protocol import DEFAULT_FPS, ReaderContext, ReadOptions, ignore_fps
 from framescope.capture.stacks.stack import LONGEST_SPAN, Stack, are_plausible_times
 
 
 class ImageClock:
-    """`first` are the first few files of the series, which show whether it has times of its own."""
+    """Times the planes of a series in turn. `first` are its first few files, which show if it has times of its own."""
 
     def __init__(
         self, series: ImageSeries, first: list[Stack], name: str, options: ReadOptions, context: ReaderContext
