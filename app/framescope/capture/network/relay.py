@@ -52,7 +52,8 @@ def with_pyav(url: str, tls: dict[str, str]) -> Iterator[Message]:
         stream, kind = streams[0], container.format.name
         codec = stream.codec_context
         live = kind == "mpjpeg" or not (container.duration or (kind != "hls" and (container.size or 0) > 0))
-        has_times = kind != "mpjpeg" and not container.format.flags & cast(int, av.format.Flags.no_timestamps.value)
+        flags: Any = container.format.flags  # releases of PyAV declare the values of Flags differently
+        has_times = kind != "mpjpeg" and not flags & av.format.Flags.no_timestamps.value
         ends: dict[int, float] = {}
         packets = _packets_of(container, stream.index, ends)
         matrix = None
@@ -79,7 +80,7 @@ def with_pyav(url: str, tls: dict[str, str]) -> Iterator[Message]:
             "aspect": float(stream.sample_aspect_ratio or 1),
             "time_base": (stream.time_base.numerator, stream.time_base.denominator) if stream.time_base else (1, 1),
             "has_times": has_times,
-            "may_jump": bool(container.format.flags & cast(int, av.format.Flags.ts_discont.value)),
+            "may_jump": bool(flags & av.format.Flags.ts_discont.value),
             "duration": float(stream.duration * stream.time_base) if stream.duration and stream.time_base else None,
             "matrix": matrix,
             "codec": codec.name,

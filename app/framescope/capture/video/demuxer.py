@@ -6,7 +6,7 @@ import statistics
 from collections import deque
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from typing import Any, cast
+from typing import Any
 
 import av
 from av.format import Flags
@@ -44,11 +44,12 @@ class Demuxer:
                 self.close()
                 raise
         self.format = self.container.format.name
-        self.time_base = Fraction(self.stream.time_base or 1)
-        flags = self.container.format.flags
+        time_base = self.stream.time_base or 1
+        self.time_base = Fraction(time_base.numerator, time_base.denominator)
+        flags: Any = self.container.format.flags  # releases of PyAV declare the values of Flags differently
         # FFmpeg makes up times for images that follow one another in a file, such as bare MJPEG.
-        self.has_times = not (flags & cast(int, Flags.no_timestamps.value) or self.format.endswith("_pipe"))
-        self._may_jump = bool(flags & cast(int, Flags.ts_discont.value))
+        self.has_times = not (flags & Flags.no_timestamps.value or self.format.endswith("_pipe"))
+        self._may_jump = bool(flags & Flags.ts_discont.value)
         rates = [self.stream.average_rate, self.stream.guessed_rate]
         if not self.has_times:
             rates.insert(0, self.codec.framerate)

@@ -124,7 +124,8 @@ class FileReader:
     def _describe(self, first: av.VideoFrame) -> None:
         stream, container = self._demuxer.stream, self._demuxer.container
         limited = self._converter.picture(first, 0, 0).limited
-        aspect = Fraction(stream.sample_aspect_ratio or 1)
+        stated_aspect = stream.sample_aspect_ratio or 1
+        aspect = Fraction(stated_aspect.numerator, stated_aspect.denominator)
         count = stream.frames
         if count <= 0 and self._demuxer.has_times and container.duration:
             count = round(container.duration / av.time_base * self._demuxer.fps)

@@ -287,6 +287,6 @@ class Vectorscope(Scope):
             target = QRectF(0, 0, 22, 16)
             target.moveCenter(centre + QPointF(blue - 128, 128 - red) * (side / 256))
             painter.drawText(target, Qt.AlignmentFlag.AlignCenter, name)
-        shares = np.log1p(counts) / math.log1p(max(counts.max(), 1))
+        shares = np.log1p(counts) / math.log1p(counts.max(initial=1))
         self._paint_ink(painter, square, np.sqrt(shares)[::-1])
         self._caption(painter, "letters mark 75% colour bars", _LEFT)
