@@ -9,7 +9,7 @@ import pytest
 from pydantic import create_model
 
 from framescope import Config, FramescopeError
-from framescope.config.model import _OTHER_TABLES
+from framescope.config.tables import FIXED_TYPES
 from framescope.functions import registry
 from framescope.functions.installed import add_installed
 from framescope.functions.sobel import Sobel
@@ -51,7 +51,7 @@ def test_a_sound_function_runs_after_ours(install):
 
 
 def test_no_table_and_no_attribute_of_a_result_or_config_can_be_its_name(install):
-    names = {*registry(), *_OTHER_TABLES, *dir(Result), *dir(Config()), "rules", "upload", "read", "analysis"}
+    names = {*registry(), *FIXED_TYPES, *dir(Result), *dir(Config()), "rules", "upload", "read", "analysis"}
     for name in (name for name in names if not name.startswith("_")):
         with pytest.raises(FramescopeError, match=f"its name '{name}' is in use; mend or uninstall their-package"):
             install(name=name)
