@@ -1,12 +1,6 @@
 """The manual's examples print what it shows, its links lead somewhere, and its generated pages are current.
 
-The language of a fenced block says what is done with it:
-
-    sh       each `framescope` line is run. One that must end with status 1 says "exits with 1" in a comment
-    python   is run, with the names of the page's earlier blocks
-    output   is compared with what the last `sh` or `python` block printed on standard output
-    toml     is saved for the commands that follow, if its first line names a file, as in "# gate.toml"
-    others   are left alone, such as `console` for a command that needs the reader's own files
+docs/contributing.md says what is done with each kind of fenced block.
 """
 
 import os
@@ -25,9 +19,9 @@ ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)")
-DEPENDS_ON_THE_MACHINE = re.compile(
-    r"[\d.,]+(?= frames a second)|(?<=^device: ).*|(?<=^ms a frame: ).*|(?<=^limited by: ).*", re.MULTILINE
-)
+FRAME_RATE = re.compile(r" at [\d.,]+ frames a second")
+DEVICE_AND_TIMES = re.compile(r"^device: .*\n(decoder: .*\n)?ms a frame: .*\nlimited by: .*", re.MULTILINE)
+SOURCE_PATH = re.compile(r"`((?:[\w.-]+/)+(?:[\w-]+\.(?:py|cl|h|sh|toml))?|\w+\.(?:py|cl|h))`")
 END_OF_BLOCK = "\f"
 
 # A page's commands share one process, because starting Python and OpenCL takes longer than most of them.
@@ -66,7 +60,8 @@ def commands_as_python(block):
 
 
 def masked(output):
-    return DEPENDS_ON_THE_MACHINE.sub("…", output)
+    """Without what depends on the machine."""
+    return DEVICE_AND_TIMES.sub("…", FRAME_RATE.sub("", output))
 
 
 def anchors_of(page):
@@ -106,6 +101,14 @@ def test_links_lead_somewhere(page):
         target = page.parent / file if file else page
         assert target.exists(), file
         assert not anchor or anchor in anchors_of(target), f"{file}#{anchor}"
+
+
+@pytest.mark.parametrize("name", ["architecture", "contributing", "format"])
+def test_the_source_files_that_a_page_names_exist(name):
+    folders = [ROOT, ROOT / "kernels/cpu", ROOT / "app/framescope", ROOT / "app/framescope/gui"]
+    paths = SOURCE_PATH.findall(prose_of(ROOT / f"docs/{name}.md"))
+    assert paths
+    assert [path for path in paths if not any((folder / path).exists() for folder in folders)] == []
 
 
 def test_the_readme_lists_every_page_and_every_picture_is_shown():

@@ -40,9 +40,9 @@ class Specks(Function[SpecksSettings, SpecksResult]):
         arguments = (*view.arguments, view.x, view.y, settings.contrast, self._found)
         plan.launch(program, "find_specks", plan.bands(view), *arguments)
 
-    def collect(self, slot: int, previous: SpecksResult | None) -> SpecksResult:
-        count = int(self._found.header(slot)[0])
-        pixels = self._found.rows(slot, count)
+    def collect(self, place: int, previous: SpecksResult | None) -> SpecksResult:
+        count = int(self._found.header(place)[0])
+        pixels = self._found.rows(place, count)
         # They come in the order that the device reached them, and a result must not depend on that.
         return SpecksResult(count, pixels[np.lexsort((pixels[:, 0], pixels[:, 1]))])
 
