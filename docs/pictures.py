@@ -1,4 +1,4 @@
-"""Remakes the pictures of the window and the report, by following the tutorial with a simulated mouse.
+"""Remakes the pictures of the window, the report and the marks. It follows the tutorial with a simulated mouse.
 
     xvfb-run -a -s "-screen 0 1400x900x24" python docs/pictures.py
 
@@ -21,6 +21,7 @@ from framescope.gui.window import Window
 
 IMAGES = Path(__file__).parent / "images"
 GATE = "line=[{name='gate', points=[[384, 200], [384, 431]]}]"
+CORNER = "zone=[{name='corner', polygon=[[480, 250], [740, 250], [740, 425], [480, 425]]}]"
 LEFT = Qt.MouseButton.LeftButton
 
 
@@ -55,6 +56,16 @@ def show_frame(window: Window, frame: int) -> None:
     wait_until(lambda: window.video.picture and window.video.picture.result.frame == frame)
 
 
+def analyse_whole_clip(window: Window) -> None:
+    press(window, "Analyse whole clip")
+    wait_until(lambda: "checked all 250 frames" in [label.text() for label in window.results.findChildren(QLabel)])
+
+
+def close_source(window: Window) -> None:
+    window.commands["close"].trigger()
+    window.files.clear_recent()
+
+
 def shrink(source: Path, name: str) -> None:
     palette = "split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=none"
     subprocess.run(["ffmpeg", "-v", "error", "-y", "-i", source, "-vf", palette, IMAGES / name], check=True)
@@ -76,8 +87,14 @@ def window_pictures(scratch: Path) -> None:
     window.result_tabs.setCurrentWidget(window.scopes)
     photograph(window, scratch, "window-scopes.png")
     window.result_tabs.setCurrentWidget(window.results)
-    window.commands["close"].trigger()
-    window.files.clear_recent()
+    close_source(window)
+
+    press(window, "Follow a spot")
+    press(window, "Play the demo")
+    analyse_whole_clip(window)
+    show_frame(window, 118)
+    photograph(window, scratch, "window-spot.png")
+    close_source(window)
 
     press(window, "Count people")
     photograph(window, scratch, "window-jobs.png")
@@ -93,8 +110,7 @@ def window_pictures(scratch: Path) -> None:
     QTest.keyClick(name, Qt.Key.Key_Return)
     photograph(window, scratch, "window-line.png")
 
-    press(window, "Analyse whole clip")
-    wait_until(lambda: "checked all 250 frames" in [label.text() for label in window.results.findChildren(QLabel)])
+    analyse_whole_clip(window)
     show_frame(window, 200)
     QTest.mouseClick(window.video, LEFT, pos=QPoint(5, 5))  # deselects the line
     photograph(window, scratch, "window.png")
@@ -104,16 +120,26 @@ def window_pictures(scratch: Path) -> None:
         thread.join()
 
 
+def framescope(scratch: Path, *arguments: str) -> None:
+    subprocess.run([sys.executable, "-m", "framescope", *arguments], cwd=scratch, check=True)
+
+
 def report_picture(scratch: Path) -> None:
-    framescope = [sys.executable, "-m", "framescope"]
+    framescope(scratch, "record", "demo", "--preset", "people", "--set", GATE, "-o", "walk")
+    framescope(scratch, "report", "walk")
     browser = ["chromium", "--headless", "--no-sandbox", "--hide-scrollbars", "--window-size=1150,820"]
-    for command in (
-        [*framescope, "record", "demo", "--preset", "people", "--set", GATE, "-o", "walk"],
-        [*framescope, "report", "walk"],
-        [*browser, "--screenshot=report.png", (scratch / "walk-report.html").as_uri()],
-    ):
-        subprocess.run(command, cwd=scratch, check=True)
+    page = (scratch / "walk-report.html").as_uri()
+    subprocess.run([*browser, "--screenshot=report.png", page], cwd=scratch, check=True)
     shrink(scratch / "report.png", "report.png")
+
+
+def job_picture(scratch: Path, preset: str, frame: int, *options: str) -> None:
+    """One frame of the preset's annotated video."""
+    recording = ["--frames", f"0:{frame + 1}", "--video", "-o", preset]
+    framescope(scratch, "record", "demo", "--preset", preset, *recording, *options)
+    video, picture = scratch / preset / "annotated.mp4", IMAGES / f"job-{preset}.jpg"
+    choice = ["-vf", f"select=eq(n\\,{frame})", "-frames:v", "1", "-q:v", "2"]
+    subprocess.run(["ffmpeg", "-v", "error", "-y", "-i", video, *choice, picture], check=True)
 
 
 if __name__ == "__main__":
@@ -122,3 +148,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         window_pictures(Path(folder))
         report_picture(Path(folder))
+        job_picture(Path(folder), "people", 135, "--set", GATE, "--set", CORNER)
+        job_picture(Path(folder), "features", 20)
