@@ -8,7 +8,7 @@ import pyqtgraph as pg
 from numpy.typing import NDArray
 from PyQt6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
 from PyQt6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
-from PyQt6.QtWidgets import QComboBox, QLabel, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QComboBox, QGraphicsItem, QLabel, QVBoxLayout, QWidget
 
 from framescope.config.model import Config
 from framescope.gui.engine.differences import LOST, NEW
@@ -36,6 +36,14 @@ def thinned(trace: Trace) -> tuple[NDArray[Any], NDArray[Any]]:
         frames = frames[starts].repeat(2)
     gaps = np.flatnonzero(np.diff(frames) > stride) + 1
     return np.insert(frames, gaps, frames[gaps]), np.insert(values, gaps, np.nan)
+
+
+def _set_points(curve: Any, x: NDArray[Any], y: NDArray[Any]) -> None:
+    """A curve that has these points already, as after a change of rules, is not painted again."""
+    if not np.isfinite(y).any():
+        x, y = x[:0], y[:0]
+    if not (np.array_equal(x, curve.xData) and np.array_equal(y, curve.yData, equal_nan=True)):
+        curve.setData(x, y, connect="finite")
 
 
 def _written(value: float) -> str:
@@ -132,8 +140,9 @@ class TimePlot(QWidget):
         self._axes, self._box = axes, self.graph.getViewBox()
         self._retuning = False
         self._outdated, self._curve = pg.PlotCurveItem(), pg.PlotCurveItem()
-        self._box.addItem(self._outdated)
-        self._box.addItem(self._curve)
+        for curve in (self._outdated, self._curve):
+            curve.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)  # the marks over them change more often
+            self._box.addItem(curve)
         self._marks = _Marks(self)
         self._box.sigTransformChanged.connect(lambda: self._marks.update())
         self._paint_in_theme()
@@ -166,7 +175,7 @@ class TimePlot(QWidget):
         measure = self.choice.currentText()
         state = (findings, recorded, measure, span, self.graph.size(), self.palette().base().color())
         if (state, frame) == (self._drawn, self.frame):
-            return  # painting the marks paints the curves under them too
+            return
         if state != self._drawn:
             self._drawn, self.events = state, findings.spans if findings else NO_SPANS
             self._draw(measure, findings, recorded, span)
@@ -195,8 +204,7 @@ class TimePlot(QWidget):
         drawn = []
         for curve, trace in ((self._curve, series), (self._outdated, before or _NO_TRACE)):
             x, y = thinned(trace)
-            finite = np.isfinite(y).any()
-            curve.setData(x if finite else x[:0], y if finite else y[:0], connect="finite")
+            _set_points(curve, x, y)
             drawn.append(y[np.isfinite(y)])
         self._fit_values(np.concatenate(drawn))
         if span is None and len(series.frames):
