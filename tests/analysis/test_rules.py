@@ -42,7 +42,7 @@ def test_events_keep_the_sources_numbers_and_times():
     assert list(map(astuple, analyser.events)) == [("r", 20, 21, 2.0, 2.1), ("r", 25, 27, 2.5, 2.7)]
     assert [result.rules.count for result in results] == [0, 1, 0, 0, 0, 0, 1, 1]
     assert summary_text(analyser, results) == ["rule r: 2 events, frames 20–21 (2.00–2.10 s), 25–27 (2.50–2.70 s)"]
-    assert not analyser.failed
+    assert not analyser.failures
 
 
 def test_a_file_is_judged_by_its_whole_median_and_a_camera_by_the_past():
@@ -164,7 +164,7 @@ def test_an_update_ends_only_the_rules_that_changed():
     analyser.update(settings_of(kept, {"above": 7}))
     feed(analyser, [1, 8], first=2)
     assert [astuple(event)[:3] for event in analyser.events] == [("kept", 0, 3), ("r", 0, 1), ("r", 3, 3)]
-    assert analyser.failed
+    assert analyser.failures
 
 
 def test_a_measure_without_values_is_not_called_clean():

@@ -1,6 +1,6 @@
 import pytest
 
-from framescope.base.timecode import Timecoder
+from framescope.base.timecode import Timecoder, clock
 
 NTSC = 30000 / 1001
 
@@ -22,3 +22,11 @@ NTSC = 30000 / 1001
 )
 def test_frames_are_counted_as_smpte_does(fps, start, frame, expected):
     assert Timecoder(fps, start).at(frame / fps) == expected
+
+
+@pytest.mark.parametrize(
+    ("seconds", "digits", "text"),
+    [(0, 2, "0:00.00"), (59.999, 2, "1:00.00"), (7262.5, 2, "2:01:02.50"), (65, 0, "1:05")],
+)
+def test_clock(seconds, digits, text):
+    assert clock(seconds, digits) == text

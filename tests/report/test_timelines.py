@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from framescope.report.timelines import MeasureSeries, TimeAxis, clock
+from framescope.report.timelines import MeasureSeries, TimeAxis
 
 
 def series_of(values):
@@ -34,11 +34,6 @@ def test_every_event_shows_and_neighbours_merge():
     )
     assert axis.bands((t, t) for t in range(10_000, 20_000)) == "M100 0H202V100H100z"
     assert axis.bands([]) == ""
-
-
-@pytest.mark.parametrize(("seconds", "text"), [(0, "0:00.00"), (59.999, "1:00.00"), (7262.5, "2:01:02.50")])
-def test_clock(seconds, text):
-    assert clock(seconds) == text
 
 
 @pytest.mark.parametrize("end", [0.04, 6, 3600, 9e8])

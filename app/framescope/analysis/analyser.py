@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from framescope.analysis.marks import line_mark, track_marks, zone_mark
 from framescope.analysis.parts import (
     AnalysisRow,
     AnalysisTables,
@@ -19,10 +20,8 @@ from framescope.analysis.rules import RuleSet
 from framescope.analysis.settings import AnalysisSettings, TrackSettings
 from framescope.analysis.titles import LastFrame, in_titles
 from framescope.analysis.tracker import CLEAN_BOXES, ROUGH_BOXES, Track, Tracker
-from framescope.base.shapes import Boxes, Polyline, Shape
+from framescope.base.shapes import Shape
 from framescope.results import Result
-
-TRACK_COLOUR, LINE_COLOUR, ZONE_COLOUR = (80, 200, 255), (255, 110, 220), (190, 150, 255)
 
 
 class Analyser:
@@ -126,25 +125,14 @@ class Analyser:
         excused = in_titles(self.events, self.settings.rules, self.film_end)
         return [event for event in events if event not in excused]
 
-    @property
-    def failed(self) -> bool:
-        return bool(self.failures)
-
     def shapes(self) -> list[Shape]:
         """The marks of the latest frame."""
-        shapes: list[Shape] = []
-        for zone in self._zones:
-            label = f"{zone.settings.name}: {zone.present}"
-            shapes.append(Polyline("zones", ZONE_COLOUR, np.array(zone.settings.polygon), closed=True, label=label))
-        for line in self._lines:
-            counts = ", ".join(f"{line.counts[sign]} {direction}" for sign, direction in line.directions.items())
-            label = f"{line.settings.name}: {counts}"
-            shapes.append(Polyline("lines", LINE_COLOUR, np.array(line.settings.points), label=label))
+        shapes: list[Shape] = [zone_mark(zone.settings, zone.present) for zone in self._zones]
+        shapes += [line_mark(line.settings, line.counts) for line in self._lines]
         if self.settings.track is not None:
-            shown = self._shown
-            shapes += [Polyline("tracks", TRACK_COLOUR, np.array(t.trail)) for t in shown if len(t.trail) > 1]
-            boxes = np.array([track.box for track in shown]).reshape(-1, 4)
-            shapes.append(Boxes("tracks", TRACK_COLOUR, boxes, tuple(f"#{track.number}" for track in shown)))
+            boxes = np.array([track.box for track in self._shown]).reshape(-1, 4)
+            trails = [np.array(track.trail) for track in self._shown]
+            shapes += track_marks([track.number for track in self._shown], boxes, trails)
         return shapes
 
     def _follow(self, result: Result, settings: TrackSettings) -> TrackResult:

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from framescope.base.fields import array, scalar
 
+Direction = Literal["left", "right", "up", "down"]
+
 
 @dataclass(frozen=True, eq=False)
 class TrackResult:
@@ -40,7 +42,7 @@ class Crossing:
     line: str
     track: int
     sign: int  # +1: towards the right hand of someone who walks the line from its first point
-    direction: Literal["left", "right", "up", "down"]
+    direction: Direction
 
 
 @dataclass(frozen=True, slots=True)

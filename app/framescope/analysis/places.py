@@ -5,13 +5,20 @@ A track's first steps are watched before it counts, and reported only if it come
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
-from framescope.analysis.parts import Crossing, Visit
+from framescope.analysis.parts import Crossing, Direction, Visit
 from framescope.analysis.settings import LineSettings, ZoneSettings
 from framescope.analysis.tracker import Track
 
-Direction = Literal["left", "right", "up", "down"]
+
+def directions_of(line: LineSettings) -> dict[int, Direction]:
+    """The direction of a crossing, by its sign."""
+    (x0, y0), (x1, y1) = line.points
+    dx, dy = x1 - x0, y1 - y0
+    # With y down, the walker's right hand points along (−dy, dx).
+    if abs(dy) > abs(dx):
+        return {1: "left", -1: "right"} if dy > 0 else {-1: "left", 1: "right"}
+    return {1: "down", -1: "up"} if dx > 0 else {-1: "down", 1: "up"}
 
 
 @dataclass
@@ -27,14 +34,11 @@ class _Walk:
 class Line:
     def __init__(self, settings: LineSettings) -> None:
         self.settings = settings
-        self.counts = {1: 0, -1: 0}  # by sign
+        self._directions = directions_of(settings)
+        self.counts: dict[str, int] = dict.fromkeys(self._directions.values(), 0)
         (x0, y0), (x1, y1) = settings.points
         self._length = math.hypot(x1 - x0, y1 - y0)
-        self._unit = dx, dy = (x1 - x0) / self._length, (y1 - y0) / self._length
-        # With y down, the walker's right hand points along (−dy, dx).
-        names: tuple[Direction, Direction] = ("left", "right") if abs(dy) > abs(dx) else ("down", "up")
-        forward = 1 if (dy if abs(dy) > abs(dx) else dx) > 0 else -1
-        self.directions = {forward: names[0], -forward: names[1]}  # by sign
+        self._unit = (x1 - x0) / self._length, (y1 - y0) / self._length
         self._walks: dict[Track, _Walk] = {}
         self._unreported: list[tuple[Track, int, float, int]] = []
 
@@ -51,13 +55,13 @@ class Line:
             return []
         self._unreported = [entry for entry in self._unreported if entry[0] in alive]
         crossings = [
-            Crossing(at_frame, at_time, self.settings.name, track.number, sign, self.directions[sign])
+            Crossing(at_frame, at_time, self.settings.name, track.number, sign, self._directions[sign])
             for track, at_frame, at_time, sign in self._unreported
             if track.number
         ]
         self._unreported = [entry for entry in self._unreported if not entry[0].number]
         for crossing in crossings:
-            self.counts[crossing.sign] += 1
+            self.counts[crossing.direction] += 1
         return crossings
 
     def undecided_since(self) -> float:

@@ -65,6 +65,11 @@ class HeatMap:
     low: float = 0.0  # the ends of the colour scale
     high: float = 1.0
 
+    def shares(self) -> NDArray[Any]:
+        """Each value's place on the colour scale, from 0 to 1."""
+        shares: NDArray[Any] = (self.values - self.low) / ((self.high - self.low) or 1)
+        return shares.clip(0, 1)
+
 
 AnswerItem = Row | Table | Plot | HeatMap
 

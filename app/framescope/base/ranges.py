@@ -8,6 +8,16 @@ def overlap(one: range, other: range) -> range:
     return range(max(one.start, other.start), min(one.stop, other.stop))
 
 
+def between(frames: range, start: int, stop: int | None) -> range:
+    """Those of the frames from `start` up to `stop`, or up to their end if that is None."""
+    return overlap(frames, range(start, frames.stop if stop is None else stop))
+
+
+def overlaps(ranges: Iterable[range], frames: range) -> list[range]:
+    """The part of each range that lies within `frames`, for those that have one."""
+    return [part for one in ranges if (part := overlap(one, frames))]
+
+
 def joined(ranges: Iterable[range]) -> list[range]:
     """The same frames in as few ranges as can be, in order."""
     result: list[range] = []

@@ -1,4 +1,4 @@
-"""Times as SMPTE timecode, which is how editing programs name a frame."""
+"""Times as a player's clock shows them, and as SMPTE timecode, which is how editing programs name a frame."""
 
 import math
 import re
@@ -6,6 +6,14 @@ from dataclasses import dataclass
 
 TIMECODE_PATTERN = "([0-9]{2}):([0-5][0-9]):([0-5][0-9])([:;.,])([0-9]{2,3})"
 _TIMECODE = re.compile(TIMECODE_PATTERN)
+
+
+def clock(seconds: float, digits: int = 2) -> str:
+    """Format a time as a player shows it: 1:02.50, or 2:01:02.50."""
+    minutes, rest = divmod(round(seconds * 10**digits), 60 * 10**digits)
+    hours, minutes = divmod(minutes, 60)
+    tail = f"{rest / 10**digits:0{2 + digits + bool(digits)}.{digits}f}"
+    return f"{hours}:{minutes:02}:{tail}" if hours else f"{minutes}:{tail}"
 
 
 def is_timecode(text: str) -> bool:

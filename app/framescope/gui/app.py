@@ -14,7 +14,7 @@ from PyQt6.QtWidgets import QApplication
 from framescope.config.model import Config
 from framescope.errors import FramescopeError, FramescopeWarning
 from framescope.gui.engine.sources import SourceRequest
-from framescope.gui.messages import describe
+from framescope.gui.messages import describe_error
 from framescope.gui.window import Window
 
 
@@ -28,7 +28,7 @@ def run(request: SourceRequest | None, config: Config, device: str, settings_fil
 
     def report(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         traceback.print_exception(error)
-        window.banner.post("error", describe(error))
+        window.banner.post("error", describe_error(error))
 
     def warn(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
         if isinstance(message, FramescopeWarning):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from PyQt6.QtCore import Qt
 
 from framescope.gui import help
+from framescope.gui.commands import PANELS
 from framescope.gui.engine.sources import SourceRequest
 from framescope.gui.theme import THEMES, set_icon
 from framescope.gui.video.drawing import HINTS
@@ -26,7 +27,7 @@ def bind_commands(window: "Window") -> None:
 
     commands.bind({tool: partial(window.editor.toggle, tool) for tool in HINTS})
     commands.bind({theme: partial(window.set_theme, theme) for theme in THEMES})
-    commands.bind(dict.fromkeys(("controls", "results", "plots"), window.refresh))
+    commands.bind(dict.fromkeys(PANELS, window.refresh))
     commands.bind(
         {
             "open": files.open_file,

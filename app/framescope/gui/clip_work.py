@@ -20,6 +20,7 @@ from framescope.gui.engine.tasks import BackgroundTask
 from framescope.gui.engine.whole_clip import ClipPass, RecordingPass, WholeClipAnalysis
 from framescope.gui.files import Files
 from framescope.gui.qt import Signal, any_kind, present
+from framescope.recording.pixel_work import same_pixel_work
 
 
 class ClipWork(QObject):
@@ -175,7 +176,7 @@ class ClipWork(QObject):
         recording = opened.recording
         if recording and opened.is_as_recorded(config):
             save = partial(saving.write_report, recording.folder, None, path)
-        elif recording and saving.holds_pixel_work(recording, config):
+        elif recording and all(same_pixel_work(recorded, config) for recorded in recording.configs()):
             save = partial(saving.write_report, recording.folder, config, path)
         elif opened.has_holes:
             self.message.emit("error", "the recording lacks the pictures for a report with these settings; undo them")

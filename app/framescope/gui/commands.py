@@ -18,6 +18,8 @@ from framescope.gui.recording_menu import RecordingMenu
 from framescope.gui.theme import THEMES, set_icon
 from framescope.gui.widgets import ShrinkingLabel, label, literal
 
+PANELS = {"controls": "Controls", "results": "Results and scopes", "plots": "Time plots"}  # that can be hidden
+
 
 class Commands(QObject):
     """Builds the menus and the tool bar. `commands["play"]` is the action of that name."""
@@ -132,8 +134,7 @@ class Commands(QObject):
             group.addAction(self._add(themes, theme, theme.capitalize(), switch=True))
         self._add(menu, "messages", "&Messages…")
         menu.addSeparator()
-        for number, name in enumerate(("controls", "results", "plots"), 1):
-            text = {"controls": "Controls", "results": "Results and scopes", "plots": "Time plots"}[name]
+        for number, (name, text) in enumerate(PANELS.items(), 1):
             self._add(menu, name, text, f"Ctrl+{number}", switch=True).setChecked(True)
 
     def _playback_menu(self, menu: QMenu) -> None:

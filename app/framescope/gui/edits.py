@@ -1,7 +1,7 @@
 """Changes to the settings that touch several tables at once. Each alters plain tables, for `Document.edit`."""
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from framescope.config.model import Config
@@ -25,6 +25,11 @@ def add_entry(tables: Tables, kind: str, **values: object) -> None:
 
 def running_detectors(tables: Tables) -> list[str]:
     return [name for name, function in functions_in(tables).items() if function.gives_boxes and tables[name]["enabled"]]
+
+
+def watched_by(rules: Iterable[Tables]) -> set[str]:
+    """The functions whose measures these rules judge. "track" counts as one."""
+    return {rule["measure"].partition(".")[0] for rule in rules}
 
 
 def start_tracking(tables: Tables) -> None:
@@ -63,7 +68,7 @@ def add_named_region(tables: Tables, function: str, region: list[int]) -> str:
     """Run a function over one more region, and return its name. The first takes the place of the whole picture."""
     name = add_instance(tables, function, unused_name("region", tables))
     tables[name]["region"] = region
-    watched = any(rule["measure"].partition(".")[0] == function for rule in tables.get("rule", []))
+    watched = function in watched_by(tables.get("rule", []))
     if not watched and "region" not in tables[function]:
         tables[function]["enabled"] = False
     return name
@@ -91,7 +96,7 @@ def forget_source(tables: Tables, saved: Tables) -> list[str]:
     """Put the settings that describe one source's picture back to those of `saved`. Return those that changed."""
     changed = []
     for name in functions_in(tables):
-        watched = any(rule["measure"].partition(".")[0] == name for rule in tables.get("rule", []))
+        watched = name in watched_by(tables.get("rule", []))
         if name not in registry() and name not in saved and "region" in tables[name] and not watched:
             changed.append(f"the region {name}")
             remove_instance(tables, name)

@@ -4,6 +4,7 @@ import itertools
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from PyQt6.QtCore import QMimeData, QObject, QSettings
@@ -34,9 +35,7 @@ class Files(QObject):
         super().__init__(any_kind(window))
         self._window, self._document, self._preferences = window, document, preferences
         self._taken: set[Path] = set()  # given out, though perhaps not yet written
-        self._saving = BackgroundTask(
-            self, lambda text: self.message.emit("note", text), lambda t: self.message.emit("error", t)
-        )
+        self._saving = BackgroundTask(self, partial(self.message.emit, "note"), partial(self.message.emit, "error"))
 
     @property
     def recent(self) -> list[str]:

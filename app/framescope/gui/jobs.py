@@ -74,9 +74,9 @@ def switch_job(tables: Tables, job: WindowJob) -> None:
     """
     rules = _own_rules(tables)
     functions = functions_in(tables)
-    needed = {rule["measure"].partition(".")[0] for rule in rules}
+    needed = edits.watched_by(rules)
     if tables.get("line") or tables.get("zone") or "track" in needed:
-        detectors = [name for name, function in functions.items() if function.gives_boxes and tables[name]["enabled"]]
+        detectors = edits.running_detectors(tables)
         needed |= {"track", tables["track"].get("source", detectors[0])}
     for other in jobs():
         for name, key, value in _preset_values(other):
@@ -90,7 +90,7 @@ def switch_job(tables: Tables, job: WindowJob) -> None:
         tables[name]["enabled"] = name in needed or (function in wanted and not replaced)
     tables["track"]["enabled"] = "track" in needed or job.config.track is not None
     if tables["track"]["enabled"]:
-        detectors = [name for name, function in functions.items() if function.gives_boxes and tables[name]["enabled"]]
+        detectors = edits.running_detectors(tables)
         if tables["track"].get("source") not in detectors:
             tables["track"].pop("source", None)
         if len(detectors) > 1:
@@ -107,7 +107,7 @@ def switch_job(tables: Tables, job: WindowJob) -> None:
 
 def stop_counting(tables: Tables, job: WindowJob) -> None:
     """Switch off the tracker and its detector, which lines and zones brought, unless the job or a rule needs them."""
-    watched = {rule["measure"].partition(".")[0] for rule in tables.get("rule", [])}
+    watched = edits.watched_by(tables.get("rule", []))
     if job is OWN_JOB or job.config.track is not None or "track" in watched or not tables["track"]["enabled"]:
         return
     tables["track"]["enabled"] = False

@@ -14,14 +14,14 @@ from framescope.errors import FramescopeError
 from framescope.gui.theme import ACCENT, ALERT, CAUTION, faded
 from framescope.gui.widgets import fill, icon_button, label, push_button, row
 
-Level = Literal["note", "warning", "error"]
+Severity = Literal["note", "warning", "error"]
 
 _COLOURS = {"note": ACCENT, "warning": CAUTION, "error": ALERT}
 _NOTE_MILLISECONDS = 6000
 _LONGEST_SHOWN = 400
 
 
-def describe(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """Word an error for the user. One that was not foreseen is called a fault in framescope."""
     if isinstance(error, MemoryError):
         return "out of memory"
@@ -35,7 +35,7 @@ class Banner(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.level: Level = "note"
+        self.level: Severity = "note"
         self.log: deque[str] = deque(maxlen=1000)
         self.text = label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -51,7 +51,7 @@ class Banner(QWidget):
         fill(self, row(self.text, self.open_button, dismiss, margin=5, stretch=self.text))
         self.hide()
 
-    def post(self, level: Level, text: str, file: Path | None = None) -> None:
+    def post(self, level: Severity, text: str, file: Path | None = None) -> None:
         """Show a message. With a `file`, it stays, and has a button that opens the file."""
         self._file = file
         self.open_button.setVisible(file is not None)

@@ -2,11 +2,11 @@
 
 from PyQt6.QtGui import QColor
 
+from framescope.base.timecode import clock
 from framescope.gui.engine.frames import ShownFrame
 from framescope.gui.engine.recordings import WindowRecording
 from framescope.gui.engine.state import PlayerStatus
 from framescope.gui.theme import ALERT, CAUTION, PASS
-from framescope.gui.video.transport import clock
 
 Badge = tuple[str, QColor]
 
@@ -49,4 +49,4 @@ def recording_badge(recording: WindowRecording) -> Badge:
     if options.max_size is not None:
         written += f" of {size_words(options.max_size)}"
     kept = {"all": "every frame", "events": f"pictures {options.around:g} s around events", "none": "results only"}
-    return f"● REC {clock(recording.seconds)[:-3]}  ·  {written}  ·  {kept[options.keep or 'all']}", ALERT
+    return f"● REC {clock(int(recording.seconds), digits=0)}  ·  {written}  ·  {kept[options.keep or 'all']}", ALERT

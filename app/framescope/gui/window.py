@@ -15,7 +15,7 @@ from framescope.errors import SettingsError
 from framescope.gui import state_words
 from framescope.gui.bindings import bind_commands, enable_commands
 from framescope.gui.clip_work import ClipWork
-from framescope.gui.commands import Commands
+from framescope.gui.commands import PANELS, Commands
 from framescope.gui.document import Document
 from framescope.gui.engine.evaluator import Evaluator
 from framescope.gui.engine.findings import NO_SPANS
@@ -26,7 +26,7 @@ from framescope.gui.engine.sources import SourceRequest
 from framescope.gui.files import Files, dropped_names
 from framescope.gui.jobs import WindowJob, kept_from_before
 from framescope.gui.layout import Columns, tabs
-from framescope.gui.measuring import Measuring
+from framescope.gui.measuring_tools import MeasuringTools
 from framescope.gui.messages import Banner
 from framescope.gui.panels.job_panel import JobPanel
 from framescope.gui.panels.results import ResultsPanel
@@ -71,7 +71,7 @@ class Window(QMainWindow):
         self.job_panel, self.view_panel = JobPanel(self.document, commands.all), ViewPanel()
         self.results = ResultsPanel(commands["analyse"], commands["export"], commands["report"])
         self.scopes, self.plots = ScopePanel(commands["profile"]), TimePlots()
-        self._measuring = Measuring(self)
+        self._measuring = MeasuringTools(self)
         self._lay_out()
         self._connect()
         bind_commands(self)
@@ -231,7 +231,7 @@ class Window(QMainWindow):
         if not self.player.desired.closing:
             self._columns.remember(self, self._preferences)
             self._preferences.setValue("hidden layers", sorted(self.view_panel.hidden_layers))
-            hidden = [name for name in ("controls", "results", "plots") if not self.commands[name].isChecked()]
+            hidden = [name for name in PANELS if not self.commands[name].isChecked()]
             self._preferences.setValue("hidden panels", hidden)
             self._preferences.sync()
             self._timer.stop()

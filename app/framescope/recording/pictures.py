@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.base.ranges import describe_frames, holds, overlap
+from framescope.base.ranges import describe_frames, holds, overlaps
 from framescope.capture import Capture, Picture, Reader, ReaderContext, ReadOptions, Source, SourceInfo
 from framescope.capture.protocol import Kind
 from framescope.errors import RecordingError, SettingsError
@@ -179,9 +179,8 @@ class _KeptFramesReader:
         )
 
     def pictures(self) -> Iterator[Picture]:
-        for kept in self._recording.kept:
-            frames = overlap(kept, self._wanted)
-            for result in self._recording.results(frames.start, frames.stop) if frames else ():
+        for frames in overlaps(self._recording.kept, self._wanted):
+            for result in self._recording.results(frames.start, frames.stop):
                 yield Picture(
                     self._kept.read(result),
                     result.frame,

@@ -1,4 +1,4 @@
-"""Refuses the changes of settings that need the pixels, and so cannot be applied to stored results."""
+"""Finds the changes of settings that need the pixels, and so cannot be applied to stored results."""
 
 import json
 from collections.abc import Collection, Iterable
@@ -10,6 +10,11 @@ from framescope.config.model import Config
 from framescope.config.tables import Tables
 from framescope.errors import SettingsError
 from framescope.recording.format.settings import portable_tables
+
+
+def same_pixel_work(one: Config, other: Config) -> bool:
+    """Whether the two give the same results from pixels. They may differ in tracking, lines, zones and rules."""
+    return (one.functions, one.source) == (other.functions, other.source)
 
 
 def require_same_pixel_work(recorded: Config, wanted: Config, waived: Collection[str] = ()) -> Config:

@@ -115,6 +115,12 @@ class StoredResults:
             self.ignored_settings |= ignored
         return self._configs[settings_id]
 
+    def config_at(self, frame: int) -> Config:
+        """The settings that were in force at this frame."""
+        changes = self.manifest.settings
+        place = max(bisect.bisect_right(changes, frame, key=lambda change: change.first_frame) - 1, 0)
+        return self.config(changes[place].settings_id)
+
     def configs(self) -> list[Config]:
         """All the settings that the run had, in order."""
         return [self.config(change.settings_id) for change in self.manifest.settings]
@@ -135,10 +141,8 @@ class StoredResults:
     def unstored_columns(self) -> set[str]:
         """The fields that a later release added to the recording's functions. They read as missing or empty."""
         unstored: set[str] = set()
-        changes = self.manifest.settings
         for schema, frame in {batch.schema: batch.first_frame for batch in self._batches}.items():
-            change = changes[bisect.bisect_right(changes, frame, key=lambda change: change.first_frame) - 1]
-            unstored |= declared_columns(self.config(change.settings_id).part_types).keys() - schema.columns.keys()
+            unstored |= declared_columns(self.config_at(frame).part_types).keys() - schema.columns.keys()
         return unstored
 
     def _has_part(self, name: str) -> bool:

@@ -50,7 +50,7 @@ class PlotLayout:
 
 def heat_cells(heat_map: HeatMap) -> list[tuple[int, int, float, float]]:
     """The column, row, value and opacity of each cell that has a value."""
-    shares = np.clip((heat_map.values - heat_map.low) / (heat_map.high - heat_map.low or 1), 0, 1)
+    shares = heat_map.shares()
     return [
         (column, row, float(heat_map.values[row, column]), round(float(shares[row, column]), 2))
         for row, column in np.argwhere(np.isfinite(heat_map.values)).tolist()

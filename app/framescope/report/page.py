@@ -15,6 +15,7 @@ from framescope import __version__
 from framescope.analysis.parts import Crossing
 from framescope.base.answers import Answer, HeatMap, Plot, Table
 from framescope.base.paths import data_folder
+from framescope.base.timecode import clock
 from framescope.base.words import counted
 from framescope.config.model import Config
 from framescope.errors import FramescopeWarning, RecordingError
@@ -54,7 +55,7 @@ class _Details:
 def render(recording: Recording) -> bytes:
     if not recording.frames:
         raise RecordingError(f"{recording.folder} holds no frames, so there is nothing to report")
-    configs = [recording.config(change.settings_id) for change in recording.manifest.settings]
+    configs = recording.configs()
     axis = TimeAxis.of(recording)
     series, dropped = timelines.read_series(recording, axis)
     summary = summary_of(recording)
@@ -115,7 +116,7 @@ def _template() -> jinja2.Template:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {
-        "clock": timelines.clock,
+        "clock": clock,
         "number": _number,
         "counted": counted,
         "cells": figures.heat_cells,

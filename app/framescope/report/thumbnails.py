@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.analysis.analyser import Analyser
+from framescope.analysis.marks import TRACK_COLOUR, line_mark, zone_mark
 from framescope.analysis.parts import Crossing, Event
 from framescope.base.ranges import holds
-from framescope.base.shapes import Boxes, Polyline, Shape
+from framescope.base.shapes import Boxes, Shape
 from framescope.config.model import Config
 from framescope.errors import FramescopeError
 from framescope.overlay.gather import shapes_of
@@ -27,7 +27,6 @@ from framescope.results import Result
 
 MOST_EVENTS, MOST_CROSSINGS = 48, 24
 SMALL, LARGE = 360, 540  # the longer side, in pixels
-_CROSSER_COLOUR = (80, 200, 255)
 
 
 @dataclass
@@ -82,15 +81,12 @@ def fill(recording: Recording, thumbnails: Sequence[Thumbnail]) -> str | None:
 
 
 def _marks(subject: Event | Crossing | str, result: Result, config: Config) -> list[Shape]:
-    # A fresh analyser knows the places, but its labels would count nothing.
-    places = [shape for shape in Analyser(config.analysis, live=False).shapes() if isinstance(shape, Polyline)]
-    places = [dataclasses.replace(place, label=place.label.rpartition(":")[0]) for place in places]
     if not isinstance(subject, Crossing):
-        return [*shapes_of(result, config), *places]
+        return [*shapes_of(result, config), *map(zone_mark, config.zones), *map(line_mark, config.lines)]
     tracks = result.parts["track"].tracks
     box = tracks[tracks[:, 0] == subject.track, 1:]
-    line = [place for place in places if (place.layer, place.label) == ("lines", subject.line)]
-    return [*line, Boxes("tracks", _CROSSER_COLOUR, box)]
+    lines = [line_mark(line) for line in config.lines if line.name == subject.line]
+    return [*lines, Boxes("tracks", TRACK_COLOUR, box)]
 
 
 def _jpeg(image: NDArray[Any], bits: int, aspect: float, side: int, shapes: list[Shape]) -> str:

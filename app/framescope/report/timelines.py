@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from framescope.base.timecode import clock
 from framescope.recording.reader import Recording
 from framescope.recording.tables import measures, read_table
 
@@ -119,11 +120,3 @@ def read_series(recording: Recording, axis: TimeAxis) -> tuple[dict[str, Measure
         for name, one in series.items():
             one.add(frames, columns, batch[name].cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
     return series, dropped
-
-
-def clock(seconds: float, digits: int = 2) -> str:
-    """Format a time as a player shows it: 1:02.50, or 2:01:02.50."""
-    minutes, rest = divmod(round(seconds * 10**digits), 60 * 10**digits)
-    hours, minutes = divmod(minutes, 60)
-    tail = f"{rest / 10**digits:0{2 + digits + bool(digits)}.{digits}f}"
-    return f"{hours}:{minutes:02}:{tail}" if hours else f"{minutes}:{tail}"

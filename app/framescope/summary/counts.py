@@ -1,5 +1,6 @@
 """Totals for each line, and dwell for each zone."""
 
+import math
 import statistics
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from framescope.analysis.parts import Crossing, Visit
-from framescope.analysis.places import Line
+from framescope.analysis.places import directions_of
 from framescope.base.answers import Row
 from framescope.base.words import counted
 from framescope.config.model import Config
@@ -45,7 +46,7 @@ class Dwell:
 def line_totals(configs: Sequence[Config], crossings: Sequence[Crossing]) -> list[LineTotal]:
     """One for each line that the run ever had."""
     counts: dict[str, Counter[str]] = {
-        line.name: Counter(dict.fromkeys(Line(line).directions.values(), 0))
+        line.name: Counter(dict.fromkeys(directions_of(line).values(), 0))
         for config in configs
         for line in config.lines
     }
@@ -74,3 +75,11 @@ def out_of_reach(config: Config, sizes: Collection[tuple[int, int]]) -> list[str
         for kind, name, points in places
         if (points.min(axis=0) > (width, height)).any() or (points.max(axis=0) < 0).any()
     ]
+
+
+def scores_too_low(config: Config, tracks: int, best_score: float) -> list[str]:
+    """Say so if there were boxes, and no track because even the best of them scored too low."""
+    if not config.track or tracks or not -math.inf < best_score < config.track.start_score:
+        return []
+    scores = f"the best score is {best_score:.3g}, and track.start_score is {config.track.start_score:g}"
+    return [f"no box could start a track: {scores}"]

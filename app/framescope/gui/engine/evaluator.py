@@ -15,10 +15,10 @@ from framescope.analysis.settings import AnalysisSettings
 from framescope.base.shapes import Shape
 from framescope.base.words import counted
 from framescope.config.model import Config
-from framescope.gui.engine.findings import ClipFindings, Columns
+from framescope.gui.engine.findings import ClipFindings, MeasureColumns
 from framescope.gui.engine.frames import AnalysedFrame
 from framescope.gui.engine.sources import OpenedSource
-from framescope.gui.messages import describe
+from framescope.gui.messages import describe_error
 from framescope.gui.qt import Signal, present
 from framescope.summary import SourceFacts, summarise_columns
 
@@ -128,7 +128,7 @@ class Evaluator(QObject):
             except Exception as error:
                 self._evaluation, owed = _Evaluation(None), False
                 self._publish(None)
-                self.failed.emit(f"cannot work out the results: {describe(error)}")
+                self.failed.emit(f"cannot work out the results: {describe_error(error)}")
                 with self._changes:
                     self._changes.wait_for(lambda: self._closing or self._subject is not subject)  # noqa: B023
             time.sleep(0.003)  # so that a fast run is taken in batches
@@ -244,7 +244,7 @@ def _stepped_settings(opened: OpenedSource, config: Config) -> AnalysisSettings:
     return config.analysis if opened.history.live else replace(config.analysis, rules=())
 
 
-def _events(stretch: _Stretch, opened: OpenedSource, config: Config, columns: Columns) -> list[Event]:
+def _events(stretch: _Stretch, opened: OpenedSource, config: Config, columns: MeasureColumns) -> list[Event]:
     if opened.history.live or not config.rules:
         return stretch.analyser.events
     if stretch.judged != (config.rules, stretch.stop):
@@ -255,7 +255,7 @@ def _events(stretch: _Stretch, opened: OpenedSource, config: Config, columns: Co
     return stretch.events
 
 
-def _source_facts(opened: OpenedSource, columns: Columns) -> SourceFacts:
+def _source_facts(opened: OpenedSource, columns: MeasureColumns) -> SourceFacts:
     if opened.was_live or opened.info is None or not len(columns["frame"]):
         return SourceFacts()
     notices = opened.recording.notices if opened.recording else opened.history.notices

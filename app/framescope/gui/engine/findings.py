@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from framescope.analysis.analyser import LINE_COLOUR, TRACK_COLOUR, ZONE_COLOUR
-from framescope.analysis.places import Line
+from framescope.analysis.marks import line_mark, track_marks, zone_mark
+from framescope.analysis.places import directions_of
 from framescope.analysis.tracker import TRAIL_FRAMES
 from framescope.base.answers import Answer, AnswerItem, Row
-from framescope.base.shapes import Boxes, Polyline, Shape
+from framescope.base.shapes import Shape
 from framescope.base.words import counted
 from framescope.config.model import Config
 from framescope.gui.engine.history import History, Trace
 from framescope.summary import Summary
 
-Columns = Mapping[str, NDArray[Any]]  # "frame", "time", and each measure by its full name
+MeasureColumns = Mapping[str, NDArray[Any]]  # "frame", "time", and each measure by its full name
 Tracks = Mapping[int, NDArray[np.float64]]  # by frame: rows of track, x, y, width, height
 
 
@@ -68,7 +68,7 @@ class ClipFindings:
     history: History  # of the source that they are about
     config: Config
     summary: Summary
-    columns: Columns
+    columns: MeasureColumns
     tracks: Tracks
     coverage: str  # such as "checked 32 of 150 frames"
     complete: bool  # they cover every frame of the source
@@ -114,16 +114,12 @@ class ClipFindings:
     def shapes(self, frame: int, config: Config) -> list[Shape]:
         """The zones, lines and tracks of `config`, as a run from the start has them at this frame."""
         tables = self.summary.tables
-        shapes: list[Shape] = []
         present = Counter(visit.zone for visit in tables.visits if visit.first_frame <= frame <= visit.last_frame)
-        for zone in config.zones:
-            label = f"{zone.name}: {present[zone.name]}"
-            shapes.append(Polyline("zones", ZONE_COLOUR, np.array(zone.polygon), closed=True, label=label))
+        shapes: list[Shape] = [zone_mark(zone, present[zone.name]) for zone in config.zones]
         so_far = tables.crossings[: bisect.bisect_right(tables.crossings, frame, key=lambda crossing: crossing.frame)]
         crossed = Counter((crossing.line, crossing.direction) for crossing in so_far)
         for line in config.lines:
-            counts = ", ".join(f"{crossed[line.name, way]} {way}" for way in Line(line).directions.values())
-            shapes.append(Polyline("lines", LINE_COLOUR, np.array(line.points), label=f"{line.name}: {counts}"))
+            shapes.append(line_mark(line, {way: crossed[line.name, way] for way in directions_of(line).values()}))
         if config.track is not None:
             shapes += self._track_shapes(frame)
         return shapes
@@ -138,6 +134,4 @@ class ClipFindings:
         numbers, x, y, width, height = np.vstack([np.empty((0, 5)), *recent]).T
         feet = np.column_stack([x + width / 2, y + height])
         trails = [feet[numbers == number] for number in shown[:, 0]]
-        shapes: list[Shape] = [Polyline("tracks", TRACK_COLOUR, trail) for trail in trails if len(trail) > 1]
-        labels = tuple(f"#{number:.0f}" for number in shown[:, 0])
-        return [*shapes, Boxes("tracks", TRACK_COLOUR, shown[:, 1:], labels)]
+        return track_marks(shown[:, 0].astype(int).tolist(), shown[:, 1:], trails)

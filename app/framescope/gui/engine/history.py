@@ -18,7 +18,7 @@ from framescope.base.notices import Notice
 from framescope.config.model import Config
 from framescope.functions.instances import Instance
 from framescope.results import Result
-from framescope.summary.log import RunningMean
+from framescope.summary.running import ExampleFrame, RunningMean
 
 # Over two hours at 30 frames a second. A live source then forgets the older half, so that a week costs no more.
 MOST_LIVE_FRAMES = 1 << 18
@@ -59,9 +59,7 @@ class PartLog:
         self.count = 0
         self.boxes: dict[int, NDArray[Any]] = {}  # by frame
         self.means = {name: RunningMean() for name in function.answer_fields if declared[name].kind == "array"}
-        self.example: tuple[Any, int | None] = (None, None)
-        self._example_by = None if live else next((one for one in function.headlines if one.key_frame), None)
-        self._best = -math.inf
+        self.example = ExampleFrame(() if live else function.headlines)  # a live view shows the latest
 
     def add(self, part: Any, frame: int, row: int) -> None:
         self.values[row] = [math.nan if (value := getattr(part, name)) is None else value for name in self.fields]
@@ -71,12 +69,7 @@ class PartLog:
             self.boxes[frame] = part.detections
         for name, mean in self.means.items():
             mean.add(getattr(part, name))
-        if self._example_by and (value := getattr(part, self._example_by.field)) is not None:
-            merit = -value if self._example_by.lowest else value
-            if merit > self._best:
-                self._best, self.example = merit, (part, frame)
-        if self._best == -math.inf:
-            self.example = (part, frame)
+        self.example.add(part, frame)
 
 
 class History:
@@ -176,7 +169,7 @@ class History:
             for name, log in self.logs(config).items():
                 columns |= zip((f"{name}.{key}" for key in log.fields), log.values[chosen].T, strict=True)
                 means[name] = {key: mean.value() for key, mean in log.means.items() if mean.counts.size}
-                examples[name] = log.example
+                examples[name] = (log.example.part, log.example.frame)
                 if config.instances[name].function.tuner(functions[name]):
                     functions[name] = functions[name].model_copy(update=log.chosen)
             return StoredValues(columns, means, examples, set(self._sizes), replace(config, functions=functions))

@@ -177,7 +177,8 @@ class Playback:
         self.stop()
         opened = self.opened
         # A live run may be recorded at any moment, and would drop frames while the recorder loads.
-        if recorded := recorded or is_live(opened.source):
+        recorded = recorded or is_live(opened.source)
+        if recorded:
             prepare_to_record()
         self.pipeline.update(opened.with_choices(opened.config_at(frame, self.config)))
         keep = (*_KEEP, "digest") if recorded else _KEEP

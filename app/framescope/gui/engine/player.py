@@ -22,7 +22,7 @@ from framescope.gui.engine.playback import Playback
 from framescope.gui.engine.recordings import WindowRecording
 from framescope.gui.engine.sources import SourceRequest, open_request
 from framescope.gui.engine.state import DesiredState, PlayerStatus
-from framescope.gui.messages import describe
+from framescope.gui.messages import describe_error
 from framescope.gui.qt import Signal
 from framescope.opencl.devices import DeviceChoice
 
@@ -114,7 +114,7 @@ class Player(QObject):
         try:
             self._finish(recording)
         except Exception as error:
-            self.message.emit("error", describe(error))
+            self.message.emit("error", describe_error(error))
 
     def _finish(self, recording: WindowRecording) -> None:
         recording.finish()
@@ -265,7 +265,7 @@ class Player(QObject):
             if self.desired.config == config:
                 self.desired = replace(self.desired, config=good)
         self.rejected.emit(config, good)
-        self.message.emit("error", describe(error))
+        self.message.emit("error", describe_error(error))
 
     def _open_device(self, desired: DesiredState) -> None:
         self._wait_for("Starting the device")
@@ -275,7 +275,7 @@ class Player(QObject):
             if self._pipeline is None:
                 raise
             self._revise(device=self._device)
-            self.message.emit("error", describe(error))
+            self.message.emit("error", describe_error(error))
             return
         if self._playback is not None:
             self._playback.stop()
@@ -324,12 +324,12 @@ class Player(QObject):
         playback = self._playback
         self._recording, self._failed = None, True
         if self.desired.closing:
-            self.closing_error = describe(error)
+            self.closing_error = describe_error(error)
         self._revise(playing=False, record_to=None)
         if playback and playback.position is None and isinstance(error, SettingsError):
             self.message.emit("error", f"{error}. Change the setting to go on")
         else:
-            self.message.emit("error", describe(error))
+            self.message.emit("error", describe_error(error))
 
     def _revise(self, **changes: Any) -> None:
         """Change the desired state from this thread, unless the user has meanwhile asked for something else."""

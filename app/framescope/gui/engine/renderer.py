@@ -11,7 +11,7 @@ from framescope.base.shapes import Shape
 from framescope.engine.display import Display, DisplayOptions, automatic_levels, chroma_counts
 from framescope.gui.engine import differences
 from framescope.gui.engine.frames import AnalysedFrame, ShownFrame, histogram_of
-from framescope.gui.messages import describe
+from framescope.gui.messages import describe_error
 from framescope.gui.qt import Signal
 from framescope.opencl.devices import DeviceChoice
 from framescope.overlay.gather import shapes_of
@@ -116,7 +116,7 @@ class Renderer(QObject):
             try:
                 return self._render(analysed, attempt, device)
             except Exception as error:
-                if (text := f"cannot draw the view: {describe(error)}") != self._last_failure:
+                if (text := f"cannot draw the view: {describe_error(error)}") != self._last_failure:
                     self._last_failure = text
                     self.failed.emit(text)
         return None

@@ -58,11 +58,6 @@ def write_csv(findings: ClipFindings, name: str, path: Path) -> int:
     return int(table.num_rows)
 
 
-def holds_pixel_work(recording: "Recording", config: Config) -> bool:
-    """Whether every frame of the recording was analysed as these settings would analyse it."""
-    return all((each.functions, each.source) == (config.functions, config.source) for each in recording.configs())
-
-
 def write_report(folder: Path, config: Config | None, path: Path, made_from: "Recording | None" = None) -> Path:
     """Write the report of a recording, with the tracking, lines, zones and rules of `config` if that is given.
 

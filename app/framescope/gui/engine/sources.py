@@ -1,6 +1,5 @@
 """What the user asked to open, and what that turned out to be."""
 
-import bisect
 import functools
 import os
 from collections.abc import Callable
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from framescope.base.messages import redact_url
 from framescope.base.notices import Notice
+from framescope.base.ranges import between, holds, overlaps
 from framescope.base.settings import FunctionSettings
 from framescope.capture import AnySource, ReadRequest, SourceInfo, classify
 from framescope.config.model import Config
@@ -72,7 +72,7 @@ class OpenedSource:
         return self.available is not None and self.available != [range(self.frames[0], self.frames[1] or 0)]
 
     def has_picture(self, frame: int) -> bool:
-        return self.available is None or any(frame in stretch for stretch in self.available)
+        return self.available is None or holds(self.available, frame)
 
     def nearest_picture(self, frame: int, backwards: bool) -> int:
         """That frame if it has a picture, or else the next one in this direction that has."""
@@ -84,7 +84,7 @@ class OpenedSource:
 
     def run_options(self, start: int | None = None) -> dict[str, Any]:
         """The keywords of `Pipeline.run`, for a run from this frame or else from the first."""
-        return vars(self.request.read) | {"frames": self.frames if start is None else (start, self.frames[1])}
+        return self.request.read.keywords() | {"frames": self.frames if start is None else (start, self.frames[1])}
 
     def is_as_recorded(self, config: Config) -> bool:
         """Whether this is a recording, and the user has changed none of its settings."""
@@ -94,9 +94,7 @@ class OpenedSource:
         """The settings for a frame. Until the user changes one, a recording's follow the changes that it holds."""
         if self.recording is None or not self.is_as_recorded(config):
             return config
-        changes = self.recording.manifest.settings
-        index = max(bisect.bisect_right(changes, frame, key=lambda change: change.first_frame) - 1, 0)
-        return self.recording.config(changes[index].settings_id)
+        return self.recording.config_at(frame)
 
     def keep_choices(self, asked: Config, used: Config) -> None:
         """Remember what a run chose from a clip, so that every later run of it uses the same values."""
@@ -138,18 +136,16 @@ def open_request(request: SourceRequest, warn: Callable[[Notice], None]) -> Open
         warn(Notice("other", f"when this was recorded: {notice}"))
     if recording.incomplete:
         warn(Notice("other", recording.incomplete))
-    start, stop = request.read.frames
-    start, stop = max(start, recording.frames.start), min(stop or recording.frames.stop, recording.frames.stop)
-    if start >= stop:
+    frames = between(recording.frames, *request.read.frames)
+    if not frames:
         raise RecordingError(f"{request.title} holds no frames" + (" in that range" if len(recording) else ""))
     config = request.adjust(recording.config()) if request.adjust else recording.config()
-    history = History(start)
-    history.end_at(stop - 1)
-    within = (range(max(part.start, start), min(part.stop, stop)) for part in available_frames(recording))
-    available = [part for part in within if part]
+    history = History(frames.start)
+    history.end_at(frames[-1])
+    available = overlaps(available_frames(recording), frames)
     source = recording.source() if available else request.source
     opened = OpenedSource(
-        request, source, (start, stop), history, recording, config, available, why_incomplete(recording)
+        request, source, (frames.start, frames.stop), history, recording, config, available, why_incomplete(recording)
     )
     if opened.has_holes:
         path = recording.manifest.source.path

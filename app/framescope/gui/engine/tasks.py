@@ -7,7 +7,7 @@ from typing import Any
 
 from PyQt6.QtCore import QObject
 
-from framescope.gui.messages import describe
+from framescope.gui.messages import describe_error
 from framescope.gui.qt import Signal, any_kind
 
 
@@ -33,6 +33,6 @@ class BackgroundTask(QObject):
             try:
                 answer = work()
             except Exception as error:
-                self.failed.emit(describe(error))
+                self.failed.emit(describe_error(error))
             else:
                 self.done.emit(answer)

@@ -16,10 +16,11 @@ from framescope.engine.pipeline import Pipeline
 from framescope.engine.run import Run
 from framescope.gui.engine.findings import ClipFindings
 from framescope.gui.engine.sources import OpenedSource
-from framescope.gui.messages import describe
+from framescope.gui.messages import describe_error
 from framescope.gui.qt import Signal, present
 from framescope.opencl.devices import DeviceChoice
 from framescope.recording.options import RecordOptions
+from framescope.recording.pixel_work import same_pixel_work
 from framescope.results import Result
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ class ClipPass(QObject):
             self._run()
             self.succeeded = not self.cancelled
         except Exception as error:
-            self.error = describe(error)
+            self.error = describe_error(error)
         with contextlib.suppress(RuntimeError):  # the window was closed meanwhile
             self.ended.emit()
 
@@ -90,7 +91,7 @@ class WholeClipAnalysis(ClipPass):
 
     def covers(self, config: Config) -> bool:
         """Whether its results hold for these settings, which may differ in tracking, lines, zones and rules."""
-        return (config.functions, config.source) == (self.config.functions, self.config.source)
+        return same_pixel_work(config, self.config)
 
     def cancel(self) -> None:
         super().cancel()

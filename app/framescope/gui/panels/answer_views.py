@@ -215,8 +215,7 @@ class _Cells(QWidget):
     def paintEvent(self, event: QPaintEvent | None) -> None:
         if self.heat_map is None or not self.heat_map.values.size:
             return
-        low, high = self.heat_map.low, self.heat_map.high
-        shares = np.clip((self.heat_map.values - low) / ((high - low) or 1), 0, 1)
+        shares = self.heat_map.shares()
         width, height = self.width() / shares.shape[1], self.height() / shares.shape[0]
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), self.palette().base())

@@ -9,7 +9,7 @@ from framescope.capture import SourceInfo
 from framescope.capture.cameras.abilities import CONTROLS, CameraAbilities, CameraControl
 from framescope.config.tables import Tables
 from framescope.gui.document import Document
-from framescope.gui.panels.fields import Choice, Number
+from framescope.gui.panels.fields import Dropdown, Number
 from framescope.gui.qt import present
 from framescope.gui.widgets import KeyedColumn, column, fill, icon_button, label, row
 
@@ -50,7 +50,7 @@ class CameraPanel(QWidget):
         super().__init__()
         self._document = document
         self._modes: list[Mode] = []
-        self.mode = Choice([], lambda index: "The camera's choice" if index < 0 else _mode_name(self._modes[index]))
+        self.mode = Dropdown([], lambda index: "The camera's choice" if index < 0 else _mode_name(self._modes[index]))
         self.mode.box.setAccessibleName("Camera mode")
         self.mode.edited.connect(lambda index: document.edit(partial(self._set_mode, index)))
         self.sliders: KeyedColumn[_ControlSlider] = KeyedColumn(spacing=4)

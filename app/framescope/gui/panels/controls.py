@@ -14,7 +14,7 @@ from framescope.functions import registry
 from framescope.gui import edits
 from framescope.gui.document import Document
 from framescope.gui.measures import measure_names
-from framescope.gui.panels.fields import Choice, Field, Text, field_for, schema_of
+from framescope.gui.panels.fields import Dropdown, Field, Text, field_for, schema_of
 from framescope.gui.qt import Signal, present
 from framescope.gui.widgets import column, embolden, fill, icon_button, label, literal, row, tip
 
@@ -63,7 +63,7 @@ class Section(QWidget):
                 continue
             declaration = schema["properties"][key]
             is_measure = (table, key) == ("rule", "measure")
-            field = Choice([]) if is_measure else field_for(declaration, schema.get("$defs", {}))
+            field = Dropdown([]) if is_measure else field_for(declaration, schema.get("$defs", {}))
             field.edited.connect(partial(self._set, key))
             field.refused.connect(document.refused)
             present(field.focusProxy()).setAccessibleName(f"{table}.{key}")
@@ -106,7 +106,7 @@ class Section(QWidget):
         values = self._defaults | (values if self._index is None else values[self._index])
         if self._table == "track" and (track := self._document.config.track):
             values |= track.model_dump()  # its defaults depend on the detector
-        if self._table == "rule" and isinstance(choice := self.fields["measure"], Choice):
+        if self._table == "rule" and isinstance(choice := self.fields["measure"], Dropdown):
             choice.offer(measure_names(self._document.config))
         if self._is_instance:
             self.name.show_value(self._table)

@@ -55,7 +55,7 @@ class Switch(Field):
         self.box.setChecked(bool(value))
 
 
-class Choice(Field):
+class Dropdown(Field):
     """One of a few values. `wording` gives the text that stands for each."""
 
     def __init__(self, choices: list[Any], wording: Callable[[Any], str] = str) -> None:
@@ -198,7 +198,7 @@ def field_for(schema: Schema, definitions: Mapping[str, Schema]) -> Field:
         return Text(kind, items.get("type", ""))
     schema = {**options[0], **schema}
     if "enum" in schema:
-        return Choice(schema["enum"])
+        return Dropdown(schema["enum"])
     if kind == "boolean":
         return Switch()
     if kind in ("integer", "number") and "default" in schema:

@@ -17,7 +17,7 @@ from framescope.gui.jobs import WindowJob, jobs
 from framescope.gui.measures import by_interest
 from framescope.gui.panels.camera import CameraPanel
 from framescope.gui.panels.controls import SettingsPanel
-from framescope.gui.panels.fields import Choice, Field, Text, field_for, schema_of
+from framescope.gui.panels.fields import Dropdown, Field, Text, field_for, schema_of
 from framescope.gui.panels.rules import RuleEditor
 from framescope.gui.panels.training import TrainingPanel
 from framescope.gui.qt import Signal, present
@@ -127,7 +127,7 @@ class JobPanel(Panel):
     def __init__(self, document: Document, actions: Mapping[str, QAction]) -> None:
         """`actions` holds the drawing tools by their names, and the commands for training."""
         self._document = document
-        self.choice = Choice(list(jobs()), lambda job: job.title)
+        self.choice = Dropdown(list(jobs()), lambda job: job.title)
         self.choice.box.setAccessibleName("Job")
         embolden(self.choice.box)
         self.steps = label(wrap=True, muted=True)

@@ -7,6 +7,7 @@ from PyQt6.QtGui import QAction, QColor
 from PyQt6.QtWidgets import QLabel, QProgressBar, QWidget
 
 from framescope.base.answers import AnswerItem, HeatMap, Plot, Row, Verdict
+from framescope.base.timecode import clock
 from framescope.config.model import Config
 from framescope.functions import registry
 from framescope.gui.engine.findings import ClipFindings
@@ -17,7 +18,6 @@ from framescope.gui.panels.answer_views import ItemView, view_for
 from framescope.gui.panels.focus_meter import FocusMeter
 from framescope.gui.qt import Signal
 from framescope.gui.theme import ACCENT, ALERT, CAUTION, PASS
-from framescope.gui.video.transport import clock
 from framescope.gui.widgets import (
     Callout,
     KeyedColumn,
@@ -83,7 +83,9 @@ class ResultsPanel(QWidget):
             total, left = work.opened.expected_frames, work.seconds_left
             self.progress.setRange(0, 1000 if total else 0)
             self.progress.setValue(min(1000 * work.frames // total, 1000) if total else 0)
-            self.progress.setFormat(f"{work.activity}: %p%" + (f", {clock(left + 1)[:-3]} left" if left else ""))
+            self.progress.setFormat(
+                f"{work.activity}: %p%" + (f", {clock(int(left) + 1, digits=0)} left" if left else "")
+            )
             self.cancel.setVisible(isinstance(work, WholeClipAnalysis))
 
     def show_findings(

@@ -12,7 +12,7 @@ from framescope.config.tables import Tables
 from framescope.gui import edits
 from framescope.gui.document import Document
 from framescope.gui.measures import measure_names
-from framescope.gui.panels.fields import Choice, Field, Text
+from framescope.gui.panels.fields import Dropdown, Field, Text
 from framescope.gui.qt import present
 from framescope.gui.widgets import column, fill, icon_button, label, row
 
@@ -53,14 +53,14 @@ class RuleEditor(QWidget):
         super().__init__()
         self._document, self._index = document, index
         self.title, self.sentence = label(bold=True), label(wrap=True, muted=True)
-        self._measure = Choice([], lambda measure: measure_words(measure, document.config))
+        self._measure = Dropdown([], lambda measure: measure_words(measure, document.config))
         self.fields: dict[str, Field] = {
             "name": Text("string"),
-            "fail": Choice(list(_ACTIONS), _ACTIONS.__getitem__),
+            "fail": Dropdown(list(_ACTIONS), _ACTIONS.__getitem__),
             "measure": self._measure,
-            "side": Choice(["below", "above"], "is {}".format),
+            "side": Dropdown(["below", "above"], "is {}".format),
             "limit": Text("number"),
-            "relative": Choice(list(_UNITS), _UNITS.__getitem__),
+            "relative": Dropdown(list(_UNITS), _UNITS.__getitem__),
             "min_frames": Text("integer"),
         }
         fields = self.fields

@@ -30,7 +30,7 @@ def thinned(trace: Trace) -> tuple[NDArray[Any], NDArray[Any]]:
     frames, values = trace.frames, trace.values
     stride = 1
     if len(frames) > _MAX_POINTS:
-        stride = -(-2 * len(frames) // _MAX_POINTS)
+        stride = math.ceil(2 * len(frames) / _MAX_POINTS)  # each stride gives two points
         starts = np.arange(0, len(frames), stride)
         values = np.column_stack([np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)]).ravel()
         frames = frames[starts].repeat(2)

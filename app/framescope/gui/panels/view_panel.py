@@ -10,7 +10,7 @@ from framescope.engine.display import COLOUR_MAPS
 from framescope.gui.engine.frames import ShownFrame
 from framescope.gui.engine.renderer import ViewSettings
 from framescope.gui.panels.controls import form
-from framescope.gui.panels.fields import Choice, Field, Number, Switch
+from framescope.gui.panels.fields import Dropdown, Field, Number, Switch
 from framescope.gui.qt import Signal, present
 from framescope.gui.widgets import Panel, column, icon_button, label, literal, row, tip
 
@@ -46,10 +46,10 @@ class ViewPanel(Panel):
         self._levels = (0, 255)  # on show
         self._black, self._white = Number(1, (0, 255)), Number(1, (0, 255))
         picture: dict[str, Field] = {
-            "show": Choice(list(_MODES)),
+            "show": Dropdown(list(_MODES)),
             "peaking": Number(1, (1, 255)),
             "colour": Switch(),
-            "colour map": Choice(list(COLOUR_MAPS)),
+            "colour map": Dropdown(list(COLOUR_MAPS)),
             "zebra": Switch(),
         }
         levels: dict[str, Field] = {"automatic": Switch(), "black": self._black, "white": self._white}

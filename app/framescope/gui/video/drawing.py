@@ -129,7 +129,7 @@ class Editor(QObject):
             if isinstance(outline.owner, tuple):
                 edits.remove_region(tables, outline.owner)
             else:
-                del tables[outline.kind][outline.owner]
+                edits.remove_entry(tables, outline.kind, present(outline.owner))
 
         self.choose("select")
         self._document.edit(change)

@@ -23,7 +23,7 @@ class LargePoints(Points):
 
 
 @dataclass(frozen=True)
-class Mapping:
+class ViewTransform:
     """Between frame coordinates, with pixel centres at integers, and the widget's."""
 
     left: float
@@ -50,7 +50,7 @@ def polygon(xy: NDArray[Any]) -> QPolygonF:
 class ShapePainter:
     """Paints shapes, then all their labels on top."""
 
-    def __init__(self, painter: QPainter, mapping: Mapping, visible: QRectF) -> None:
+    def __init__(self, painter: QPainter, mapping: ViewTransform, visible: QRectF) -> None:
         self._painter, self._mapping, self._visible = painter, mapping, visible
         self._labels: list[tuple[str, float, float, QColor]] = []
 
@@ -83,7 +83,9 @@ class ShapePainter:
                 self._fill(np.floor(xy) + np.array([offset, 0]), (_ARM, 1), colour)
                 self._fill(np.floor(xy) + np.array([0, offset]), (1, _ARM), colour)
         else:
-            side = int(np.clip(self._mapping.scale / 2 + 2.1, 2, 7)) + 2 * isinstance(shape, LargePoints)
+            side = int(np.clip(self._mapping.scale / 2 + 2.1, 2, 7))
+            if isinstance(shape, LargePoints):
+                side += 2
             self._fill(np.round(xy - side / 2), (side, side), colour)
 
     def _boxes(self, shape: Boxes, colour: QColor) -> None:

@@ -6,18 +6,13 @@ from PyQt6.QtCore import QPointF, QRectF, QSize, Qt
 from PyQt6.QtGui import QAction, QMouseEvent, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QWidget
 
+from framescope.base.timecode import clock
 from framescope.gui.engine.findings import NO_SPANS, Spans
 from framescope.gui.qt import Signal, present
 from framescope.gui.theme import ACCENT, CAUTION, PASS
 from framescope.gui.widgets import button_for, fill, label, row
 
 _KNOB = 6
-
-
-def clock(seconds: float) -> str:
-    minutes, hundredths = divmod(round(seconds * 100), 6000)
-    hours = f"{minutes // 60}:{minutes % 60:02d}" if minutes >= 60 else str(minutes)
-    return f"{hours}:{hundredths / 100:05.2f}"
 
 
 class FrameSlider(QWidget):

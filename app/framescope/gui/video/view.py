@@ -13,7 +13,7 @@ from framescope.base.shapes import Shape
 from framescope.gui.engine.frames import ShownFrame
 from framescope.gui.qt import Signal, image_over, present
 from framescope.gui.theme import SURROUND
-from framescope.gui.video.painting import Mapping, ShapePainter
+from framescope.gui.video.painting import ShapePainter, ViewTransform
 
 MAX_SCALE = 96.0
 _SCALE_FOR_VALUES = 48.0  # from here each pixel has room for its value
@@ -47,7 +47,7 @@ class VideoView(QWidget):
         self.notice = ""
         self.badges: list[tuple[str, QColor]] = []  # the state, in a corner of the picture
         self._own_shapes: dict[str, list[Shape]] = {}  # the window's marks, by who put them there
-        self._zoomed: Mapping | None = None  # None: fit the widget
+        self._zoomed: ViewTransform | None = None  # None: fit the widget
         self._pointer: QPointF | None = None
         self._panning_from: QPointF | None = None
         self.setAccessibleName("Video")
@@ -93,7 +93,7 @@ class VideoView(QWidget):
         return (self.picture.result.width, self.picture.result.height) if self.picture else (1, 1)
 
     @property
-    def mapping(self) -> Mapping:
+    def mapping(self) -> ViewTransform:
         return self._kept_in_view(self._zoomed or replace(self._unzoomed, scale=self._fitting_scale()))
 
     def fit(self) -> None:
@@ -206,14 +206,14 @@ class VideoView(QWidget):
         ]
 
     @property
-    def _unzoomed(self) -> Mapping:
-        return Mapping(0, 0, 1, self.picture.pixel_aspect if self.picture else 1)
+    def _unzoomed(self) -> ViewTransform:
+        return ViewTransform(0, 0, 1, self.picture.pixel_aspect if self.picture else 1)
 
     def _fitting_scale(self) -> float:
         width, height = (self._unzoomed.pixel * self.frame_size).tolist()
         return float(min(self.width() / width, self.height() / height))
 
-    def _kept_in_view(self, mapping: Mapping) -> Mapping:
+    def _kept_in_view(self, mapping: ViewTransform) -> ViewTransform:
         """Centred along an axis where the frame fits; otherwise no edge comes inside the widget."""
 
         def place(start: float, length: float, room: int) -> float:
@@ -224,7 +224,7 @@ class VideoView(QWidget):
         left, top = place(mapping.left, width, self.width()), place(mapping.top, height, self.height())
         return replace(mapping, left=left, top=top)
 
-    def _set_zoom(self, mapping: Mapping | None) -> None:
+    def _set_zoom(self, mapping: ViewTransform | None) -> None:
         self._zoomed = mapping
         self.zoom_changed.emit(self.mapping.scale * self.devicePixelRatioF())
         self._read_out()
@@ -238,7 +238,7 @@ class VideoView(QWidget):
                 text = f"x {x}  y {y}  value {image[y, x]}"
         self.readout_changed.emit(text)
 
-    def _paint_picture(self, painter: QPainter, picture: ShownFrame, mapping: Mapping, area: QRectF) -> None:
+    def _paint_picture(self, painter: QPainter, picture: ShownFrame, mapping: ViewTransform, area: QRectF) -> None:
         width, height = self.frame_size
         # Only whole pixels that are in view go to Qt, whose fixed-point scaling drifts over a long, enlarged row.
         first = np.maximum(np.floor(mapping.to_frame(area.topLeft()) + 0.5), 0).astype(int)

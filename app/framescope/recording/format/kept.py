@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from framescope.base.notices import Notice
-from framescope.base.ranges import overlap
+from framescope.base.ranges import overlaps
 from framescope.capture.protocol import DEFAULT_FPS
 from framescope.recording.format import layout
 from framescope.recording.format.logs import LogWriter, read_log
@@ -112,7 +112,7 @@ def kept_files(folder: Path, manifest: Manifest, frames: range) -> list[range]:
                 from framescope.recording.format.frames import count_frames
 
                 files[first] = range(first, first + count_frames(path))
-    return [part for _, file in sorted(files.items()) if (part := overlap(file, frames))]
+    return overlaps((files[first] for first in sorted(files)), frames)
 
 
 def _parse_entry(entry: dict[str, Any]) -> tuple[int, int]:

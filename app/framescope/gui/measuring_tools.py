@@ -18,7 +18,7 @@ _LEAST_HEIGHT = 8  # pixels; a shorter drag is a slip
 _PROFILE_COLOUR = (255, 255, 255)
 
 
-class Measuring:
+class MeasuringTools:
     def __init__(self, window: "Window") -> None:
         self._window = window
         self._heights: list[float] = []  # since the tool was picked up
