@@ -15,6 +15,6 @@ def assert_replays(folder: str | os.PathLike[str] | Recording, device: str | int
     """
     __tracebackhide__ = True  # pytest then points at the caller
     recording = folder if isinstance(folder, Recording) else Recording.open(folder)
-    verdict = replay_recording(recording, device)
-    if not verdict.equal:
-        raise AssertionError("\n".join([f"{recording.folder} does not replay:", *verdict.lines()]))
+    report = replay_recording(recording, device)
+    if not report.equal:
+        raise AssertionError("\n".join([f"{recording.folder} does not replay:", *report.lines()]))

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from framescope.base.notices import Notice
 from framescope.cli import options
 from framescope.cli.reading import Folder, open_recording
-from framescope.cli.terminal import say
+from framescope.cli.terminal import say, warn
 from framescope.errors import FramescopeWarning, RecordingError, SettingsError
 
 if TYPE_CHECKING:
@@ -54,14 +53,13 @@ def analyse(
     say(counted(len(new), "frame"), *summary.text(), f"recording: {output}")
     if lacking := sorted(unstored & {rule.settings.measure for rule in summary.rules}):
         text = f"{folder} is from before {', '.join(lacking)}, so rules on those are not checked; record it again"
-        warnings.warn(FramescopeWarning(Notice("unchecked", text)), stacklevel=1)
+        warn(text)
     if recording.incomplete and any(rule.fail for config in new.configs() for rule in config.rules):
         raise RecordingError(f"the check is incomplete, since {recording.incomplete}")
     if summary.verdict.kind == "failed":
         raise typer.Exit(1)
-    if unchecked := [
-        one.settings.name for one in summary.rules if one.settings.fail and one.settings.measure in lacking
-    ]:
+    failing = [outcome.settings for outcome in summary.rules if outcome.settings.fail]
+    if unchecked := [rule.name for rule in failing if rule.measure in lacking]:
         raise RecordingError(
             f"the check is incomplete, since {folder} lacks the measures for {', '.join(unchecked)}; "
             "run framescope record on its source with these settings"
@@ -83,5 +81,5 @@ def _with_earlier_rules(config: "Config", preset: str, unstored: set[str]) -> "C
         f"the recording is from before the measures that the {preset} preset now uses, so only the earlier rules "
         f"{names} are checked; record it again for the rest"
     )
-    warnings.warn(FramescopeWarning(Notice("unchecked", text)), stacklevel=1)
+    warn(text)
     return dataclasses.replace(config, rules=rules)

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from framescope.cli import options
-from framescope.cli.terminal import say, stopping_on_signals, tell
+from framescope.cli.signals import stopping_on_signals
+from framescope.cli.terminal import say, tell
 from framescope.errors import FramescopeError, SettingsError, SourceError
 
 MOST_WORKERS = 256

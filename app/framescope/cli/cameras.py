@@ -1,7 +1,8 @@
-"""framescope cameras"""
+"""`framescope cameras`."""
 
 import dataclasses
 import functools
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any
@@ -26,17 +27,15 @@ class _Entry:
 
 
 def cameras(
-    json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list.")] = False,
     genicam: Annotated[
         bool, typer.Option("--genicam", help="Also search USB and the network for GenICam cameras.")
     ] = False,
 ) -> None:
     """List the cameras, with their modes and controls."""
-    from json import dumps
-
     entries = list(_entries(genicam))
-    if json:
-        print(dumps([_as_json(entry) for entry in entries], indent=2))
+    if as_json:
+        print(json.dumps([_as_json(entry) for entry in entries], indent=2))
     elif entries:
         say(*(printable(line) for entry in entries for line in _lines(entry)))
     else:

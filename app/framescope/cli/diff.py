@@ -8,7 +8,7 @@ import typer
 from framescope.cli.reading import Junit, report_comparison
 
 if TYPE_CHECKING:
-    from framescope.replay.compare import ComparisonReport
+    from framescope.replay.differences import ComparisonReport
 
 
 def diff(

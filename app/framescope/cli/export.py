@@ -1,21 +1,19 @@
 """`framescope export`."""
 
 import contextlib
-import itertools
 import re
 import sys
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, BinaryIO, TextIO
 
 import typer
 
-from framescope.base.notices import Notice
+from framescope.base.ranges import between, describe_frames, overlaps
 from framescope.cli import options
 from framescope.cli.reading import Folder, open_recording
-from framescope.cli.terminal import is_standard_output, output_bytes, say
-from framescope.errors import FramescopeWarning, SettingsError
+from framescope.cli.terminal import is_standard_output, output_bytes, say, warn
+from framescope.errors import SettingsError
 
 if TYPE_CHECKING:
     from framescope.export.output import Input
@@ -68,47 +66,46 @@ def export(
     interval = None if every is None else _seconds(every)
     start, stop = options.parse_frames(frames)
 
-    from framescope.base.ranges import describe_frames
-    from framescope.export import files as formats
+    from framescope.export import files
     from framescope.export.output import inputs_of_recording
 
     recording = open_recording(folder)
     whole = recording.frames
-    wanted = range(max(start, whole.start), whole.stop if stop is None else min(stop, whole.stop))
+    wanted = between(whole, start, stop)
     if frames is not None and not wanted:
         raise SettingsError(f"--frames {frames} is outside the recording, which holds {describe_frames(whole)}")
     inputs = inputs_of_recording(folder)
     if format == "png":
         parts = _with_pixels(recording, wanted)
-        numbers = formats.best_frames(recording, best, interval, parts) if best else [*itertools.chain(*parts)]
+        numbers = (
+            files.best_frames(recording, best, interval, parts) if best else [frame for part in parts for frame in part]
+        )
         _write_pngs(recording, numbers, output, inputs)
         if best:
             _name_files(recording, numbers, best, sys.stderr if output is None else sys.stdout)
         return
     with _opened(output, inputs, binary=format == "parquet") as out:
         if format == "jsonl":
-            formats.write_jsonl(recording, wanted, out)
+            files.write_jsonl(recording, wanted, out)
         elif format == "mot":
-            formats.write_mot(recording, table, wanted, out)
+            files.write_mot(recording, table, wanted, out)
         elif timecode:
-            formats.write_events_with_timecode(recording, wanted, out)
+            files.write_events_with_timecode(recording, wanted, out)
         elif format == "csv":
-            formats.write_csv(recording, table or "frames", wanted, out)
+            files.write_csv(recording, table or "frames", wanted, out)
         else:
-            formats.write_parquet(recording, table or "frames", wanted, out)
+            files.write_parquet(recording, table or "frames", wanted, out)
 
 
 def _with_pixels(recording: "Recording", wanted: range) -> list[range]:
     """Those of the wanted frames whose pixels can be had. Warns if they are not all."""
-    from framescope.base.ranges import overlap
     from framescope.recording.pictures import available_frames, what_is_kept
 
-    parts = [part for frames in available_frames(recording) if (part := overlap(frames, wanted))]
+    parts = overlaps(available_frames(recording), wanted)
     if not parts:
         return [wanted]  # reading the first will say why it cannot be had
     if parts != [wanted]:
-        notice = Notice("missing", f"frames without pixels are left out: {what_is_kept(recording)}")
-        warnings.warn(FramescopeWarning(notice), stacklevel=1)
+        warn(f"frames without pixels are left out: {what_is_kept(recording)}")
     return parts
 
 

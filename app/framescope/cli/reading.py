@@ -1,21 +1,19 @@
 """What the commands that read recordings share: opening one, and reporting a comparison."""
 
 import time
-import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from framescope.base.notices import Notice
-from framescope.cli.terminal import say
-from framescope.errors import FramescopeError, FramescopeWarning
+from framescope.cli.terminal import say, warn
+from framescope.errors import FramescopeError
 
 if TYPE_CHECKING:
     from framescope.export.output import Input
     from framescope.recording.reader import Recording
-    from framescope.replay.compare import ComparisonReport
+    from framescope.replay.differences import ComparisonReport
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A recording.", show_default=False)]
 Junit = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the answer as JUnit XML.")]
@@ -27,7 +25,7 @@ def open_recording(folder: Path) -> "Recording":
 
     recording = Recording.open(folder)
     if recording.incomplete and recording.finished:
-        warnings.warn(FramescopeWarning(Notice("incomplete", recording.incomplete)), stacklevel=1)
+        warn(recording.incomplete)
     return recording
 
 

@@ -4,18 +4,17 @@ import contextlib
 import gc
 import sys
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from framescope.base.notices import Notice
 from framescope.cli import options
 from framescope.cli.progress import progress_bar
-from framescope.cli.terminal import ClosedOutputError, discard, impatience, output_bytes, say, stopping_on_signals
-from framescope.errors import FramescopeError, FramescopeWarning, SettingsError
+from framescope.cli.signals import stalled_output_timeout, stopping_on_signals
+from framescope.cli.terminal import ClosedOutputError, discard, output_bytes, say, warn
+from framescope.errors import FramescopeError, SettingsError
 
 if TYPE_CHECKING:
     from framescope.capture import ReadRequest
@@ -74,8 +73,8 @@ def record(
     record_options = RecordOptions.parse(
         keep=keep, keep_frames=keep_frames, around=around, max_size=max_size, video=video, force=force
     )
-    with Pipeline(settings, device) as pipeline, impatience() as lose_patience:
-        watcher = _Watcher(jsonl, output is not None, read, lose_patience)
+    with Pipeline(settings, device) as pipeline, stalled_output_timeout() as start_timeout:
+        watcher = _Watcher(jsonl, output is not None, read, start_timeout)
         with watcher.watching():
             outcome = run_headless(
                 pipeline,
@@ -89,17 +88,16 @@ def record(
         if not outcome.frames:
             raise FramescopeError("the run ended before its first frame, so there are no results")
         summary = watcher.summary()
-        lines = _summary(outcome, pipeline.device_name, output, watcher.printing_seconds, summary.text())
+        lines = _closing_lines(outcome, pipeline.device_name, output, watcher.printing_seconds, summary.text())
         say(*lines, stream=sys.stderr if jsonl else sys.stdout)
     for rule in summary.rules:
         if rule.settings.warn and rule.events:
-            text = f"rule {rule.settings.name} fired in {rule.frames} of {outcome.frames} frames"
-            warnings.warn(FramescopeWarning(Notice("other", text, rule.events[0].first_frame)), stacklevel=1)
+            warn(f"rule {rule.settings.name} fired in {rule.frames} of {outcome.frames} frames")
     if not outcome.run.reached_end and not outcome.run.info.live:
         stopped = f"the run was stopped before the end of the source, after {outcome.frames} frames"
         if any(rule.fail for rule in settings.rules):
             raise FramescopeError(f"the check is incomplete: {stopped}")
-        warnings.warn(FramescopeWarning(Notice("incomplete", stopped)), stacklevel=1)
+        warn(stopped)
     if summary.verdict.kind == "failed":
         raise typer.Exit(1)
 
@@ -131,7 +129,7 @@ class _Watcher:
         self._restore.enter_context(stopping_on_signals(stop))
         gc.freeze()  # a full collection over all that was imported takes longer than a camera's frame
         info, (first, last) = run.info, self._read.frames
-        self._run, self.log = run, RunLog(info.live)
+        self._run, self._log = run, RunLog(info.live)
         limits = [end - first for end in (last, info.frame_count) if end is not None]
         if self._read.duration and info.fps:
             limits.append(round(min(self._read.duration * info.fps, 1e15)))
@@ -139,7 +137,7 @@ class _Watcher:
 
     def see(self, result: "Result") -> None:
         self._count += 1
-        self.log.add(result, self._run.config)
+        self._log.add(result, self._run.config)
         if self._jsonl:
             started = time.perf_counter()
             self._print(result)
@@ -149,7 +147,7 @@ class _Watcher:
     def summary(self) -> "Summary":
         from framescope.summary import SourceFacts
 
-        return self.log.summary(self._run.analysis.tables(), source=SourceFacts.of_run(self._run))
+        return self._log.summary(self._run.analysis.tables(), source=SourceFacts.of_run(self._run))
 
     def _print(self, result: "Result") -> None:
         from framescope.export.jsonl import json_line
@@ -162,10 +160,10 @@ class _Watcher:
                 raise
             discard(sys.stdout)
             self._jsonl = False
-            warnings.warn("standard output was closed; the recording goes on", FramescopeWarning, stacklevel=1)
+            warn("standard output was closed; the recording goes on")
 
 
-def _summary(
+def _closing_lines(
     outcome: "Outcome", device_name: str, output: Path | None, printing_seconds: float, answers: list[str]
 ) -> list[str]:
     from framescope.base.words import counted
@@ -181,13 +179,13 @@ def _summary(
         f"device: {device_name}",
         *([f"decoder: {outcome.run.info.decoder}"] if outcome.run.info.decoder else []),
         "ms a frame: " + ", ".join(f"{step} {seconds * 1000:.2f}" for step, seconds in steps.items()),
-        f"limited by: {_limit(steps, outcome)}",
+        f"limited by: {_limited_by(steps, outcome)}",
         *answers,
     ]
     return lines if output is None else [*lines, f"recording: {output}"]
 
 
-def _limit(steps: dict[str, float], outcome: "Outcome") -> str:
+def _limited_by(steps: dict[str, float], outcome: "Outcome") -> str:
     """Reading runs beside the other steps, which follow one another."""
     others = {step: seconds for step, seconds in steps.items() if step != "read"}
     if outcome.run.info.live and not outcome.dropped:

@@ -14,7 +14,7 @@ from framescope.errors import SettingsError
 if TYPE_CHECKING:
     from framescope.config.model import Config
     from framescope.export.output import Input
-    from framescope.replay.compare import ComparisonReport
+    from framescope.replay.differences import ComparisonReport
 
 
 def replay(

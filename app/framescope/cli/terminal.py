@@ -1,74 +1,25 @@
-"""What a command does about signals, and about a reader of its output that leaves."""
+"""A command's standard streams: printing, and what it does about a reader of its output that leaves."""
 
 import contextlib
 import errno
 import io
 import os
-import select
-import signal
 import stat
 import sys
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, TextIO
 
 from framescope.base.messages import printable_lines
-from framescope.errors import FramescopeError
+from framescope.errors import FramescopeError, FramescopeWarning
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-_PATIENCE_SECONDS = 3.0
-
 
 class ClosedOutputError(FramescopeError):
     """The command was started without standard output."""
-
-
-@contextlib.contextmanager
-def stopping_on_signals(stop: Callable[[], None]) -> Iterator[None]:
-    def handle(number: int, _: object) -> None:
-        if number == signal.SIGINT:
-            signal.signal(number, signal.SIG_DFL)  # a second Ctrl-C ends even a run that is stuck
-        stop()
-
-    with contextlib.ExitStack() as restore:
-        for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", None)):
-            # nohup asks for its signal to be ignored.
-            if number == signal.SIGINT or (number and signal.getsignal(number) != signal.SIG_IGN):
-                restore.callback(signal.signal, number, signal.signal(number, handle))
-        yield
-
-
-@contextlib.contextmanager
-def impatience() -> Iterator[Callable[[], None]]:
-    """Gives a function for a signal handler. After it, output that nobody reads for a few seconds is discarded.
-
-    Otherwise a run that was asked to stop would wait for ever in a write to a full pipe. Windows has no such alarm.
-    """
-    if sys.platform == "win32":
-        yield lambda: None
-        return
-
-    def give_up(number: int, _: object) -> None:
-        for stream in (sys.stdout, sys.stderr):
-            if not select.select([], [stream.fileno()], [], 0)[1]:
-                discard(stream)  # Python then tries the interrupted write again, and it succeeds
-                stalled.append(stream)
-
-    def start() -> None:
-        if not signal.getitimer(signal.ITIMER_REAL)[1]:
-            signal.setitimer(signal.ITIMER_REAL, _PATIENCE_SECONDS, _PATIENCE_SECONDS)
-
-    stalled: list[TextIO] = []
-    earlier = signal.signal(signal.SIGALRM, give_up)
-    try:
-        yield start
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, earlier)
-        if stalled:
-            tell("warning: the reader of the output had stalled, so its end is lost and its last line may be cut")
 
 
 def fill_closed_streams() -> None:
@@ -158,6 +109,11 @@ def say(*lines: str, stream: TextIO | None = None) -> None:
 def tell(message: str) -> None:
     # Looked up each time, since a progress bar swaps sys.stderr to keep messages above itself.
     say(message, stream=sys.stderr)
+
+
+def warn(message: str) -> None:
+    """Warn as the library does. `main` prints that as one line."""
+    warnings.warn(message, FramescopeWarning, stacklevel=2)
 
 
 def discard(stream: TextIO) -> None:

@@ -1,5 +1,6 @@
-"""framescope view"""
+"""`framescope view`."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -21,8 +22,6 @@ def view(
     decoder: options.Decoder = "auto",
 ) -> None:
     """Open the window, and play the source if one is given."""
-    from functools import partial
-
     from framescope.gui import preflight
 
     read = options.read_request(frames, reader=reader, fps=fps, retime=retime, decoder=decoder)

@@ -2,31 +2,33 @@
 
 import dataclasses
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from framescope.analysis.parts import ANALYSIS_PARTS, ROW_TYPES, AnalysisTables, frames_of
 from framescope.base.fields import fields_of
-from framescope.base.messages import printable
 from framescope.base.ranges import describe_frames
-from framescope.base.words import counted
 from framescope.config.model import Config
 from framescope.errors import RecordingError
 from framescope.functions.base import compare_fields
 from framescope.recording.derived import stored_values
 from framescope.recording.format.settings import portable_tables
 from framescope.recording.reader import Recording
+from framescope.replay.differences import Cause, ComparisonReport, Difference
 from framescope.replay.settings import changed_settings
 from framescope.results import Result
 
-Cause = Literal["input", "setting", "device", "version", "device or version", "unknown"]
-
-TIME_TOLERANCE = 1e-6  # seconds
+_TIME_TOLERANCE = 1e-6  # seconds
 # The tables of settings behind each thing that analysis gives.
-_ANALYSIS_TABLES = {"track": ("track",), "crossings": ("line", "track"), "visits": ("zone", "track")}
-_ANALYSIS_TABLES |= {"rules": ("rule", "track"), "events": ("rule", "track")}
+_SETTINGS_OF_ANALYSIS = {
+    "track": ("track",),
+    "crossings": ("line", "track"),
+    "visits": ("zone", "track"),
+    "rules": ("rule", "track"),
+    "events": ("rule", "track"),
+}
 
 
 @dataclass(frozen=True)
@@ -52,44 +54,8 @@ class RunEnvironment:
             unstored=recording.unstored_columns(),
         )
 
-
-@dataclass
-class Difference:
-    """One subject, differing for one cause."""
-
-    subject: str  # a function, "track", "rules", a table of analysis, or "frames"
-    cause: Cause
-    reason: str  # the cause in detail
-    first_frame: int
-    size: str  # how far the first frame differs
-    frames: int | None = 1  # how many differ; None when the subject is not compared frame by frame
-
-
-@dataclass
-class ComparisonReport:
-    frames: int = 0  # compared
-    differing: int = 0
-    subjects: dict[str, None] = field(default_factory=lambda: {"frames": None})  # all that was compared, in order
-    differences: list[Difference] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def equal(self) -> bool:
-        return not self.differences
-
-    def explain(self, difference: Difference) -> str:
-        named = difference.reason.startswith((f"{difference.subject}.", f"{difference.subject} "))
-        subject = "" if named or difference.subject == "frames" else f"{difference.subject}, "
-        count = "" if difference.frames is None else f"{difference.frames} of {self.frames} frames differ, "
-        return printable(f"{subject}{difference.reason}: {count}first at {difference.first_frame}: {difference.size}")
-
-    def lines(self) -> list[str]:
-        notes = [printable(f"note: {note}") for note in self.notes]
-        if self.equal:
-            return [*notes, f"equal: {counted(self.frames, 'frame')}"]
-        ordered = sorted(self.differences, key=lambda difference: difference.first_frame)
-        causes = ", ".join(dict.fromkeys(difference.cause for difference in ordered))
-        return [*map(self.explain, ordered), *notes, f"different from frame {ordered[0].first_frame}; cause: {causes}"]
+    def lacks_fields_of(self, part: str) -> bool:
+        return any(column.startswith(f"{part}.") for column in self.unstored)
 
 
 class Comparison:
@@ -134,7 +100,8 @@ class Comparison:
             for name in old.parts | new.parts:
                 extents[name] = self._compare_part(name, old.parts.get(name), new.parts.get(name))
                 if extents[name] and not other_input and self._has_other_method(name):
-                    extents[name] = self._revised[name] = None
+                    self._revised[name] = None
+                    extents[name] = None  # excused
         self._other_history = False
         self._report.frames += 1
         self._report.differing += any(extents.values())
@@ -149,8 +116,8 @@ class Comparison:
 
     def ranges_differ(self, old: range, new: range) -> None:
         first = min(old.start, new.start) if old.start != new.start else min(old.stop, new.stop)
-        size = f"{describe_frames(old)} → {describe_frames(new)}"
-        self._report.differences.append(Difference("frames", "input", "input has other frames", first, size, None))
+        extent = f"{describe_frames(old)} → {describe_frames(new)}"
+        self._report.differences.append(Difference("frames", "input", "input has other frames", first, extent, None))
 
     def add_tables(self, old_tables: AnalysisTables, new_tables: AnalysisTables) -> None:
         """Compare the crossings, visits and events of two runs that ended at the same frame."""
@@ -162,9 +129,9 @@ class Comparison:
             lost, gained = set(old) - set(new), set(new) - set(old)
             if (lost or gained) and not self._excuse_first_release(name):
                 first = min(frames_of(row).start for row in lost | gained)
-                size = f"{len(old)} → {len(new)} {name} ({len(lost)} lost, {len(gained)} new)"
+                extent = f"{len(old)} → {len(new)} {name} ({len(lost)} lost, {len(gained)} new)"
                 cause, reason = self._cause(name, self._first_other_pixels is not None)
-                self._report.differences.append(Difference(name, cause, reason, first, size, None))
+                self._report.differences.append(Difference(name, cause, reason, first, extent, None))
 
     def finish(self) -> ComparisonReport:
         report, old, new = self._report, self._old, self._new
@@ -221,14 +188,13 @@ class Comparison:
         return self._same_start and (self._identical or self._has_other_settings(name))
 
     def _has_other_settings(self, name: str) -> bool:
-        return any(table in self._ever_changed for table in _ANALYSIS_TABLES[name])
+        return any(table in self._ever_changed for table in _SETTINGS_OF_ANALYSIS[name])
 
     def _has_other_method(self, name: str) -> bool:
         """Whether one run has format 1's results of a function that has been revised since, under the same settings."""
         assert self._configs is not None
         # The first method's results lack today's fields, also after `analyse` has put them in a newer format.
-        old_lacks, new_lacks = (any(c.startswith(f"{name}.") for c in run.unstored) for run in (self._old, self._new))
-        if old_lacks == new_lacks or name in self._changes:
+        if self._old.lacks_fields_of(name) == self._new.lacks_fields_of(name) or name in self._changes:
             return False
         instances = [config.instances.get(name) for config in self._configs]
         return all(instance is not None and instance.function.revised_since_format_1 for instance in instances)
@@ -240,24 +206,26 @@ class Comparison:
         self._superseded[name] = None
         return True
 
-    def _note(self, subject: str, frame: int, size: str, other_input: bool) -> None:
+    def _note(self, subject: str, frame: int, extent: str, other_input: bool) -> None:
         cause, reason = self._cause(subject, other_input)
         if known := self._found.get((subject, cause)):
             known.frames = (known.frames or 0) + 1
         else:
-            self._found[subject, cause] = Difference(subject, cause, reason, frame, size)
+            self._found[subject, cause] = Difference(subject, cause, reason, frame, extent)
             self._report.differences.append(self._found[subject, cause])
 
     def _cause(self, subject: str, other_input: bool) -> tuple[Cause, str]:
         old, new = self._old, self._new
-        changes = self._ever_changed if subject in _ANALYSIS_TABLES else self._changes
-        settings = [change for table in _ANALYSIS_TABLES.get(subject, [subject]) for change in changes.get(table, [])]
+        changes = self._ever_changed if subject in _SETTINGS_OF_ANALYSIS else self._changes
+        settings = [
+            change for table in _SETTINGS_OF_ANALYSIS.get(subject, [subject]) for change in changes.get(table, [])
+        ]
         versions = {
             name: f"{name} {version} → {new.versions[name]}"
             for name, version in old.versions.items()
             if new.versions.get(name, version) != version
         }
-        if any(column.startswith(f"{subject}.") for column in self._unstored):
+        if old.lacks_fields_of(subject) or new.lacks_fields_of(subject):
             versions[subject] = f"{subject}, whose results have been extended since"
         if other_input and "source" in changes:
             return "setting", ", ".join(settings + changes["source"])
@@ -268,7 +236,7 @@ class Comparison:
         if settings:
             return "setting", ", ".join(settings)
         device, version = f"device {old.device} → {new.device}", f"version of {', '.join(versions.values())}"
-        if old.device != new.device and subject not in _ANALYSIS_TABLES:  # which run on the host
+        if old.device != new.device and subject not in _SETTINGS_OF_ANALYSIS:  # which run on the host
             return ("device or version", f"{device}, or {version}") if versions else ("device", device)
         if versions:
             return "version", version
@@ -293,7 +261,7 @@ def caveats(recording: Recording) -> list[str]:
 def _compare_headers(old: Result, new: Result) -> str | None:
     if (old.width, old.height, old.bits) != (new.width, new.height, new.bits):
         return " → ".join(f"{result.width}×{result.height} at {result.bits} bits" for result in (old, new))
-    return f"time {old.time:.6f} → {new.time:.6f} s" if abs(old.time - new.time) > TIME_TOLERANCE else None
+    return f"time {old.time:.6f} → {new.time:.6f} s" if abs(old.time - new.time) > _TIME_TOLERANCE else None
 
 
 def _lacking_without_history(old: Any, new: Any, needs_frame_before: bool) -> dict[str, Any]:

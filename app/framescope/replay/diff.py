@@ -10,7 +10,8 @@ from framescope.recording.format.digests import digest_of
 from framescope.recording.pictures import images
 from framescope.recording.reader import Recording
 from framescope.recording.rows import read_rows
-from framescope.replay.compare import Comparison, ComparisonReport, RunEnvironment, caveats, require_whole
+from framescope.replay.compare import Comparison, RunEnvironment, caveats, require_whole
+from framescope.replay.differences import ComparisonReport
 from framescope.results import Result
 
 

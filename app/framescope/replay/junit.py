@@ -3,7 +3,7 @@
 from xml.etree import ElementTree
 
 from framescope.base.messages import printable
-from framescope.replay.compare import ComparisonReport
+from framescope.replay.differences import ComparisonReport
 
 
 def junit_xml(name: str, outcome: ComparisonReport | Exception, seconds: float) -> bytes:

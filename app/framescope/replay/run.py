@@ -4,9 +4,10 @@ import contextlib
 import dataclasses
 import functools
 from collections.abc import Callable, Collection
+from typing import NamedTuple
 
 from framescope.analysis.analyser import Analyser
-from framescope.base.ranges import describe_frames, overlap
+from framescope.base.ranges import between, describe_frames, overlaps
 from framescope.base.words import counted
 from framescope.capture import ReadOptions
 from framescope.config.model import Config
@@ -21,7 +22,13 @@ from framescope.recording.format.manifest import Origin, library_versions
 from framescope.recording.pictures import source_of, uses_kept_frames, what_is_kept
 from framescope.recording.reader import Recording
 from framescope.recording.rows import read_rows
-from framescope.replay.compare import Comparison, ComparisonReport, RunEnvironment, caveats, require_whole
+from framescope.replay.compare import Comparison, RunEnvironment, caveats, require_whole
+from framescope.replay.differences import ComparisonReport
+
+
+class _Configs(NamedTuple):
+    old: Config  # what the recorded results are compared under
+    new: Config  # what the replay runs with
 
 
 def replay_recording(
@@ -44,7 +51,7 @@ def replay_recording(
     """
     require_whole(recording)
     whole = recording.frames
-    wanted = overlap(whole, range(frames[0], whole.stop if frames[1] is None else frames[1]))
+    wanted = between(whole, *frames)
     if not whole:  # killed in its first moment; opening it has warned of that
         return ComparisonReport()
     if not wanted:
@@ -54,36 +61,24 @@ def replay_recording(
     origin = _read_otherwise(recording.manifest.source, ReadOptions(reader, fps=fps))
     source = source_of(recording, moved_to, origin)
     from_kept = moved_to is None and uses_kept_frames(recording)
-    stretches = [part for kept in recording.kept if (part := overlap(kept, wanted))] if from_kept else [wanted]
+    stretches = overlaps(recording.kept, wanted) if from_kept else [wanted]
     if not stretches:
         raise RecordingError(f"there is nothing to replay in that range: {what_is_kept(recording)}")
 
     @functools.cache
-    def configs(settings_id: int) -> tuple[Config, Config]:
-        old = recording.config(settings_id)
-        if only is not None:
-            old = dataclasses.replace(old, track=None, lines=(), zones=(), rules=())
-        new = old if change is None else change(old)
-        if only is not None:
-            old, new = (
-                dataclasses.replace(config, functions={n: s for n, s in config.functions.items() if n in only})
-                for config in (old, new)
-            )
-        for name in ("levels", "channel", "track"):
-            if from_kept and getattr(new.source, name) != getattr(old.source, name):
-                raise SettingsError(f"source.{name} cannot change: the kept frames are the grey that was analysed")
-        return old, new
+    def configs(settings_id: int) -> _Configs:
+        return _configs(recording.config(settings_id), change, only, from_kept)
 
     algorithm = recording.manifest.digest
     keep = "digest" if algorithm == PIPELINE_DIGEST else "image"
     same_start, total, done = stretches[0].start == whole.start, sum(map(len, stretches)), 0
-    first_config = configs(next(recording.results(stretches[0].start)).settings_id)[1]
+    first_config = configs(next(recording.results(stretches[0].start)).settings_id).new
     # Not the run's own analyser, which would judge the frames of a live source as a file's.
     analyser = Analyser(first_config.analysis, origin.live)
     comparison: Comparison | None = None
     with Pipeline(first_config, device) as pipeline:
         for stretch in stretches:
-            pipeline.update(configs(next(recording.results(stretch.start)).settings_id)[1])
+            pipeline.update(configs(next(recording.results(stretch.start)).settings_id).new)
             with contextlib.closing(pipeline.run(source, keep, frames=(stretch.start, stretch.stop))) as run:
                 if comparison is None:
                     comparison = _start_comparison(recording, run, pipeline, origin, same_start)
@@ -113,6 +108,25 @@ def replay_recording(
     if total < len(wanted):
         report.notes.append(f"{counted(len(wanted) - total, 'frame')} not replayed: {what_is_kept(recording)}")
     return report
+
+
+def _configs(
+    old: Config, change: Callable[[Config], Config] | None, only: Collection[str] | None, from_kept: bool
+) -> _Configs:
+    if only is not None:
+        old = dataclasses.replace(old, track=None, lines=(), zones=(), rules=())
+    new = old if change is None else change(old)
+    if only is not None:
+        old, new = _with_only(old, only), _with_only(new, only)
+    for name in ("levels", "channel", "track"):
+        if from_kept and getattr(new.source, name) != getattr(old.source, name):
+            raise SettingsError(f"source.{name} cannot change: the kept frames are the grey that was analysed")
+    return _Configs(old, new)
+
+
+def _with_only(config: Config, names: Collection[str]) -> Config:
+    functions = {name: settings for name, settings in config.functions.items() if name in names}
+    return dataclasses.replace(config, functions=functions)
 
 
 def _start_comparison(
