@@ -2,9 +2,6 @@
 
 import os
 import shutil
-import threading
-import time
-import warnings
 
 import cv2
 import numpy as np
@@ -12,68 +9,22 @@ import pyarrow as pa
 import pytest
 
 import framescope as fs
-from framescope.capture import Picture, SourceInfo
 from framescope.errors import RecordingError
-from framescope.recording.headless import run_headless
-from framescope.recording.options import RecordOptions
 from framescope.recording.reanalyse import reanalyse
 from framescope.recording.stored import StoredResults
 from framescope.replay.run import replay_recording
-from tests.recording.making import BRIGHT, LIGHT, flashes, noise, plain, record, wait_for
-
-
-class StallingCamera:
-    """Gives its images one at a time, reports that it is lost, and then gives nothing until it is stopped."""
-
-    kind = "camera"
-    info = SourceInfo("camera:0", "camera", "opencv", live=True, fps=10.0)
-
-    def __init__(self, images):
-        self.images, self.taken = images, threading.Semaphore(0)
-
-    def open(self, options, context):
-        self.context = context
-        return self
-
-    def pictures(self):
-        for number, image in enumerate(self.images):
-            if number == len(self.images) - 1:
-                self.context.warn("the camera was lost", kind="connection")
-                time.sleep(0.25)  # until a checkpoint is due
-            yield Picture(image, number, number / 10, captured=1e9 + number)
-            self.taken.acquire()
-        self.context.sleep(60)
-
-    def close(self):
-        pass
+from tests.recording.making import BRIGHT, LIGHT, noise, plain, record
+from tests.recording.stalling import stalled_run
 
 
 @pytest.fixture(scope="module")
 def crashed(tmp_path_factory):
     """A copy of a folder as it was in the middle of a run, which is what `kill -9` leaves; and the finished folder."""
     folder = tmp_path_factory.mktemp("crashed")
-    camera, runs, results = StallingCamera(flashes(12, [2, 3, 9, 10, 11])), [], []
-
-    def see(result):
-        results.append(result)
-        camera.taken.release()
-
-    with fs.Pipeline(fs.Config.from_dict(BRIGHT), "reference") as pipeline:
-        arguments = (pipeline, camera, folder / "run", RecordOptions(keep="events", around=0.1))
-        running = threading.Thread(
-            target=run_headless, args=arguments, kwargs={"on_start": runs.append, "on_result": see}
-        )
-        with warnings.catch_warnings(action="ignore"):
-            running.start()
-            try:
-                wait_for(lambda: (folder / "run").exists() and len(StoredResults(folder / "run")) == 12)
-                wait_for(lambda: StoredResults(folder / "run").kept[-1:] == [range(8, 12)])
-                shutil.copytree(folder / "run", folder / "crashed")
-                with pytest.raises(RecordingError, match="being recorded by another run"):
-                    record(folder / "run", noise(1), force=True)
-            finally:
-                runs[0].stop()
-                running.join()
+    with stalled_run(folder / "run", BRIGHT) as results:
+        shutil.copytree(folder / "run", folder / "crashed")
+        with pytest.raises(RecordingError, match="being recorded by another run"):
+            record(folder / "run", noise(1), force=True)
     return folder / "crashed", folder / "run", plain(results)
 
 
