@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from framescope.base.answers import Curve, HeatMap, Plot
+from framescope.summary.curves import points_of, thinned_points
 
 WIDTH, HEIGHT = 400, 240  # of a plot, in its own units
 _MOST_POINTS = 4000  # of one curve, before it is thinned
@@ -23,7 +23,7 @@ class PlotLayout:
     @classmethod
     def of(cls, plot: Plot) -> "PlotLayout | None":
         """Fit the axes to the curves. None for a plot without a point."""
-        points = np.concatenate([np.empty((0, 2)), *map(_points, plot.curves)])
+        points = np.concatenate([np.empty((0, 2)), *map(points_of, plot.curves)])
         points = points[np.isfinite(points).all(axis=1)]
         if not len(points):
             return None
@@ -37,7 +37,7 @@ class PlotLayout:
 
     def path(self, curve: Curve) -> str:
         scale = WIDTH / (self.right - self.left), HEIGHT / (self.bottom - self.top)
-        points = (_thinned(_points(curve)) - (self.left, self.top)) * scale
+        points = (thinned_points(curve, _MOST_POINTS) - (self.left, self.top)) * scale
         steps, drawing = [], False
         for x, y in points.tolist():
             known = math.isfinite(x + y)
@@ -55,18 +55,3 @@ def heat_cells(heat_map: HeatMap) -> list[tuple[int, int, float, float]]:
         (column, row, float(heat_map.values[row, column]), round(float(shares[row, column]), 2))
         for row, column in np.argwhere(np.isfinite(heat_map.values)).tolist()
     ]
-
-
-def _points(curve: Curve) -> NDArray[np.float64]:
-    return np.column_stack([curve.x, curve.y]).astype(np.float64)
-
-
-def _thinned(points: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Keep the extremes in x and y of each stretch of a long curve, so that a jump of one frame survives."""
-    if len(points) <= _MOST_POINTS:
-        return points
-    kept = []
-    for stretch in np.array_split(points, _MOST_POINTS // 4):
-        known = stretch[np.isfinite(stretch).all(axis=1)]
-        kept.append(known[np.unique([known.argmin(axis=0), known.argmax(axis=0)])] if len(known) else stretch[:1])
-    return np.concatenate(kept)

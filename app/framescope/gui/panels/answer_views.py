@@ -14,6 +14,7 @@ from framescope.gui.panels.time_plot import ShortAxis
 from framescope.gui.qt import Signal, present
 from framescope.gui.theme import ACCENT, CAUTION, PASS, faded
 from framescope.gui.widgets import column, embolden, fill, icon_button, label, row, selectable
+from framescope.summary.curves import thinned_points
 
 _TABLE_ROWS = 8  # that show without scrolling
 _MAX_POINTS = 2000  # of a curve; a plot this small cannot show more
@@ -187,8 +188,7 @@ class PlotView(ItemView):
             drawn.clear()
         names = []
         for drawn, curve in zip(self._curves, item.curves, strict=False):
-            stride = len(curve.x) // _MAX_POINTS + 1
-            x, y = (np.asarray(values[::stride], np.float64) for values in (curve.x, curve.y))
+            x, y = thinned_points(curve, _MAX_POINTS).T
             count = len(x) if np.isfinite(x + y).any() else 0
             drawn.setData(x[:count], y[:count], connect="finite")
             if curve.label:
