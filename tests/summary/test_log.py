@@ -11,9 +11,11 @@ from framescope.base.fields import measures_of
 from framescope.functions.base import Headline
 from framescope.functions.fast import Fast
 from framescope.functions.minmax import MinMax
+from framescope.report.recorded import summary_of
 from framescope.results import Result
 from framescope.summary import RunLog, summarise_columns
 from framescope.summary import log as log_module
+from tests.recording.making import recorded
 from tests.summary.running import summarised
 
 HALVES = {
@@ -103,3 +105,18 @@ def test_an_event_fails_by_the_settings_of_its_own_time(frame, kind):
     for number, config in enumerate([strict, lenient]):
         log.add(Result(number, number, 8, 8, 8, parts={"sobel": SimpleNamespace(energy=0)}), config)
     assert log.summary(AnalysisTables(events=[Event("r", frame, frame, 0, 0)])).verdict.kind == kind
+
+
+def test_a_name_that_passes_to_a_function_without_an_answer_loses_its_answer(tmp_path):
+    before, after = {"left": {"function": "measures"}}, {"left": {"function": "minmax"}}
+    recording, log = recorded(tmp_path / "run", sweep(), before, {3: after}), RunLog()
+    for result in recording:
+        log.add(result, recording.config(result.settings_id))
+    assert log.summary(AnalysisTables()).functions == summary_of(recording).functions == {}
+
+
+@pytest.mark.parametrize(("bounds", "words"), [([2, 5], "(kept within 2 to 5)"), ([2, 1e9], "(at least 2)")])
+def test_a_rules_condition_names_only_the_bounds_that_it_has(bounds, words):
+    rule = {"name": "r", "measure": "minmax.max", "above": 1.5, "relative": True, "bounds": bounds}
+    _, summary = summarised(fs.Config.from_dict({"minmax": {}, "rule": [rule]}), sweep())
+    assert summary.rules[0].condition == f"minmax.max above 1.5 × the median {words}"

@@ -16,6 +16,7 @@ from framescope.config.model import Config
 from framescope.engine.run import Run
 
 EVENTS_SHOWN = 20  # in a rule's row
+_NO_BOUND = 1e9  # a bound from here up stands for none
 
 
 @dataclass(frozen=True)
@@ -64,11 +65,7 @@ class RuleOutcome:
         text = f"{rule.measure} above {rule.above:g}" if rule.below is None else f"{rule.measure} below {rule.below:g}"
         if rule.relative:
             text += f" × {rule.baseline}"
-        if rule.bounds:
-            text += f", a limit kept within {rule.bounds[0]:g} to {rule.bounds[1]:g}"
-        if rule.swings:
-            text += f" either way, with {counted(rule.swings, 'change')} of sign"
-        return text
+        return text + limit_details(rule)
 
     def row(self, timecoder: Timecoder | None = None) -> Row:
         label, count = f"rule {self.settings.name}", len(self.events)
@@ -79,6 +76,17 @@ class RuleOutcome:
         if self.in_titles:
             rest += f"; {self.in_titles} in the titles, which is no fault"
         return Row(label, f"{counted(count, 'event')}, frames {ranges}{rest}", self.events[0].first_frame, count)
+
+
+def limit_details(rule: RuleSettings) -> str:
+    """The words that follow a rule's limit, for its bounds and swings. Empty if it has neither."""
+    text = ""
+    if rule.bounds:
+        least, greatest = rule.bounds
+        text += f" (kept within {least:g} to {greatest:g})" if greatest < _NO_BOUND else f" (at least {least:g})"
+    if rule.swings:
+        text += f" either way, with {counted(rule.swings, 'change')} of sign"
+    return text
 
 
 def rule_outcomes(

@@ -143,6 +143,8 @@ class RunLog:
                 log.instance, log.config = instance, config
             elif instance.function.headlines or instance.function.answer_fields:
                 self._instances[name] = _InstanceLog(instance, config)
+            elif log is not None:  # its name has passed to a function without an answer
+                del self._instances[name]
 
 
 def _fields_needed(instance: Instance) -> list[str]:

@@ -6,7 +6,6 @@ from typing import Any
 from PyQt6.QtWidgets import QWidget
 
 from framescope.analysis.settings import RuleSettings
-from framescope.base.words import counted
 from framescope.config.model import Config
 from framescope.config.tables import Tables
 from framescope.gui import edits
@@ -15,9 +14,9 @@ from framescope.gui.measures import measure_names
 from framescope.gui.panels.fields import Dropdown, Field, Text
 from framescope.gui.qt import present
 from framescope.gui.widgets import column, fill, icon_button, label, row
+from framescope.summary.checks import limit_details
 
 _ACTIONS = {True: "Fail when", False: "Mark when"}
-_NO_LIMIT = 1e9  # a bound from here up stands for none
 _UNITS = {False: "as it is", True: "× its median"}
 
 
@@ -34,11 +33,7 @@ def sentence(rule: RuleSettings, config: Config) -> str:
     text = f"{_ACTIONS[rule.fail]} {measure_words(rule.measure, config)} is {side} {limit:g}"
     if rule.relative:
         text += f" × {rule.baseline}" if rule.shots or rule.nearby else " × its median"
-    if rule.bounds:
-        least, greatest = rule.bounds
-        text += f" (kept within {least:g} to {greatest:g})" if greatest < _NO_LIMIT else f" (at least {least:g})"
-    if rule.swings:
-        text += f" either way, with {counted(rule.swings, 'change')} of sign"
+    text += limit_details(rule)
     if rule.max_frames is not None:
         text += f" for {rule.min_frames} to {rule.max_frames} frames" if rule.max_frames > 1 else " for one frame only"
     elif rule.min_frames > 1:
