@@ -144,7 +144,7 @@ def test_retuning_shows_lost_and_new_corners(start, clip, tmp_path):
         count = user.picture.result.fast.count
         assert sum(len(s.xy) for s in user.picture.shapes if s.colour == colour) == abs(count - recorded) > 0
         assert (user.painted(colour) > 0, user.painted(absent)) == (True, 0)
-        assert f"fast: {recorded} → {count} corners" in window.legend.text.text()
+        assert window.legend.text.text().startswith(f"fast: {recorded} → {count} corners")
     user.choose(window.plots.plots[0].choice, "fast.count")
     user.analyse()
     totals = [
@@ -205,3 +205,12 @@ def test_a_function_that_was_not_recorded_is_not_called_equal(start, clip, tmp_p
     user.click(user.window.job_panel.settings.sections["sobel"].switch)
     user.applied()
     assert user.picture.differences == ["sobel: not in the recording"]
+
+
+def test_an_original_that_has_changed_is_named_as_the_cause(start, tmp_path):
+    original = tmp_path / "still.png"
+    cv2.imwrite(str(original), frame_image(0))
+    fs.record(original, tmp_path / "run", fs.Config.from_dict({"minmax": {}}), "reference")
+    cv2.imwrite(str(original), frame_image(0) // 2)
+    user = start(tmp_path / "run")
+    assert user.window.legend.text.text().startswith("the pixels differ from the recorded ones; minmax: ")

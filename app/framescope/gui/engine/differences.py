@@ -26,8 +26,6 @@ def compare(
     `others` are shapes that are shown but not compared.
     """
     lines = []
-    if None not in (old.digest, new.digest) and old.digest != new.digest:
-        lines.append("the pixels differ from the recorded ones")
     shapes = [shape for shape in shapes_of(new, new_config) if shape.layer == "regions"]
     marks: list[Shape] = []  # last, so that they lie on top
     for name, instance in new_config.instances.items():

@@ -165,4 +165,7 @@ class Renderer(QObject):
         if recorded is None:
             return shapes_of(analysed.result, analysed.config) + counting, None
         has_before = analysed.opened.has_picture(analysed.result.frame - 1)
-        return differences.compare(*recorded, analysed.result, analysed.config, counting, has_before)
+        shapes, lines = differences.compare(*recorded, analysed.result, analysed.config, counting, has_before)
+        if lines and analysed.opened.has_other_pixels(analysed.result):  # which takes a pass over the picture
+            lines.insert(0, "the pixels differ from the recorded ones")
+        return shapes, lines

@@ -16,6 +16,7 @@ from framescope.config.model import Config
 from framescope.errors import RecordingError
 from framescope.gui.engine.findings import ClipFindings
 from framescope.gui.engine.history import History
+from framescope.recording.format.digests import digest_of
 from framescope.recording.format.layout import is_our_name, is_recording
 from framescope.results import Result
 
@@ -115,6 +116,13 @@ class OpenedSource:
             return None
         result = self.recording[frame - self.recording.frames.start]
         return result, self.recording.config(result.settings_id)
+
+    def has_other_pixels(self, result: Result) -> bool:
+        """Whether this result's image is not the one that was recorded, as when the original has changed since."""
+        recorded = self.recorded(result.frame)
+        if self.recording is None or recorded is None or result.image is None:
+            return False
+        return digest_of(result.image, self.recording.manifest.digest) != recorded[0].digest
 
 
 def recording_or_itself(name: str) -> str:
