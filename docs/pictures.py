@@ -44,7 +44,7 @@ def press(window: Window, name: str) -> None:
 
 def drag(window: Window, start: tuple[int, int], end: tuple[int, int]) -> None:
     """Drag between two points of the frame."""
-    first, last = (QPoint(*map(round, window.video.mapping.to_widget(point))) for point in (start, end))
+    first, last = (QPoint(*map(round, window.video.transform.to_widget(point))) for point in (start, end))
     QTest.mousePress(window.video, LEFT, pos=first)
     QTest.mouseMove(window.video, last)
     QTest.mouseRelease(window.video, LEFT, pos=last)

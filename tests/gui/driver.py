@@ -212,7 +212,7 @@ class Driver:
 
     def at(self, x, y):
         """Where a point of the frame is in the video widget."""
-        return QPoint(*np.round(self.window.video.mapping.to_widget([x, y])).astype(int).tolist())
+        return QPoint(*np.round(self.window.video.transform.to_widget([x, y])).astype(int).tolist())
 
     def drag(self, start, end, widget=None):
         widget = widget or self.window.video

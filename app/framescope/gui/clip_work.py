@@ -120,7 +120,8 @@ class ClipWork(QObject):
         for work in (self._analysis, self._reading):
             if work is not None and work.error and not work.cancelled:
                 work.cancel()
-                unsaved, self._waiting = ". Nothing was saved" if self._waiting else "", []
+                unsaved = ". Nothing was saved" if self._waiting else ""
+                self._waiting = []
                 self.message.emit("error", f"{work.error}{unsaved}")
         self._try_waiting()
         self.changed.emit()

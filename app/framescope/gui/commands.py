@@ -90,7 +90,7 @@ class Commands(QObject):
         self._add(menu, "report", "Report", "Ctrl+Shift+E")
         menu.addSeparator()
         self._add(menu, "record", "Record", "Ctrl+R", icon="record", switch=True)
-        self.recording = RecordingMenu(menu, self._files)
+        self.recording = RecordingMenu(self._window)
         self.recording.refused.connect(self.failed)
         menu.addMenu(self.recording)
         self._add(menu, "snapshot", "Snapshot", "Ctrl+P", icon="snapshot")

@@ -3,18 +3,19 @@
 import itertools
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
 from PyQt6.QtCore import QMimeData, QObject, QSettings
 from PyQt6.QtGui import QImage
-from PyQt6.QtWidgets import QDialog, QFileDialog, QInputDialog, QMessageBox, QWidget
+from PyQt6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from framescope.base.messages import redact_url
 from framescope.capture import classify
 from framescope.config.model import Config
 from framescope.errors import FramescopeError
+from framescope.gui import dialogs
 from framescope.gui.document import Document
 from framescope.gui.engine.sources import SourceRequest, recording_or_itself
 from framescope.gui.engine.tasks import BackgroundTask
@@ -64,7 +65,7 @@ class Files(QObject):
 
     def open_url(self) -> None:
         question = "An RTSP or HTTP address, genicam:ADDRESS, or a pattern of images such as shots/%04d.png:"
-        self.ask_text("Open a stream", question, self.open_name)
+        dialogs.ask_text(self._window, "Open a stream", question, self.open_name)
 
     def open_name(self, name: str) -> None:
         """Load a settings file, or open anything else as a source."""
@@ -103,20 +104,6 @@ class Files(QObject):
         dialog = self._ask(title, QFileDialog.FileMode.AnyFile, chosen, ";;".join(names), first)
         dialog.filterSelected.connect(follow_kind)
 
-    def ask_text(
-        self, title: str, question: str, then: Callable[[str], object], text: str = "", usual: Sequence[str] = ()
-    ) -> None:
-        """Ask for a line of text, and call `then` with it unless it is empty. The `usual` answers need no typing."""
-        dialog = QInputDialog(self._window)
-        dialog.setWindowTitle(title)
-        dialog.setLabelText(question)
-        if usual:
-            dialog.setComboBoxItems(usual)
-            dialog.setComboBoxEditable(True)
-        dialog.setTextValue(text)
-        dialog.textValueSelected.connect(lambda answer: then(answer.strip()) if answer.strip() else None)
-        _show(dialog)
-
     def offer_to_save(self, then: Callable[[], object]) -> None:
         """Ask whether to save, and call `then` unless the user cancels or saving fails."""
         button = QMessageBox.StandardButton
@@ -134,7 +121,7 @@ class Files(QObject):
                 then()
 
         dialog.finished.connect(answered)
-        _show(dialog)
+        dialogs.ask(dialog)
 
     def choose_output_folder(self) -> None:
         def chosen(name: str) -> None:
@@ -212,7 +199,7 @@ class Files(QObject):
             dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
             dialog.setDefaultSuffix(save_as.suffix.removeprefix("."))
         dialog.fileSelected.connect(chosen)
-        _show(dialog)
+        dialogs.ask(dialog)
         return dialog
 
 
@@ -223,8 +210,3 @@ def dropped_names(data: QMimeData | None) -> list[str]:
     if not names and data and classify(text := data.text().strip()) == "stream":
         names = [text]
     return names
-
-
-def _show(dialog: QDialog) -> None:
-    dialog.finished.connect(dialog.deleteLater)
-    dialog.open()

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from html import escape
 
-from PyQt6.QtCore import QT_VERSION_STR, Qt
+from PyQt6.QtCore import QT_VERSION_STR
 from PyQt6.QtGui import QAction, QKeySequence
-from PyQt6.QtWidgets import QDialog, QTextBrowser, QWidget
+from PyQt6.QtWidgets import QTextBrowser, QWidget
 
 from framescope import __version__
+from framescope.gui import dialogs
 from framescope.gui.jobs import jobs
-from framescope.gui.widgets import fill
 
 
 def show_jobs(window: QWidget) -> None:
@@ -40,10 +40,6 @@ def show_about(window: QWidget) -> None:
 
 
 def _show_page(window: QWidget, title: str, page: str, height: int = 560) -> None:
-    dialog, browser = QDialog(window), QTextBrowser()
+    browser = QTextBrowser()
     browser.setHtml(page)
-    fill(dialog, browser)
-    dialog.setWindowTitle(title)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.resize(520, height)
-    dialog.show()
+    dialogs.show_beside(window, title, browser, 520, height)

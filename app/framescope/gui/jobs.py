@@ -9,6 +9,7 @@ from framescope.config.files import read_preset
 from framescope.config.model import Config
 from framescope.config.tables import Tables, functions_in
 from framescope.functions import registry
+from framescope.functions.base import AnyFunction
 from framescope.gui import edits
 
 
@@ -36,6 +37,10 @@ class WindowJob:
     def config(self) -> Config:
         return Config.combine(preset=self.preset)
 
+    @property
+    def functions(self) -> set[AnyFunction]:
+        return {instance.function for instance in self.config.instances.values()}
+
 
 OWN_JOB = WindowJob(
     "Your own settings", "", "All settings are under Advanced.", tools=["region", "line", "zone", "height", "example"]
@@ -57,10 +62,11 @@ def job_of(config: Config, chosen: WindowJob | None = None) -> WindowJob:
     rules = {rule.name for rule in config.rules}
 
     def fit(job: WindowJob) -> tuple[int, int]:
-        own_rules = {rule.name for rule in job.config.rules}
-        return len(job.config.instances), len(own_rules & rules) if own_rules & rules else -len(own_rules)
+        """More functions fit better. Then more of its rules in use, and of jobs with none in use, fewer rules."""
+        brought = {rule.name for rule in job.config.rules}
+        return len(job.config.instances), len(brought & rules) or -len(brought)
 
-    possible = [job for job in jobs() if running >= {one.function for one in job.config.instances.values()}]
+    possible = [job for job in jobs() if running >= job.functions]
     if chosen is not None and chosen in possible:
         return chosen
     return max(possible, key=fit, default=OWN_JOB)
@@ -83,11 +89,10 @@ def switch_job(tables: Tables, job: WindowJob) -> None:
             if name not in needed and tables[name].get(key) == value:
                 del tables[name][key]
 
-    wanted = {instance.function for instance in job.config.instances.values()}
     regions = {function for name, function in functions.items() if name not in registry()}
     for name, function in functions.items():
         replaced = job.named_regions and name in registry() and function in regions and not tables[name]["enabled"]
-        tables[name]["enabled"] = name in needed or (function in wanted and not replaced)
+        tables[name]["enabled"] = name in needed or (function in job.functions and not replaced)
     tables["track"]["enabled"] = "track" in needed or job.config.track is not None
     if tables["track"]["enabled"]:
         detectors = edits.running_detectors(tables)
@@ -111,9 +116,8 @@ def stop_counting(tables: Tables, job: WindowJob) -> None:
     if job is OWN_JOB or job.config.track is not None or "track" in watched or not tables["track"]["enabled"]:
         return
     tables["track"]["enabled"] = False
-    wanted = {instance.function for instance in job.config.instances.values()}
     for name in edits.running_detectors(tables):
-        if name not in watched and functions_in(tables)[name] not in wanted:
+        if name not in watched and functions_in(tables)[name] not in job.functions:
             edits.switch(tables, name, on=False)
 
 

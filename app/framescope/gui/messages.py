@@ -5,12 +5,13 @@ from collections import deque
 from pathlib import Path
 from typing import Literal
 
-from PyQt6.QtCore import QSize, Qt, QTimer, QUrl
+from PyQt6.QtCore import Qt, QTimer, QUrl
 from PyQt6.QtGui import QDesktopServices, QPainter, QPaintEvent
-from PyQt6.QtWidgets import QDialog, QPlainTextEdit, QSizePolicy, QWidget
+from PyQt6.QtWidgets import QPlainTextEdit, QSizePolicy, QWidget
 
 from framescope.base.messages import redact
 from framescope.errors import FramescopeError
+from framescope.gui import dialogs
 from framescope.gui.theme import ACCENT, ALERT, CAUTION, faded
 from framescope.gui.widgets import fill, icon_button, label, push_button, row
 
@@ -35,7 +36,7 @@ class Banner(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.level: Severity = "note"
+        self.severity: Severity = "note"
         self.log: deque[str] = deque(maxlen=1000)
         self.text = label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -51,24 +52,24 @@ class Banner(QWidget):
         fill(self, row(self.text, self.open_button, dismiss, margin=5, stretch=self.text))
         self.hide()
 
-    def post(self, level: Severity, text: str, file: Path | None = None) -> None:
+    def post(self, severity: Severity, text: str, file: Path | None = None) -> None:
         """Show a message. With a `file`, it stays, and has a button that opens the file."""
         self._file = file
         self.open_button.setVisible(file is not None)
         text = redact(text)
-        shown = text if level == "note" else f"{level.capitalize()}: {text}"
+        shown = text if severity == "note" else f"{severity.capitalize()}: {text}"
         self.log.append(f"{time.strftime('%H:%M:%S')}  {shown}")
-        self.level = level
+        self.severity = severity
         self.text.setText(shown if len(shown) <= _LONGEST_SHOWN else shown[:_LONGEST_SHOWN] + "…")
         self._timer.stop()
-        if level == "note" and file is None:
+        if severity == "note" and file is None:
             self._timer.start(_NOTE_MILLISECONDS)
         self.show()
         self.update()
 
     def clear_error(self) -> None:
         """Take away an error whose cause has passed."""
-        if self.level == "error":
+        if self.severity == "error":
             self.hide()
 
     def _open_file(self) -> None:
@@ -76,17 +77,13 @@ class Banner(QWidget):
             self.post("warning", f"no program is set up to open {self._file}")
 
     def show_log(self) -> None:
-        dialog, text = QDialog(self.window()), QPlainTextEdit()
+        text = QPlainTextEdit()
         text.setPlainText("\n".join(self.log) or "No messages so far.")
         text.setReadOnly(True)
-        fill(dialog, text)
-        dialog.setWindowTitle("Messages")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.resize(QSize(720, 360))
-        dialog.show()
+        dialogs.show_beside(self.window(), "Messages", text, 720, 360)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), self.palette().window())
-            painter.fillRect(self.rect(), faded(_COLOURS[self.level], 45))
-            painter.fillRect(0, 0, 3, self.height(), _COLOURS[self.level])
+            painter.fillRect(self.rect(), faded(_COLOURS[self.severity], 45))
+            painter.fillRect(0, 0, 3, self.height(), _COLOURS[self.severity])

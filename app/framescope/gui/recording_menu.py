@@ -6,7 +6,7 @@ from PyQt6.QtGui import QActionGroup
 from PyQt6.QtWidgets import QMenu, QWidget
 
 from framescope.errors import SettingsError
-from framescope.gui.files import Files
+from framescope.gui import dialogs
 from framescope.gui.qt import Signal, present
 from framescope.gui.state_words import size_words
 from framescope.gui.typing_in import read_number, read_size
@@ -28,10 +28,10 @@ class RecordingMenu(QMenu):
 
     refused = Signal(str)
 
-    def __init__(self, parent: QWidget, files: Files) -> None:
-        super().__init__("What a recording keeps", parent)
+    def __init__(self, window: QWidget) -> None:
+        super().__init__("What a recording keeps", window)
         self.options = RecordOptions()
-        self._files = files
+        self._window = window
         self.keeps = {keep: present(self.addAction(text)) for keep, text in _KEEPS.items()}
         group = QActionGroup(self)
         for keep, action in self.keeps.items():
@@ -56,13 +56,18 @@ class RecordingMenu(QMenu):
 
     def _ask_around(self) -> None:
         question = "Seconds of pictures to keep before and after each event or crossing:"
-        self._files.ask_text(
-            "Time round each event", question, self._set_around, f"{self.options.around:g}", _USUAL_SECONDS
+        dialogs.ask_text(
+            self._window,
+            "Time round each event",
+            question,
+            self._set_around,
+            f"{self.options.around:g}",
+            _USUAL_SECONDS,
         )
 
     def _ask_limit(self) -> None:
         question = "The most that a recording may take. Its oldest pictures give way, and its results stay:"
-        self._files.ask_text("Size limit", question, self._set_limit, self._limit_words, _USUAL_SIZES)
+        dialogs.ask_text(self._window, "Size limit", question, self._set_limit, self._limit_words, _USUAL_SIZES)
 
     def _set_around(self, text: str) -> None:
         """Whoever sets this wants the pictures round events, so that is chosen too."""

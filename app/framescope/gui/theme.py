@@ -95,10 +95,10 @@ def apply_theme(window: QObject, theme: str) -> None:
     hints = QGuiApplication.styleHints()
     system_is_dark = hints is not None and hints.colorScheme() == Qt.ColorScheme.Dark
     dark = theme == "dark" or (theme == "system" and system_is_dark)
-    palette = QPalette(QColor(_COLOURS[_Role.Window,][dark]))
-    for roles, colours in _COLOURS.items():
-        for role in roles:
-            palette.setColor(role, QColor(colours[dark]))
+    colours = {role: QColor(pair[1] if dark else pair[0]) for roles, pair in _COLOURS.items() for role in roles}
+    palette = QPalette(colours[_Role.Window])  # from which Qt derives the roles that are not set
+    for role, colour in colours.items():
+        palette.setColor(role, colour)
     for role in (_Role.WindowText, _Role.Text, _Role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, role, QColor("#6b727b" if dark else "#a0a6ad"))
     QApplication.setPalette(palette)
@@ -132,6 +132,10 @@ def _icon_images(name: str, ink: str, disabled: bool) -> list[QImage]:
         with QPainter(image) as painter:
             renderer.render(painter)
     return images
+
+
+def is_dark(palette: QPalette) -> bool:
+    return palette.base().color().lightness() < 128
 
 
 def faded(colour: QColor, alpha: int) -> QColor:

@@ -213,6 +213,22 @@ def column(*items: QWidget | None, margin: int = 0, spacing: int = 6, stretch: Q
     return _box(QVBoxLayout(), items, margin, spacing, stretch)
 
 
+def form(rows: Mapping[str, QWidget]) -> QWidget:
+    """Names and controls in two columns, which line up across all forms."""
+    widget = QWidget()
+    grid = QGridLayout(widget)
+    grid.setContentsMargins(0, 0, 0, 0)
+    grid.setVerticalSpacing(4)
+    grid.setColumnMinimumWidth(0, widget.fontMetrics().horizontalAdvance("group_threshold"))
+    grid.setColumnStretch(1, 1)
+    for index, (name, control) in enumerate(rows.items()):
+        title = label(name, muted=True)
+        title.setToolTip(control.toolTip())
+        grid.addWidget(title, index, 0)
+        grid.addWidget(control, index, 1)
+    return widget
+
+
 def fill(parent: QWidget, child: QWidget) -> None:
     layout = QVBoxLayout(parent)
     layout.setContentsMargins(0, 0, 0, 0)

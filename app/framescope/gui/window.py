@@ -12,7 +12,7 @@ from PyQt6.QtWidgets import QMainWindow, QStackedWidget
 from framescope.base.paths import data_folder
 from framescope.config.model import Config
 from framescope.errors import SettingsError
-from framescope.gui import state_words
+from framescope.gui import dialogs, state_words
 from framescope.gui.bindings import bind_commands, enable_commands
 from framescope.gui.clip_work import ClipWork
 from framescope.gui.commands import PANELS, Commands
@@ -127,7 +127,7 @@ class Window(QMainWindow):
                 self.go_to(frame)
 
         question = f"Frame, from {timeline.first} to {timeline.last}:"
-        self.files.ask_text("Go to frame", question, answered, str(timeline.frame))
+        dialogs.ask_text(self, "Go to frame", question, answered, str(timeline.frame))
 
     def record(self, on: bool) -> None:
         options, config = self.commands.recording.options, self.document.config
@@ -210,7 +210,7 @@ class Window(QMainWindow):
             if picture is not None:
                 self.document.follow_picture(picture.result.width, picture.result.height, opened.recording is not None)
         in_use = picture is not None or (desired.request is not None and not status.failed)
-        self._pages.setCurrentIndex(int(in_use))
+        self._pages.setCurrentWidget(self._video_page if in_use else self.welcome)
         self.control_tabs.setVisible(self.commands["controls"].isChecked())
         self.result_tabs.setVisible(in_use and self.commands["results"].isChecked())
         self.plots.setVisible(in_use and self.commands["plots"].isChecked())
@@ -251,7 +251,8 @@ class Window(QMainWindow):
         self.transport = Transport(before, [commands[name] for name in ("loop", "full_speed", "snapshot", "record")])
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
-        self._pages.addWidget(column(self.video, self.legend, self.transport, spacing=0, stretch=self.video))
+        self._video_page = column(self.video, self.legend, self.transport, spacing=0, stretch=self.video)
+        self._pages.addWidget(self._video_page)
         self.control_tabs = tabs({"Job": self.job_panel, "Display": self.view_panel})
         self.result_tabs = tabs({"Results": self.results, "Scopes": self.scopes})
         self._columns = Columns(self.control_tabs, over_top(self._pages, self.banner), self.plots, self.result_tabs)

@@ -22,18 +22,18 @@ CORNER = (64, 255, 128)
 def test_zoom_keeps_the_pixel_under_the_pointer_and_reads_it_out(start, clip):
     user = start(clip, {"histogram": {}})
     video, image, at = user.window.video, frame_image(0), user.at(70, 20)
-    fitted = video.mapping
+    fitted = video.transform
     plain = (Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase, False)
     QApplication.sendEvent(video, QWheelEvent(QPointF(at), QPointF(), QPoint(), QPoint(0, 720), *plain))
-    assert video.mapping.scale == pytest.approx(4 * fitted.scale)
+    assert video.transform.scale == pytest.approx(4 * fitted.scale)
     QTest.mouseMove(video, at)
     assert user.window.status.readout.text() == f"x 70  y 20  value {image[20, 70]}"
-    user.drag(at, at + QPoint(round(3 * video.mapping.scale), 0))
+    user.drag(at, at + QPoint(round(3 * video.transform.scale), 0))
     assert video.grab().toImage().pixelColor(at).red() == image[20, 67]
     user.keys("0")
     assert user.window.status.zoom.text() == "100%"
     user.keys("F")
-    assert video.mapping == fitted
+    assert video.transform == fitted
 
 
 def test_marks_sit_on_their_pixels_and_have_a_switch(start, clip):

@@ -31,7 +31,7 @@ _LONGEST_WAIT = 1.0  # seconds; the frames of a time-lapse may be hours apart
 
 
 class Player(QObject):
-    message = Signal(str, str)  # level, text
+    message = Signal(str, str)  # severity, text
     changed = Signal()  # the player changed the desired state, such as `playing` at the end
     rejected = Signal(object, object)  # settings that failed, and those that it goes on with
     adopted = Signal(object)  # a recording's own settings

@@ -149,14 +149,14 @@ class Renderer(QObject):
             analysed.config,
             drawn.pixels,
             shapes,
-            levels,
-            drawn.waveform,
-            drawn.colour_counts,
-            analysed.stretched,
-            lines,
-            analysed.pixel_aspect,
-            chroma_counts(colour) if colour is not None and view.chroma_counts else None,
-            analysed.opened,
+            levels=levels,
+            waveform=drawn.waveform,
+            colour_counts=drawn.colour_counts,
+            stretched=analysed.stretched,
+            differences=lines,
+            pixel_aspect=analysed.pixel_aspect,
+            chroma_counts=chroma_counts(colour) if colour is not None and view.chroma_counts else None,
+            opened=analysed.opened,
         )
 
     def _shapes(self, analysed: AnalysedFrame, view: ViewSettings) -> tuple[list[Shape], list[str] | None]:

@@ -77,7 +77,7 @@ class CameraPanel(QWidget):
         for (key, _), slider in self.sliders.show_only(makers):
             slider.field.show_value(info.camera.get(key) if asked[key] is None else asked[key])
             present(slider.reset.defaultAction()).setEnabled(asked[key] is not None)
-        reported = ", ".join(f"{key} {_written(value)}" for key, value in info.camera.items())
+        reported = ", ".join(f"{key} {_reported(value)}" for key, value in info.camera.items())
         absent = [key for key in CONTROLS if key not in abilities.controls]
         lacks = f" It has no control for {' or '.join(absent)}." if absent else ""
         self.note.setText(f"The camera reports {reported or 'nothing'}.{lacks}")
@@ -88,7 +88,9 @@ class CameraPanel(QWidget):
         tables["camera"] = others | {key: value for key, value in values.items() if value is not None}
 
 
-def _written(value: Any) -> str:
+def _reported(value: Any) -> str:
     if isinstance(value, tuple | list):
         return "×".join(map(str, value))
-    return "unknown" if value is None else value if isinstance(value, str) else f"{value:g}"
+    if value is None:
+        return "unknown"
+    return value if isinstance(value, str) else f"{value:g}"

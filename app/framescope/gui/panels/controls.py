@@ -1,12 +1,11 @@
 """The settings panel. Every control comes from a declaration, so a new function or setting needs no code here."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QShowEvent
-from PyQt6.QtWidgets import QCheckBox, QGridLayout, QLabel, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QCheckBox, QLabel, QWidget
 
 from framescope.base.settings import Settings
 from framescope.config.tables import ENTRY_TYPES, Tables, defaults, functions_in, table_types
@@ -16,23 +15,7 @@ from framescope.gui.document import Document
 from framescope.gui.measures import measure_names
 from framescope.gui.panels.fields import Dropdown, Field, Text, field_for, schema_of
 from framescope.gui.qt import Signal, present
-from framescope.gui.widgets import column, embolden, fill, icon_button, label, literal, row, tip
-
-
-def form(rows: Mapping[str, QWidget]) -> QWidget:
-    """Names and controls in two columns, which line up across all forms."""
-    widget = QWidget()
-    grid = QGridLayout(widget)
-    grid.setContentsMargins(0, 0, 0, 0)
-    grid.setVerticalSpacing(4)
-    grid.setColumnMinimumWidth(0, widget.fontMetrics().horizontalAdvance("group_threshold"))
-    grid.setColumnStretch(1, 1)
-    for index, (name, control) in enumerate(rows.items()):
-        title = label(name, muted=True)
-        title.setToolTip(control.toolTip())
-        grid.addWidget(title, index, 0)
-        grid.addWidget(control, index, 1)
-    return widget
+from framescope.gui.widgets import KeyedColumn, column, embolden, fill, form, icon_button, label, literal, row, tip
 
 
 class Section(QWidget):
@@ -44,7 +27,6 @@ class Section(QWidget):
     def __init__(self, document: Document, table: str, index: int | None, settings_type: type[Settings]) -> None:
         super().__init__()
         self._document, self._table, self._index = document, table, index
-        self.settings_type = settings_type
         self._defaults = defaults(settings_type)
         function = functions_in(document.tables).get(table)
         self._is_instance = function is not None and table not in registry()
@@ -162,42 +144,38 @@ class SettingsPanel(QWidget):
     def __init__(self, document: Document) -> None:
         super().__init__()
         self._document = document
-        self.sections: dict[str, Section] = {}
-        self.entries: dict[tuple[str, int], Section] = {}
-        self._list = QVBoxLayout(self)
-        self._list.setContentsMargins(0, 0, 0, 0)
+        self._column: KeyedColumn[Section] = KeyedColumn(spacing=6)
+        fill(self, self._column)
         document.changed.connect(self._refresh)
         self._refresh()
+
+    @property
+    def sections(self) -> dict[str, Section]:
+        """Those of the single tables, by name."""
+        return {table: section for (table, index, _), section in self._column.shown.items() if index is None}
+
+    @property
+    def entries(self) -> dict[tuple[str, int], Section]:
+        """Those of the lines, zones and rules, by kind and position."""
+        shown = self._column.shown
+        return {(table, index): section for (table, index, _), section in shown.items() if index is not None}
 
     def showEvent(self, event: QShowEvent | None) -> None:
         self._refresh()
 
     def _refresh(self) -> None:
-        tables, before = self._document.tables, [*self.sections.values(), *self.entries.values()]
-        self.sections = {
-            name: self._section(self.sections.get(name), name, None, kind) for name, kind in table_types(tables).items()
-        }
-        self.entries = {
-            (table, index): self._section(self.entries.get((table, index)), table, index, kind)
-            for table, kind in ENTRY_TYPES.items()
-            for index in range(len(tables.get(table, [])))
-        }
-        sections = [*self.sections.values(), *self.entries.values()]
-        if sections != before:
-            for section in set(before).difference(sections):
-                self._list.removeWidget(section)
-                section.hide()
-                section.deleteLater()
-            for position, section in enumerate(sections):
-                self._list.insertWidget(position, section)
+        tables = self._document.tables
+        keys: list[tuple[str, int | None, type[Settings]]] = [
+            (table, None, kind) for table, kind in table_types(tables).items()
+        ]
+        for table, kind in ENTRY_TYPES.items():
+            keys += [(table, index, kind) for index in range(len(tables.get(table, [])))]
+        shown = self._column.show_only({key: partial(self._new_section, *key) for key in keys})
         if not self.isHidden():  # under Advanced it mostly is, and its hundreds of controls would slow each edit
-            for section in sections:
+            for _, section in shown:
                 section.refresh()
 
-    def _section(self, existing: Section | None, table: str, index: int | None, kind: type[Settings]) -> Section:
-        """Reuse a section if it still fits, so that a control keeps the keyboard while it is edited."""
-        if existing is not None and existing.settings_type is kind:
-            return existing
+    def _new_section(self, table: str, index: int | None, kind: type[Settings]) -> Section:
         section = Section(self._document, table, index, kind)
         section.draw_region.connect(self.draw_region)
         section.file_wanted.connect(self.file_wanted)

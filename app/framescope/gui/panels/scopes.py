@@ -14,7 +14,7 @@ from PyQt6.QtWidgets import QWidget
 from framescope.functions.histogram import HistogramSettings
 from framescope.gui.engine.frames import ShownFrame, histogram_of
 from framescope.gui.qt import Signal, image_over, present
-from framescope.gui.theme import ACCENT, ALERT, faded
+from framescope.gui.theme import ACCENT, ALERT, faded, is_dark
 from framescope.gui.video.painting import polygon
 
 _LEFT, _RIGHT = Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight
@@ -98,7 +98,7 @@ class Scope(QWidget):
         """Paint a green trace, from a picture of how much ink each place gets, from 0 to 1."""
         ink = np.ascontiguousarray(shares * 255, np.uint8)
         image = image_over(ink, ink.shape[1], QImage.Format.Format_Indexed8)
-        trace = 0x5FD99A if self.palette().base().color().lightness() < 128 else 0x11703F
+        trace = 0x5FD99A if is_dark(self.palette()) else 0x11703F
         image.setColorTable([alpha << 24 | trace for alpha in range(256)])
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.drawImage(area, image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))

@@ -9,7 +9,7 @@ from framescope.gui.state_words import Badge, live_badge, recording_badge
 from framescope.gui.theme import CAUTION
 from framescope.gui.widgets import ShrinkingLabel, label, row, tip
 
-_SMOOTHING = 0.3
+_SMOOTHING = 0.3  # the weight of the latest time in the one on show
 
 
 class StatusBar(QStatusBar):
@@ -62,7 +62,7 @@ class StatusBar(QStatusBar):
         instances = picture.config.instances if picture else {}
         self._functions.update(instances)
         self._seconds = {
-            step: value + (1 - _SMOOTHING) * (self._seconds.get(step, value) - value)
+            step: _SMOOTHING * value + (1 - _SMOOTHING) * self._seconds.get(step, value)
             for step, value in status.seconds.items()
             if step not in self._functions or step in instances
         }

@@ -17,7 +17,7 @@ from framescope.gui.engine.frames import ShownFrame
 from framescope.gui.engine.history import Trace
 from framescope.gui.measures import by_interest, measure_names
 from framescope.gui.qt import Signal, present
-from framescope.gui.theme import ACCENT, CAUTION, faded
+from framescope.gui.theme import ACCENT, CAUTION, faded, is_dark
 from framescope.gui.widgets import column, fill, icon_button, label, row, short_number
 
 _MAX_POINTS = 3000
@@ -46,7 +46,7 @@ def _set_points(curve: Any, x: NDArray[Any], y: NDArray[Any]) -> None:
         curve.setData(x, y, connect="finite")
 
 
-def _written(value: float) -> str:
+def _long_number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1e5 else f"{value:,.6g}"
 
 
@@ -184,7 +184,7 @@ class TimePlot(QWidget):
         known = place < len(self._trace.frames) and self._trace.frames[place] == frame
         self.value = float(self._trace.values[place]) if known and np.isfinite(self._trace.values[place]) else None
         if known:
-            self.reading.setText("" if self.value is None else _written(self.value))
+            self.reading.setText("" if self.value is None else _long_number(self.value))
         self._marks.setGeometry(self.graph.rect())
         self._marks.update()
 
@@ -235,7 +235,7 @@ class TimePlot(QWidget):
             axis.setTextPen(muted)
 
     def _new_colour(self) -> QColor:
-        return QColor(*NEW).darker(100 if self.palette().base().color().lightness() < 128 else 150)
+        return QColor(*NEW).darker(100 if is_dark(self.palette()) else 150)
 
     def _show_totals(self, recorded: Trace, new: Trace, is_count: bool) -> None:
         """Compare the two over the frames that both have: a count by its sum, anything else by its mean."""
@@ -247,7 +247,7 @@ class TimePlot(QWidget):
         )
         for name, colour, values in sides:
             known = values[np.isfinite(values)]
-            total = _written(float(known.sum() if is_count else known.mean())) if len(known) else "none"
+            total = _long_number(float(known.sum() if is_count else known.mean())) if len(known) else "none"
             lines.append(f'<span style="color:{colour.name()}">■</span> {name} {total}')
         self.totals.setText(" &nbsp;".join(lines))
 
@@ -315,7 +315,7 @@ class TimePlots(QWidget):
         """With every picture. The curves are too slow to paint that often."""
         for plot in self.plots:
             value = picture.result.measure(plot.choice.currentText())
-            plot.reading.setText("" if value is None else _written(value))
+            plot.reading.setText("" if value is None else _long_number(value))
 
     def _add(self) -> None:
         plot = TimePlot()

@@ -9,10 +9,9 @@ from PyQt6.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 from framescope.engine.display import COLOUR_MAPS
 from framescope.gui.engine.frames import ShownFrame
 from framescope.gui.engine.renderer import ViewSettings
-from framescope.gui.panels.controls import form
 from framescope.gui.panels.fields import Dropdown, Field, Number, Switch
 from framescope.gui.qt import Signal, present
-from framescope.gui.widgets import Panel, column, icon_button, label, literal, row, tip
+from framescope.gui.widgets import Panel, column, form, icon_button, label, literal, row, tip
 
 _MODES = {
     "picture": "picture",

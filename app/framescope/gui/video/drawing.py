@@ -138,7 +138,7 @@ class Editor(QObject):
         """Paint the selected outline. The rest is among the frame's own shapes."""
         if self._selected is None:
             return
-        points = self._view.mapping.to_widget(self._selected.points)
+        points = self._view.transform.to_widget(self._selected.points)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(ACCENT.lighter(130), 2))
         painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -151,7 +151,7 @@ class Editor(QObject):
         """The last point of a zone that is being drawn follows the pointer."""
         point = self._snapped(at, "zone")
         placed = self._selected.points[:-1] if self._selected else np.empty((0, 2))
-        near = np.hypot(*((placed - point) * self._view.mapping.pixel).T) < _REACH
+        near = np.hypot(*((placed - point) * self._view.transform.pixel).T) < _REACH
         if len(placed) >= 3 and near[0]:
             self.finish_zone()
         elif not near[-1:].any():
@@ -160,12 +160,12 @@ class Editor(QObject):
     def _snapped(self, at: QPointF, kind: str) -> NDArray[np.float64]:
         """The nearest place in the frame for a corner."""
         shift = 0.5 if kind == "region" else 0
-        return np.clip(np.round(self._view.mapping.to_frame(at) + shift), 0, self._view.frame_size) - shift
+        return np.clip(np.round(self._view.transform.to_frame(at) + shift), 0, self._view.frame_size) - shift
 
     def _dragged(self, outline: Outline, corner: int | None, start: QPointF, at: QPointF) -> Outline:
         points, shift = outline.points.copy(), 0.5 if outline.kind == "region" else 0
         if corner is None:
-            wanted = np.round(self._view.mapping.to_frame(at) - self._view.mapping.to_frame(start))
+            wanted = np.round(self._view.transform.to_frame(at) - self._view.transform.to_frame(start))
             room_before, room_after = points.min(0) + shift, np.array(self._view.frame_size) - points.max(0) - shift
             points += np.clip(wanted, -np.maximum(room_before, 0), np.maximum(room_after, 0))
         elif outline.kind == "region":
@@ -176,7 +176,7 @@ class Editor(QObject):
 
     def _under(self, at: QPointF) -> tuple[Outline | None, int | None]:
         """The outline within reach of the pointer, and its corner if that is."""
-        point, to_widget = np.array([at.x(), at.y()]), self._view.mapping.to_widget
+        point, to_widget = np.array([at.x(), at.y()]), self._view.transform.to_widget
         shown = [o for o in _outlines(self._document.config) if f"{o.kind}s" not in self._view.hidden_layers]
         for outline in shown:
             distances = np.hypot(*(to_widget(outline.points) - point).T)

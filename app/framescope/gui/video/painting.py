@@ -50,8 +50,8 @@ def polygon(xy: NDArray[Any]) -> QPolygonF:
 class ShapePainter:
     """Paints shapes, then all their labels on top."""
 
-    def __init__(self, painter: QPainter, mapping: ViewTransform, visible: QRectF) -> None:
-        self._painter, self._mapping, self._visible = painter, mapping, visible
+    def __init__(self, painter: QPainter, transform: ViewTransform, visible: QRectF) -> None:
+        self._painter, self._transform, self._visible = painter, transform, visible
         self._labels: list[tuple[str, float, float, QColor]] = []
 
     def paint(self, shapes: list[Shape]) -> None:
@@ -70,7 +70,7 @@ class ShapePainter:
         self._paint_labels()
 
     def _points(self, shape: Points, colour: QColor) -> None:
-        xy = self._mapping.to_widget(shape.xy).reshape(-1, 2)
+        xy = self._transform.to_widget(shape.xy).reshape(-1, 2)
         if shape.label and len(xy) and self._visible.contains(*xy[0]):
             self._labels.append((shape.label, xy[0, 0] + 12, xy[0, 1] - 4, colour))
         xy = xy[self._touches(xy - 1, xy + 1)]
@@ -83,15 +83,15 @@ class ShapePainter:
                 self._fill(np.floor(xy) + np.array([offset, 0]), (_ARM, 1), colour)
                 self._fill(np.floor(xy) + np.array([0, offset]), (1, _ARM), colour)
         else:
-            side = int(np.clip(self._mapping.scale / 2 + 2.1, 2, 7))
+            side = int(np.clip(self._transform.scale / 2 + 2.1, 2, 7))
             if isinstance(shape, LargePoints):
                 side += 2
             self._fill(np.round(xy - side / 2), (side, side), colour)
 
     def _boxes(self, shape: Boxes, colour: QColor) -> None:
         boxes = np.asarray(shape.xywh, np.float64).reshape(-1, 4)
-        first = np.round(self._mapping.to_widget(boxes[:, :2] - 0.5))
-        last = np.round(self._mapping.to_widget(boxes[:, :2] + boxes[:, 2:] - 0.5))
+        first = np.round(self._transform.to_widget(boxes[:, :2] - 0.5))
+        last = np.round(self._transform.to_widget(boxes[:, :2] + boxes[:, 2:] - 0.5))
         seen = np.flatnonzero(self._touches(first, last))
         first, last = first[seen], last[seen]
         size = last - first
@@ -105,12 +105,15 @@ class ShapePainter:
             self._labels += [(shape.labels[i], x, y, colour) for i, (x, y) in zip(seen, first.tolist(), strict=True)]
 
     def _edges(self, first: NDArray[Any], size: NDArray[Any], width: int, colour: QColor) -> None:
-        for thickness in (np.where([True, False], size, width), np.where([False, True], size, width)):
-            self._fill(first, thickness, colour)
-            self._fill(first + size - thickness, thickness, colour)
+        """Outline boxes with four thin rectangles each."""
+        horizontal, vertical = size.copy(), size.copy()
+        horizontal[:, 1] = vertical[:, 0] = width
+        for edge in (horizontal, vertical):
+            self._fill(first, edge, colour)
+            self._fill(first + size - edge, edge, colour)
 
     def _polyline(self, shape: Polyline, colour: QColor) -> None:
-        xy = self._mapping.to_widget(shape.xy).reshape(-1, 2)
+        xy = self._transform.to_widget(shape.xy).reshape(-1, 2)
         if not len(xy):
             return
         self._stroke(colour, 2)
@@ -120,7 +123,7 @@ class ShapePainter:
             self._labels.insert(0, (shape.label, xy[0, 0] + 4, xy[0, 1] - 3, colour))
 
     def _vectors(self, shape: Vectors, colour: QColor) -> None:
-        xy = self._mapping.to_widget(shape.xy)
+        xy = self._transform.to_widget(shape.xy)
         xy = xy[self._touches(xy.min(axis=1), xy.max(axis=1))]
         if len(xy):
             lines: Any = sip.array(QLineF, len(xy))  # type: ignore[call-arg]

@@ -93,19 +93,19 @@ class VideoView(QWidget):
         return (self.picture.result.width, self.picture.result.height) if self.picture else (1, 1)
 
     @property
-    def mapping(self) -> ViewTransform:
+    def transform(self) -> ViewTransform:
         return self._kept_in_view(self._zoomed or replace(self._unzoomed, scale=self._fitting_scale()))
 
     def fit(self) -> None:
         self._set_zoom(None)
 
     def actual_size(self) -> None:
-        self.zoom_by(1 / (self.mapping.scale * self.devicePixelRatioF()))
+        self.zoom_by(1 / (self.transform.scale * self.devicePixelRatioF()))
 
     def zoom_by(self, factor: float, about: QPointF | None = None) -> None:
         """Zoom so that the pixel at `about`, by default the middle of the widget, stays where it is."""
         about = QRectF(self.rect()).center() if about is None else about
-        old, fitting = self.mapping, self._fitting_scale()
+        old, fitting = self.transform, self._fitting_scale()
         scale = min(max(old.scale * factor, min(fitting, 1 / self.devicePixelRatioF())), max(fitting, MAX_SCALE))
         corner = about + (QPointF(old.left, old.top) - about) * (scale / old.scale)
         self._set_zoom(replace(old, left=corner.x(), top=corner.y(), scale=scale))
@@ -124,11 +124,11 @@ class VideoView(QWidget):
             for part in self._surround():
                 painter.fillRect(part, SURROUND)
             if self.picture:
-                self._paint_picture(painter, self.picture, self.mapping, QRectF(self.rect()))
+                self._paint_picture(painter, self.picture, self.transform, QRectF(self.rect()))
                 if self.editor:
                     self.editor.paint(painter)
                 own = [shape for shapes in self._own_shapes.values() for shape in shapes]
-                ShapePainter(painter, self.mapping, QRectF(self.rect())).paint(own)
+                ShapePainter(painter, self.transform, QRectF(self.rect())).paint(own)
                 self._paint_badges(painter)
             if self.notice:
                 text = self.fontMetrics().elidedText(self.notice, Qt.TextElideMode.ElideMiddle, self.width() - 60)
@@ -156,7 +156,7 @@ class VideoView(QWidget):
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
         self._pointer = present(event).position()
         if self._panning_from is not None and self._zoomed:
-            shift, old = self._pointer - self._panning_from, self.mapping
+            shift, old = self._pointer - self._panning_from, self.transform
             self._panning_from = self._pointer
             self._set_zoom(replace(old, left=old.left + shift.x(), top=old.top + shift.y()))
         elif self.picture and self.editor:
@@ -195,7 +195,7 @@ class VideoView(QWidget):
         whole = QRectF(self.rect())
         if self.picture is None:
             return [whole]
-        corners = self.mapping.to_widget(np.array([(0, 0), self.frame_size]) - 0.5)
+        corners = self.transform.to_widget(np.array([(0, 0), self.frame_size]) - 0.5)
         (left, top), (right, bottom) = np.clip(corners, 0, (self.width(), self.height())).tolist()
         width, height = whole.width(), whole.height()
         return [
@@ -213,49 +213,49 @@ class VideoView(QWidget):
         width, height = (self._unzoomed.pixel * self.frame_size).tolist()
         return float(min(self.width() / width, self.height() / height))
 
-    def _kept_in_view(self, mapping: ViewTransform) -> ViewTransform:
+    def _kept_in_view(self, transform: ViewTransform) -> ViewTransform:
         """Centred along an axis where the frame fits; otherwise no edge comes inside the widget."""
 
         def place(start: float, length: float, room: int) -> float:
             spare = room - length
             return spare // 2 if spare >= 0 else min(max(start, spare), 0)
 
-        width, height = (mapping.pixel * self.frame_size).tolist()
-        left, top = place(mapping.left, width, self.width()), place(mapping.top, height, self.height())
-        return replace(mapping, left=left, top=top)
+        width, height = (transform.pixel * self.frame_size).tolist()
+        left, top = place(transform.left, width, self.width()), place(transform.top, height, self.height())
+        return replace(transform, left=left, top=top)
 
-    def _set_zoom(self, mapping: ViewTransform | None) -> None:
-        self._zoomed = mapping
-        self.zoom_changed.emit(self.mapping.scale * self.devicePixelRatioF())
+    def _set_zoom(self, transform: ViewTransform | None) -> None:
+        self._zoomed = transform
+        self.zoom_changed.emit(self.transform.scale * self.devicePixelRatioF())
         self._read_out()
         self.update()
 
     def _read_out(self) -> None:
         text = ""
         if self.picture and self._pointer is not None and (image := self.picture.result.image) is not None:
-            x, y = (math.floor(value + 0.5) for value in self.mapping.to_frame(self._pointer))
+            x, y = (math.floor(value + 0.5) for value in self.transform.to_frame(self._pointer))
             if 0 <= x < image.shape[1] and 0 <= y < image.shape[0]:
                 text = f"x {x}  y {y}  value {image[y, x]}"
         self.readout_changed.emit(text)
 
-    def _paint_picture(self, painter: QPainter, picture: ShownFrame, mapping: ViewTransform, area: QRectF) -> None:
+    def _paint_picture(self, painter: QPainter, picture: ShownFrame, transform: ViewTransform, area: QRectF) -> None:
         width, height = self.frame_size
         # Only whole pixels that are in view go to Qt, whose fixed-point scaling drifts over a long, enlarged row.
-        first = np.maximum(np.floor(mapping.to_frame(area.topLeft()) + 0.5), 0).astype(int)
-        last = np.minimum(np.ceil(mapping.to_frame(area.bottomRight()) + 0.5), (width, height)).astype(int)
-        (left, top), (right, bottom) = mapping.to_widget([first - 0.5, last - 0.5]).tolist()
+        first = np.maximum(np.floor(transform.to_frame(area.topLeft()) + 0.5), 0).astype(int)
+        last = np.minimum(np.ceil(transform.to_frame(area.bottomRight()) + 0.5), (width, height)).astype(int)
+        (left, top), (right, bottom) = transform.to_widget([first - 0.5, last - 0.5]).tolist()
         target = QRectF(left, top, right - left, bottom - top)
         pixels = picture.pixels
         image = image_over(pixels, width, QImage.Format.Format_RGB32)
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, mapping.scale < 3)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, transform.scale < 3)
         painter.drawImage(target, image, QRectF(*first.tolist(), *(last - first).tolist()))
 
         shapes = [shape for shape in picture.shapes if shape.layer not in self.hidden_layers]
-        ShapePainter(painter, mapping, target.intersected(area)).paint(shapes)
-        if mapping.scale >= _SCALE_FOR_VALUES and picture.result.image is not None:
+        ShapePainter(painter, transform, target.intersected(area)).paint(shapes)
+        if transform.scale >= _SCALE_FOR_VALUES and picture.result.image is not None:
             for y in range(first[1], last[1]):
                 for x in range(first[0], last[0]):
-                    corner = mapping.to_widget([x - 0.5, y - 0.4]).tolist()
+                    corner = transform.to_widget([x - 0.5, y - 0.4]).tolist()
                     painter.setPen(QColor("black" if pixels[y, x, 1] > 128 else "white"))
-                    cell = QRectF(*corner, *mapping.pixel.tolist())
+                    cell = QRectF(*corner, *transform.pixel.tolist())
                     painter.drawText(cell, Qt.AlignmentFlag.AlignHCenter, str(picture.result.image[y, x]))
