@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import framescope as fs
-from framescope.report.recorded import summary_of
+from framescope.recording.summarise import summary_of
 from tests.recording.making import recorded
 from tests.summary.running import summarised
 

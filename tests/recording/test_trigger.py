@@ -11,9 +11,9 @@ from framescope.errors import RecordingError, SettingsError
 from framescope.recording import trigger
 from framescope.recording.options import RecordOptions
 from framescope.recording.reanalyse import reanalyse
+from framescope.recording.summarise import summary_of
 from framescope.replay.run import replay_recording
 from framescope.report import render, thumbnails
-from framescope.report.recorded import summary_of
 from tests.recording.making import BRIGHT, VERSION_1, flashes, noise, plain, write_clip
 
 

@@ -11,7 +11,7 @@ from framescope.base.fields import measures_of
 from framescope.functions.base import Headline
 from framescope.functions.fast import Fast
 from framescope.functions.minmax import MinMax
-from framescope.report.recorded import summary_of
+from framescope.recording.summarise import summary_of
 from framescope.results import Result
 from framescope.summary import RunLog, summarise_columns
 from framescope.summary import log as log_module

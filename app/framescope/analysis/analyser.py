@@ -38,7 +38,6 @@ class Analyser:
         self._lines: list[Line] = []
         self._zones: list[Zone] = []
         self._rule_set = RuleSet(live)
-        self._rules = self._rule_set.rules
         self.film_end: LastFrame | None = None  # the latest frame. A live source is no film, and has no titles
         self.settled: list[AnalysisRow] = []  # the rows that are final, in the order that they became so
         self._failures_of_ended_rules: list[Event] = []
@@ -64,21 +63,20 @@ class Analyser:
             self.settled += rule.provisional()
             if rule.settings.fail:
                 self._failures_of_ended_rules += rule.events()
-        self._rules = self._rule_set.rules
 
     def step(self, result: Result) -> None:
         """Take the next result, and add its "track" and "rules" parts where those are configured."""
         if self.settings.track is not None:
             result.parts["track"] = self._follow(result, self.settings.track)
-        if self._rules:
+        if self._rule_set.rules:
             firing = self._rule_set.step(result)
             self.film_end = None if self._live else (result.frame, result.time)
             result.parts["rules"] = RulesResult(len(firing), np.array(firing, np.int32))
-            self.settled += [event for rule in self._rules for event in rule.just_ended]
+            self.settled += [event for rule in self._rule_set.rules for event in rule.just_ended]
 
     def finish(self) -> None:
         """The source has ended: judge the relative rules against the whole clip now, so that reading is cheap."""
-        for rule in self._rules:
+        for rule in self._rule_set.rules:
             rule.events()
 
     def tables(self) -> AnalysisTables:
@@ -90,35 +88,32 @@ class Analyser:
 
     @property
     def visits(self) -> list[Visit]:
-        visits = [row for row in self.settled if isinstance(row, Visit)]
-        visits += [visit for zone in self._zones for visit in zone.open_visits()]
-        return sorted(visits, key=row_key)
+        settled = [row for row in self.settled if isinstance(row, Visit)]
+        return sorted(settled + self._open_visits(), key=row_key)
 
     @property
     def events(self) -> list[Event]:
-        events = [row for row in self.settled if isinstance(row, Event)]
-        events += [event for rule in self._rules for event in rule.provisional()]
-        return sorted(events, key=row_key)
+        settled = [row for row in self.settled if isinstance(row, Event)]
+        return sorted(settled + self._provisional_events(), key=row_key)
 
     def provisional(self) -> list[AnalysisRow]:
         """The rows that later frames can still change. With `settled`, they make up the three tables."""
-        visits = [visit for zone in self._zones for visit in zone.open_visits()]
-        return [*visits, *(event for rule in self._rules for event in rule.provisional())]
+        return [*self._open_visits(), *self._provisional_events()]
 
     def open_events(self) -> list[Event]:
         """The events that are going on at the latest frame, as far as is known now."""
-        return [event for rule in self._rules for event in rule.open_event()]
+        return [event for rule in self._rule_set.rules for event in rule.open_event()]
 
     def undecided_since(self) -> float:
         """The earliest time at which a crossing or an event may yet be reported. Infinite if none is in doubt."""
         lines = (line.undecided_since() for line in self._lines)
-        rules = (rule.undecided_since() for rule in self._rules)
+        rules = (rule.undecided_since() for rule in self._rule_set.rules)
         return min([*lines, *rules], default=math.inf)
 
     @property
     def failures(self) -> list[Event]:
         """The events of rules with `fail = true`, apart from those in a film's titles."""
-        events = [event for rule in self._rules if rule.settings.fail for event in rule.events()]
+        events = [event for rule in self._rule_set.rules if rule.settings.fail for event in rule.events()]
         events += self._failures_of_ended_rules
         if not events or self.film_end is None:
             return events
@@ -134,6 +129,12 @@ class Analyser:
             trails = [np.array(track.trail) for track in self._shown]
             shapes += track_marks([track.number for track in self._shown], boxes, trails)
         return shapes
+
+    def _open_visits(self) -> list[Visit]:
+        return [visit for zone in self._zones for visit in zone.open_visits()]
+
+    def _provisional_events(self) -> list[Event]:
+        return [event for rule in self._rule_set.rules for event in rule.provisional()]
 
     def _follow(self, result: Result, settings: TrackSettings) -> TrackResult:
         boxes = result.parts[str(settings.source)].detections

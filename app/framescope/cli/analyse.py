@@ -32,7 +32,7 @@ def analyse(
     from framescope.recording.pixel_work import only_in_preset, require_same_pixel_work
     from framescope.recording.reader import Recording
     from framescope.recording.reanalyse import reanalyse
-    from framescope.report.recorded import summary_of
+    from framescope.recording.summarise import summary_of
 
     recording = open_recording(folder)
     if not recording.frames:

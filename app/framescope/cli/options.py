@@ -63,7 +63,9 @@ def parse_frames(text: str | None) -> tuple[int, int | None]:
     if not (first + last + colon) or not all(re.fullmatch(r"\d{0,18}", part) for part in (first, last)):
         raise SettingsError(f"--frames takes A:B with whole numbers from 0, such as 100:200, not '{text}'")
     start = int(first or 0)
-    stop = int(last) if last else None if colon else start + 1
+    if not colon:
+        return start, start + 1
+    stop = int(last) if last else None
     if stop is not None and stop <= start:
         raise SettingsError(f"--frames {text} is empty: B is excluded, so it must be above A")
     return start, stop

@@ -59,17 +59,19 @@ def find_list(recording: StoredResults, name: str) -> tuple[str, FieldInfo]:
     """The full name and declaration of a list. A short name, such as corners, means the only part that has it."""
     ran = _lists_of(parts_that_ran(recording))
     possible = _lists_of({key: function.Result for key, function in registry().items()} | ANALYSIS_PARTS)
-    meant = [column for column, info in ran.items() if name == column or (info.table and name == info.table)]
+    meant = _named(name, ran) or _named(name, possible)[:1]
     if len(meant) > 1:
         raise SettingsError(f"several functions have the table {name}; choose from {', '.join(meant)}")
     if meant:
-        return meant[0], ran[meant[0]]
-    for column, info in possible.items():
-        if name == column or (info.table and name == info.table):
-            return column, info
+        return meant[0], (possible | ran)[meant[0]]
     short_names = sorted({info.table for info in (possible | ran).values() if info.table})
     choices = list(ran) if "." in name and ran else ["frames", *short_names, *ROW_TYPES]
     raise SettingsError(f"unknown table '{name}'; {nearest(name, choices)}")
+
+
+def _named(name: str, lists: Mapping[str, FieldInfo]) -> list[str]:
+    """The lists that have this full or short name."""
+    return [column for column, info in lists.items() if name == column or (info.table and name == info.table)]
 
 
 def _lists_of(part_types: Mapping[str, type]) -> dict[str, FieldInfo]:

@@ -24,8 +24,8 @@ from framescope.functions.instances import Instance
 from framescope.recording.format.settings import portable_tables
 from framescope.recording.pictures import available_frames
 from framescope.recording.reader import Recording
+from framescope.recording.summarise import summary_of
 from framescope.report import figures, thumbnails, timelines
-from framescope.report.recorded import summary_of
 from framescope.report.thumbnails import Thumbnail
 from framescope.report.timelines import MeasureSeries, TimeAxis
 from framescope.summary import Summary

@@ -231,7 +231,7 @@ class Evaluator(QObject):
             files=history.files,
             means=stored.means,
             examples=stored.examples,
-            incomplete=opened.why_unfinished if complete else _LIVE if history.live else _PARTLY_CHECKED,
+            incomplete=opened.why_incomplete if complete else _LIVE if history.live else _PARTLY_CHECKED,
             source=_source_facts(opened, stored.columns),
         )
         return ClipFindings(

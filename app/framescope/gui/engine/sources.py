@@ -48,7 +48,7 @@ class OpenedSource:
     recording: "Recording | None" = None
     config: Config | None = None  # the settings that a recording brings
     available: list[range] | None = None  # the frames of a recording that have pictures
-    why_unfinished: str | None = None  # a sentence on why even all of a recording's frames are not the whole run
+    why_incomplete: str | None = None  # a sentence on why even all of a recording's frames are not the whole run
     info: SourceInfo | None = None  # None until a frame has come
     recorded_findings: ClipFindings | None = None  # a recording's own answers, once they are read
     # The values that were chosen from the footage for settings such as "auto", by the probe that chose them.
@@ -137,7 +137,7 @@ def open_request(request: SourceRequest, warn: Callable[[Notice], None]) -> Open
         return OpenedSource(request, request.source, request.read.frames, History(request.read.frames[0]))
     from framescope.recording.pictures import available_frames, what_is_kept
     from framescope.recording.reader import Recording  # loads Arrow
-    from framescope.report.recorded import why_incomplete
+    from framescope.recording.summarise import why_incomplete
 
     recording = Recording.open(request.source)
     for notice in recording.notices:

@@ -153,7 +153,7 @@ class RecordingPass(ClipPass):
     activity = "Reading the recording"
 
     def _run(self) -> None:
-        from framescope.report.recorded import summary_of
+        from framescope.recording.summarise import summary_of
 
         opened, recording = self.opened, present(self.opened.recording)
         tracks = {}

@@ -13,7 +13,10 @@ MANIFEST = "recording.json"
 NEW_MANIFEST = "recording.json.new"
 VIDEO = "annotated.mp4"
 LOCK = "recording.lock"
-NOTICE_LOG, ROW_LOG, KEPT_LOG = LOGS = ("notices.jsonl", "analysis.jsonl", "kept.jsonl")
+NOTICE_LOG = "notices.jsonl"
+ROW_LOG = "analysis.jsonl"
+KEPT_LOG = "kept.jsonl"
+LOGS = (NOTICE_LOG, ROW_LOG, KEPT_LOG)
 PROVISIONAL_ROWS = "analysis-provisional.jsonl"
 INDEX_SUFFIX = ".index"
 RESULTS = re.compile(r"results-([0-9]{9,18})\.arrows")

@@ -6,7 +6,7 @@ import pytest
 import framescope as fs
 from framescope.analysis.parts import AnalysisTables
 from framescope.functions.minmax import MinMax
-from framescope.report.recorded import summary_of
+from framescope.recording.summarise import summary_of
 from framescope.summary import RunLog, SourceFacts
 from tests.recording.making import LIGHT, VERSION_1, record
 
