@@ -148,5 +148,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         window_pictures(Path(folder))
         report_picture(Path(folder))
-        job_picture(Path(folder), "people", 135, "--set", GATE, "--set", CORNER)
+        job_picture(Path(folder), "people", 128, "--set", GATE, "--set", CORNER)
         job_picture(Path(folder), "features", 20)

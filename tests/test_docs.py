@@ -12,8 +12,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 
 from framescope import __version__
+from framescope.cli import build_app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
@@ -22,6 +24,7 @@ LINK = re.compile(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)")
 FRAME_RATE = re.compile(r" at [\d.,]+ frames a second")
 DEVICE_AND_TIMES = re.compile(r"^device: .*\n(decoder: .*\n)?ms a frame: .*\nlimited by: .*", re.MULTILINE)
 SOURCE_PATH = re.compile(r"`((?:[\w.-]+/)+(?:[\w-]+\.(?:py|cl|h|sh|toml))?|\w+\.(?:py|cl|h))`")
+COMMAND_LINE = re.compile(r"(?:^|\| )framescope +(\w+)(.*)", re.MULTILINE)
 END_OF_BLOCK = "\f"
 
 # A page's commands share one process, because starting Python and OpenCL takes longer than most of them.
@@ -93,6 +96,16 @@ def test_examples_run_and_print_what_is_shown(page, tmp_path):
     printed = done.stdout.split(END_OF_BLOCK)
     for number, output in shown.items():
         assert masked(printed[number]) == masked(output)
+
+
+def test_examples_that_are_not_run_use_commands_and_options_that_exist():
+    commands = typer.main.get_command(build_app()).commands
+    blocks = [block for page in PAGES for language, block in BLOCK.findall(text_of(page)) if language == "console"]
+    lines = COMMAND_LINE.findall("".join(blocks))
+    assert lines
+    for name, arguments in lines:
+        known = {option for each in commands[name].params for option in (*each.opts, *each.secondary_opts)}
+        assert set(re.findall(r" (--?[a-z][a-z-]*)", arguments)) <= known, name + arguments
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
