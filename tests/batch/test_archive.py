@@ -119,3 +119,8 @@ def test_an_old_file_that_cannot_be_deleted_does_not_fail_its_source(tmp_path, m
         run(tmp_path, "a.mkv", job="another")
     assert run(tmp_path, "a.mkv", job="another") == {"a": True}
     assert (tmp_path / "out/a/notes.txt").read_text() == "mine"
+
+
+def test_an_output_folder_that_the_system_refuses_is_named(tmp_path):
+    with pytest.raises(RecordingError, match=r"cannot write to .*x{300}"), Archive(tmp_path / ("x" * 300), "").locked():
+        pass

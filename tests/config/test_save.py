@@ -145,3 +145,9 @@ def test_an_instance_keeps_its_comments_and_its_table_while_it_is_switched_off(t
     assert "region = [1, 0, 8, 8]  # measured" in moved
     save(Config.from_dict({"fast": {}}), path, path, switched_off=["côté"])
     assert path.read_text("utf-8") == moved + "enabled = false\n"
+
+
+def test_a_path_that_the_system_refuses_is_named(tmp_path):
+    path = tmp_path / ("x" * 300)
+    with pytest.raises(SettingsError, match=r"cannot save .*x{300}"):
+        save(Config(), path, template=path)

@@ -81,3 +81,8 @@ def test_a_bad_line_is_named(tmp_path, line, cause):
 def test_a_comma_in_a_quoted_number_shifts_no_column(tmp_path, number):
     with pytest.raises(SettingsError, match=f'line 1 has "{number}"'):
         load(tmp_path, f'1,1,"{number}",20,30,60,0.9'.encode())
+
+
+def test_a_path_that_the_system_refuses_is_named(tmp_path):
+    with pytest.raises(SettingsError, match=r"(cannot read|there is no file of boxes) .*x{300}"):
+        MotFile.load(tmp_path / ("x" * 300))

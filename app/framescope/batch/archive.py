@@ -67,7 +67,7 @@ class Archive:
             except locket.LockError:
                 raise RecordingError(f"another batch is writing to {self.folder}") from None
             except OSError as error:
-                cause = "it is not a folder" if self.folder.is_file() else error.strerror
+                cause = "it is not a folder" if os.path.isfile(self.folder) else error.strerror
                 raise RecordingError(f"cannot write to {self.folder}: {cause}") from None
             yield
 

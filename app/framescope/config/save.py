@@ -31,7 +31,7 @@ def save(config: Config, path: Path, template: Path | None = None, switched_off:
     The table of a further instance that no longer runs is deleted, unless it is only `switched_off`.
     """
     blocks, before = [tomlkit.document()], {}
-    if template is not None and template.exists():
+    if template is not None and os.path.exists(template):
         try:
             before = read_file(template)
             blocks = _blocks(read_text(template, MAX_FILE_BYTES, "settings file"))

@@ -70,15 +70,8 @@ class DataFile(StoredFile):
 
     @classmethod
     def load(cls, source: str | os.PathLike[str]) -> Self:
-        path = Path(os.path.abspath(os.path.expanduser(source)))
-        try:
-            if not path.is_file():  # reading a pipe could wait for ever
-                raise SettingsError(f"there is no file {path}")
-            if path.stat().st_size > cls.MAX_BYTES:
-                raise SettingsError(f"{path} is too large; the limit is {cls.MAX_BYTES >> 20} MiB")
-            return cls(str(path), path.read_bytes())
-        except OSError as error:
-            raise SettingsError(f"cannot read {path}: {error.strerror}") from None
+        path, data = read_named_file(source, cls.MAX_BYTES, "file")
+        return cls(str(path), data)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         Path(path).write_bytes(self.data)
@@ -86,3 +79,16 @@ class DataFile(StoredFile):
     @property
     def stored_name(self) -> str:
         return f"file-{xxh3_64_hexdigest(self.data)}.bin"
+
+
+def read_named_file(source: str | os.PathLike[str], max_bytes: int, kind: str) -> tuple[Path, bytes]:
+    """The absolute path and the contents of a file that a setting names. `kind` is what messages call it."""
+    path = Path(os.path.abspath(os.path.expanduser(source)))
+    try:
+        if not path.is_file():  # reading a pipe could wait for ever
+            raise SettingsError(f"there is no {kind} {path}")
+        if path.stat().st_size > max_bytes:
+            raise SettingsError(f"{path} is too large; the limit is {max_bytes >> 20} MiB")
+        return path, path.read_bytes()
+    except OSError as error:
+        raise SettingsError(f"cannot read {path}: {error.strerror}") from None

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_hexdigest
 
-from framescope.base.text import decode_text, read_bytes
+from framescope.base.text import decode_text
 from framescope.errors import SettingsError
-from framescope.functions.files import DataFile
+from framescope.functions.files import DataFile, read_named_file
 
 _FORM = "frame, id, x, y, width, height, score"
 _SEPARATOR = re.compile(r"\s*[,;]\s*|\s+")
@@ -42,10 +42,7 @@ class MotFile(DataFile):
 
     @classmethod
     def load(cls, source: str | os.PathLike[str]) -> Self:
-        path = Path(os.path.abspath(os.path.expanduser(source)))
-        if not path.is_file():  # reading a pipe could wait for ever
-            raise SettingsError(f"there is no file of boxes {path}")
-        data = read_bytes(path, cls.MAX_BYTES, "file of boxes")
+        path, data = read_named_file(source, cls.MAX_BYTES, "file of boxes")
         rows = _rows(decode_text(data, path), path)
         if (rows[:, 6] == -1).all():  # the format's way to say that there are no scores
             rows[:, 6] = 1
