@@ -90,8 +90,8 @@ def test_every_option_is_part_of_the_job():
 
 
 def test_users_text_stays_text(tmp_path):
-    findings = SourceOutcome(failed_rules=["@rule"], warnings=['a,"b"\nc'])
-    items = [Item(BatchSource("/=1+1", "=1+1\x1b[2J\udce9", "-x"), "-x", "done", findings)]
+    outcome = SourceOutcome(failed_rules=["@rule"], warnings=['a,"b"\nc'])
+    items = [Item(BatchSource("/=1+1", "=1+1\x1b[2J\udce9", "-x"), "-x", "done", outcome)]
     write_csv(items, tmp_path / "s.csv")
     with (tmp_path / "s.csv").open(newline="", encoding="utf-8") as file:
         [row] = csv.DictReader(file)

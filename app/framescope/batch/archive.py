@@ -40,7 +40,7 @@ class _Stamp:
     source_state: str
     job: str
     contents: str
-    findings: SourceOutcome
+    findings: SourceOutcome  # under this name in the stamps of earlier releases too
 
 
 class Archive:
@@ -86,7 +86,8 @@ class Archive:
             if name is None:
                 name = stem = _plain(source.stem)
                 seed = 0
-                while _folded(name) in taken or wanted[_folded(name)] > (name == stem):
+                # The stem is wanted once by this source itself. Any other name must be wanted by none.
+                while _folded(name) in taken or wanted[_folded(name)] > (1 if name == stem else 0):
                     name, seed = f"{stem}-{xxh3_64_hexdigest(os.fsencode(source.path), seed)[:8]}", seed + 1
                 taken.add(_folded(name))
             names.append(name)
@@ -102,12 +103,12 @@ class Archive:
                 return stamp.findings
         return None
 
-    def publish(self, recording: Path, source: BatchSource, name: str, findings: SourceOutcome) -> None:
+    def publish(self, recording: Path, source: BatchSource, name: str, outcome: SourceOutcome) -> None:
         """Move a whole recording in. Files that the user put into the one it replaces are carried over."""
         target = self.folder / name
         with writing_to(target):
             relative = None if source.path == DEMO else relative_to(source.path, self.folder)
-            stamp = _Stamp(source.path, relative, source.state, self._job, _contents(recording), findings)
+            stamp = _Stamp(source.path, relative, source.state, self._job, _contents(recording), outcome)
             with (recording / STAMP).open("w", encoding="ascii") as file:
                 json.dump(dataclasses.asdict(stamp), file, indent=1)
                 file.flush()

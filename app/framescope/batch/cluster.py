@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import signal
 import sys
 import warnings
@@ -22,6 +23,7 @@ from framescope.opencl.devices import choose_index, survey
 
 LOOPBACK = "127.0.0.1"
 MOST_CPU_WORKERS = 16  # by default; each takes a few hundred megabytes
+_MOST_DECODER_THREADS = 16  # FFmpeg's own limit when it chooses
 _CONNECT_SECONDS = 10
 _SILENT = logging.CRITICAL + 1
 _LOGGERS = ("distributed", "distributed.client", "distributed.gc", "tornado", "tornado.application", "asyncio")
@@ -52,18 +54,20 @@ class Cluster:
 def local_devices(device: str, workers: int | None, files: int) -> list[str]:
     """The device of each local worker: one worker for each GPU, or one for every two cores."""
     index = choose_index(device)
-    devices, default = ["reference" if index is None else str(index)], min(max(CPU_COUNT // 2, 1), MOST_CPU_WORKERS)
-    gpus = [] if index is None else [str(r.index) for r in survey() if r.kind == "gpu" and r.usable]
+    devices = ["reference" if index is None else str(index)]
+    default_workers = min(max(CPU_COUNT // 2, 1), MOST_CPU_WORKERS)
+    reports = [] if index is None else survey()
+    gpus = [str(report.index) for report in reports if report.kind == "gpu" and report.usable]
     if devices[0] in gpus:
         if device.strip().lower() in ("auto", "gpu"):
             devices += [gpu for gpu in gpus if gpu != devices[0]]
-        default = len(devices)
-    return [devices[place % len(devices)] for place in range(min(workers or default, files))]
+        default_workers = len(devices)
+    return [devices[place % len(devices)] for place in range(min(workers or default_workers, files))]
 
 
 @contextlib.contextmanager
 def local_cluster(devices: list[str]) -> Iterator[Cluster]:
-    share = -(-CPU_COUNT // len(devices))
+    share = math.ceil(CPU_COUNT / len(devices))  # cores for each worker
     # PoCL 3 reads the first name, later releases the second.
     limits = {"POCL_MAX_PTHREAD_COUNT": share, "POCL_CPU_MAX_CU_COUNT": share} if len(devices) > 1 else {}
     security = Security()
@@ -86,7 +90,7 @@ def local_cluster(devices: list[str]) -> Iterator[Cluster]:
         except (OSError, RuntimeError) as error:
             raise FramescopeError(f"the local workers did not start: {error.__cause__ or error}") from None
         # One more than its share of the cores, as FFmpeg would choose on a machine of that size.
-        yield Cluster(client, "auto", min(share + 1, 16) if len(devices) > 1 else None)
+        yield Cluster(client, "auto", min(share + 1, _MOST_DECODER_THREADS) if len(devices) > 1 else None)
 
 
 @contextlib.contextmanager

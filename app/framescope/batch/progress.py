@@ -49,9 +49,9 @@ class Progress:
             for message in _messages(item):
                 self._tell(message)
             self._ended += 1
-            if item.status == "done" and item.findings is not None:
+            if item.status == "done" and item.outcome is not None:
                 if not self._bytes_done:  # leave out the time that the workers took to start
-                    self._started = now - item.findings.seconds
+                    self._started = now - item.outcome.seconds
                 self._bytes_done += _weight(item.source)
             else:  # it took next to no time, whatever its size
                 self._bytes -= _weight(item.source)
@@ -76,10 +76,10 @@ def _weight(source: BatchSource) -> int:
 
 
 def _messages(item: Item) -> Iterator[str]:
-    assert item.findings is not None
-    error, source = item.findings.error, item.source
+    assert item.outcome is not None
+    error, source = item.outcome.error, item.source
     messages = [("error", error)] if error else []
-    messages += [("warning", text) for text in item.findings.warnings]
+    messages += [("warning", text) for text in item.outcome.warnings]
     for kind, text in messages:
         named = text.replace(source.path, source.shown) if source.path in text else f"{source.shown}: {text}"
         yield printable(f"{kind}: {named}")

@@ -54,8 +54,8 @@ class BatchRunner:
             for item in self.items:
                 if item.source.problem:
                     self._end(item, SourceOutcome(error=item.source.problem))
-                elif not force and (findings := archive.finished(item.source, item.name)):
-                    item.status, item.findings = "skipped", findings
+                elif not force and (outcome := archive.finished(item.source, item.name)):
+                    item.status, item.outcome = "skipped", outcome
                     self._watch(item)
             left = [number for number, item in enumerate(self.items) if item.status == "not run"]
             # The largest first, so that the run does not end with one worker alone on a long file.
@@ -130,21 +130,21 @@ class BatchRunner:
         )
         return pickle.dumps(task)
 
-    def _take(self, number: int, findings: SourceOutcome, recording: str | None) -> None:
+    def _take(self, number: int, outcome: SourceOutcome, recording: str | None) -> None:
         item = self.items[number]
         if recording is not None:
             try:
-                self._archive.publish(Path(recording), item.source, item.name, findings)
+                self._archive.publish(Path(recording), item.source, item.name, outcome)
             except RecordingError as error:
-                findings = SourceOutcome(error=str(error))
+                outcome = SourceOutcome(error=str(error))
         for attempt in range(ATTEMPTS):
             shutil.rmtree(self._archive.work_folder / attempt_name(number, attempt), ignore_errors=True)
-        self._end(item, findings)
+        self._end(item, outcome)
 
-    def _end(self, item: Item, findings: SourceOutcome) -> None:
-        if findings.error is not None and is_recording(self._archive.folder / item.name):
-            findings.warnings.append(f"{item.name} is left as it was, and is not the result of this run")
-        item.status, item.findings = "done" if findings.error is None else "failed", findings
+    def _end(self, item: Item, outcome: SourceOutcome) -> None:
+        if outcome.error is not None and is_recording(self._archive.folder / item.name):
+            outcome.warnings.append(f"{item.name} is left as it was, and is not the result of this run")
+        item.status, item.outcome = "done" if outcome.error is None else "failed", outcome
         self._watch(item)
 
 

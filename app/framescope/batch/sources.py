@@ -11,7 +11,7 @@ from xxhash import xxh3_64
 
 from framescope.base.messages import redact_url
 from framescope.base.words import counted
-from framescope.capture import classify
+from framescope.capture import classify, is_live
 from framescope.capture.images.find import separate_stacks
 from framescope.capture.images.formats import is_image
 from framescope.capture.images.patterns import expand, is_pattern
@@ -22,12 +22,12 @@ from framescope.recording.format.layout import is_recording
 DEMO = "demo"
 
 # A file of any other type is tried, so that an unusual video is never passed over.
-_NOT_VIDEO = (
+_NOT_VIDEO_SUFFIXES = (
     "txt md rst log json jsonl xml xmp yaml yml toml ini cfg csv tsv parquet html htm pdf rtf doc docx xls xlsx "
     "srt vtt ass ssa idx edl nfo gpx md5 sha1 sha256 sfv mhl db thm bim cpi mpl bdm lnk url py sh bat "
     "zip gz tar 7z rar wav mp3 aac flac m4a aif aiff opus wma"
 )
-_VIDEO = "mp4 m4v mov mkv webm avi mxf mts m2ts ts mpg mpeg wmv flv 3gp ogv dv y4m h264 h265 hevc"
+_VIDEO_SUFFIXES = "mp4 m4v mov mkv webm avi mxf mts m2ts ts mpg mpeg wmv flv 3gp ogv dv y4m h264 h265 hevc"
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +68,7 @@ class Search:
 
     def _take(self, name: str) -> None:
         kind = classify(name)
-        if kind in ("camera", "stream") or _is_special(name) or is_standard_input(name):
+        if is_live(name) or _is_special(name) or is_standard_input(name):
             shown = redact_url(name) if kind == "stream" else name
             raise SourceError(f"{shown} is a live source, and batch takes only files; use framescope record")
         if kind == "demo":
@@ -102,7 +102,7 @@ class Search:
         """The entries of a folder, or the matches of a glob whose last part is `pattern`."""
         stills: dict[str, list[str]] = {}
         with_videos = set()
-        not_video, video = set(_NOT_VIDEO.split()), set(_VIDEO.split())
+        not_video, video = set(_NOT_VIDEO_SUFFIXES.split()), set(_VIDEO_SUFFIXES.split())
         for path in paths:
             folder, name = os.path.split(path.rstrip("/" + os.sep))
             suffix = os.path.splitext(name)[1][1:].lower()

@@ -28,7 +28,7 @@ _CHECK_SECONDS = 0.3
 
 
 def work(version: str, pickled_task: bytes) -> tuple[SourceOutcome, str | None]:
-    """Record one source, and return its findings and folder. Raises only when no file could succeed on this worker.
+    """Record one source, and return its outcome and folder. Raises only when no file could succeed on this worker.
 
     Every release must keep this name and these arguments, so that a worker of another release can refuse.
     """
@@ -55,7 +55,7 @@ def version_problem(address: str, theirs: str | None, ours: str) -> str:
 
 
 class _DamagedError(Exception):
-    pass
+    """Ends a run that met damage while it had a batch's number of decoder threads."""
 
 
 class _WorkerState:
@@ -75,7 +75,7 @@ class _WorkerState:
         started = time.monotonic()
         try:
             with warnings.catch_warnings():
-                warnings.simplefilter("ignore", FramescopeWarning)  # they reach the user in the findings
+                warnings.simplefilter("ignore", FramescopeWarning)  # they reach the user in the outcome
                 try:
                     run, frames = _run(pipeline, task, folder, task.decoder_threads)
                 except _DamagedError:
@@ -95,7 +95,7 @@ class _WorkerState:
         failures = [rule.name for rule in rules if rule.name in fired]
         if any(rule.fail_if_damaged for rule in rules) and SourceFacts.of_run(run).is_damaged:
             failures.append("damaged")
-        findings = SourceOutcome(
+        outcome = SourceOutcome(
             frames=frames,
             events=len(events),
             failed_rules=failures,
@@ -103,7 +103,7 @@ class _WorkerState:
             seconds=round(time.monotonic() - started, 3),
             device=pipeline.device_name,
         )
-        return findings, str(folder)
+        return outcome, str(folder)
 
     def _open(self, task: Task) -> Pipeline:
         device = task.device
@@ -151,7 +151,7 @@ def _run(pipeline: Pipeline, task: Task, folder: Path, threads: int | None) -> t
             check_damage()
 
     with watchdog.watching():
-        outcome = run_headless(
+        recorded = run_headless(
             pipeline,
             task.source,
             folder,
@@ -161,6 +161,6 @@ def _run(pipeline: Pipeline, task: Task, folder: Path, threads: int | None) -> t
             **dataclasses.replace(job.read, decoder_threads=threads).keywords(),
         )
     check_damage()
-    if not outcome.frames:
+    if not recorded.frames:
         raise FramescopeError("it gave no frames")
-    return outcome.run, outcome.frames
+    return recorded.run, recorded.frames
