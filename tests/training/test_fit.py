@@ -4,7 +4,8 @@ import pytest
 import framescope as fs
 from framescope.errors import FramescopeWarning, SettingsError
 from framescope.functions.hog.pyramid import most_enlargement
-from framescope.training.examples import examples_of, overlaps, window_for
+from framescope.training.examples import examples_of, overlaps
+from framescope.training.geometry import window_for
 from tests.training.scenes import belt
 
 IMAGE = belt(0)[0]

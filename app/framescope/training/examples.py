@@ -1,4 +1,4 @@
-"""The labelled images that training starts from, and the window that suits their boxes."""
+"""The labelled images that training starts from, and the checks of their boxes."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -12,8 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from framescope.base.limits import check_frame_size
 from framescope.errors import SettingsError
-from framescope.functions.hog.geometry import HogGeometry
-from framescope.functions.hog.pyramid import most_enlargement
 
 Boxes = NDArray[np.float64]  # rows of x, y, width, height
 
@@ -23,11 +21,6 @@ LEAST_SIDE = 8
 LEAST_INSIDE = 0.8  # the share of a box that must lie in its picture
 MAX_SHAPE_RATIO = 1.8  # by which a box may be wider or narrower than the usual one
 MAX_ELONGATION = 12
-
-CELL = 8
-_MARGIN = 8  # window pixels round the object, so that its outline is part of the model
-_OBJECT_SIDES = (32, 56)  # the least and the greatest side, in the window, of a square object
-_SPARE_REACH = 1.1  # later views may be a little smaller than the boxes
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +32,7 @@ class Example:
 
 
 def examples_of(images: Iterable[Any], boxes: Iterable[ArrayLike]) -> Iterable[Example]:
-    """From the arguments of `fs.train`."""
+    """Make examples of the arguments of `fs.train`."""
     if isinstance(images, np.ndarray) and (images.ndim < 3 or (images.ndim == 3 and images.shape[2] == 3)):
         raise TypeError("images must be a list of images, such as [image]")
     missing = object()
@@ -64,31 +57,6 @@ def checked(examples: Iterable[Example]) -> list[Example]:
         raise SettingsError("there are no boxes to train from")
     _check_shapes(kept)
     return kept
-
-
-def window_for(examples: Sequence[Example]) -> tuple[HogGeometry, tuple[float, float]]:
-    """The descriptor, and the share of its window that the object fills."""
-    sizes = _sizes(examples)
-    aspect = _usual_aspect(sizes)
-    side = float(np.clip(np.median(np.sqrt(sizes.prod(axis=1))), *_OBJECT_SIDES))
-    # A search of every height enlarges the picture only so far, and has to reach the small boxes too.
-    enlargement = min(most_enlargement(*example.image.shape[::-1]) for example in examples)
-    side = min(side, float(np.quantile(np.sqrt(sizes.prod(axis=1)), 0.1)) * enlargement / _SPARE_REACH)
-    side = max(side, 2 * CELL * math.sqrt(max(aspect, 1 / aspect)))  # a thin object still spans one block
-    inner = side * math.sqrt(aspect), side / math.sqrt(aspect)
-    width, height = (CELL * round((length + 2 * _MARGIN) / CELL) for length in inner)
-    geometry = HogGeometry(
-        window=(width, height),
-        block=(2 * CELL, 2 * CELL),
-        block_stride=(CELL, CELL),
-        cell=(CELL, CELL),
-        bins=9,
-        signed=False,
-        gamma=True,
-        clip=0.2,
-        sigma=4.0,
-    )
-    return geometry, (round(inner[0] / width, 4), round(inner[1] / height, 4))
 
 
 def overlaps(first: Boxes, second: Boxes) -> NDArray[np.float64]:
@@ -136,8 +104,8 @@ def _check_box(box: NDArray[np.float64], example: Example) -> None:
 
 def _check_shapes(examples: Sequence[Example]) -> None:
     """A window has one shape. A tenth of the boxes may be odd, as some always are among many."""
-    sizes = _sizes(examples)
-    aspects, usual = sizes[:, 0] / sizes[:, 1], _usual_aspect(sizes)
+    sizes = box_sizes(examples)
+    aspects, usual = sizes[:, 0] / sizes[:, 1], usual_aspect(sizes)
     if np.mean(np.maximum(aspects / usual, usual / aspects) > MAX_SHAPE_RATIO) > 0.1:
         names = [example.name for example in examples for _ in example.boxes]
         narrow, wide = (f"{sizes[i, 0]:g}×{sizes[i, 1]:g} in {names[i]}" for i in (aspects.argmin(), aspects.argmax()))
@@ -148,9 +116,11 @@ def _check_shapes(examples: Sequence[Example]) -> None:
         raise SettingsError(f"the boxes are too thin in shape: one side is over {MAX_ELONGATION} times the other")
 
 
-def _sizes(examples: Sequence[Example]) -> NDArray[np.float64]:
+def box_sizes(examples: Sequence[Example]) -> NDArray[np.float64]:
+    """The width and height of every box."""
     return np.concatenate([example.boxes[:, 2:] for example in examples])
 
 
-def _usual_aspect(sizes: NDArray[np.float64]) -> float:
+def usual_aspect(sizes: NDArray[np.float64]) -> float:
+    """The median of width over height."""
     return math.exp(np.median(np.log(sizes[:, 0] / sizes[:, 1])))

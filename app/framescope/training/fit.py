@@ -15,7 +15,8 @@ from framescope.errors import FramescopeWarning, SettingsError
 from framescope.functions.hog.model import HogModel, TrainingReport
 from framescope.functions.hog.pyramid import widest_range
 from framescope.opencl.devices import DeviceChoice
-from framescope.training.examples import Boxes, Example, checked, examples_of, overlaps, window_for
+from framescope.training.examples import Boxes, Example, box_sizes, checked, examples_of, overlaps
+from framescope.training.geometry import window_for
 from framescope.training.svm import fit_svm
 from framescope.training.windows import WindowCutter, off_the_boxes
 
@@ -62,7 +63,7 @@ class _Trainer:
     def __init__(self, blank: HogModel, examples: Sequence[Example], device: DeviceChoice) -> None:
         self._model, self._device = blank, device
         self._cutter = WindowCutter(blank, device)
-        heights = np.concatenate([example.boxes[:, 3] for example in examples])
+        heights = box_sizes(examples)[:, 1]
         self.heights = float(heights.min()), float(heights.max())
         self._copies = int(np.clip(_POSITIVES // len(heights), 1, _MOST_COPIES))
         self._negatives_each = math.ceil(_RANDOM_NEGATIVES / len(examples))
@@ -75,7 +76,7 @@ class _Trainer:
         self._positives = np.concatenate([self._positives, cutter.describe(positives)])
         tiles = []
         for example in _spread(examples, _RANDOM_NEGATIVES):
-            tiles += cutter.background(example, self._negatives_each, self._range(example))
+            tiles += cutter.background(example, self._negatives_each, self._heights_in(example))
         self._fit(cutter.describe(tiles))
         for turn in range(rounds):
             searched = _spread(examples[turn::rounds] if len(examples) > _MINED_IMAGES else examples, _MINED_IMAGES)
@@ -94,13 +95,13 @@ class _Trainer:
                 "the boxes cannot be told from the background; box every copy of the object, with its outline"
             )
         gain = (_OBJECT_SCORE - _BACKGROUND_SCORE) / (usual - background)
-        return self._with(gain * weights, gain * (bias - background) + _BACKGROUND_SCORE)
+        return self._model_with(gain * weights, gain * (bias - background) + _BACKGROUND_SCORE)
 
     def detect(self, model: HogModel, example: Example, **settings: Any) -> Boxes:
         found = calls.hog(example.image, model, padding=PADDING, device=self._device, **settings)
         return found.detections
 
-    def _range(self, example: Example) -> tuple[float, float]:
+    def _heights_in(self, example: Example) -> tuple[float, float]:
         """All the heights at which the model may come to be used in this picture."""
         rows, columns = example.image.shape
         least, greatest = widest_range([self._model], columns, rows)
@@ -108,28 +109,36 @@ class _Trainer:
 
     def _mistakes(self, example: Example) -> Boxes:
         """The background inside the SVM's margin, best first."""
-        search = {"height": self._range(example), "scale_step": 1.15, "threshold": -1.0, "max_overlap": 0.6}
-        return off_the_boxes(self.detect(self._model, example, **search), example)[:_MINED]
+        heights = self._heights_in(example)
+        found = self.detect(self._model, example, height=heights, scale_step=1.15, threshold=-1.0, max_overlap=0.6)
+        return off_the_boxes(found, example)[:_MINED]
 
     def _fit(self, more_negatives: NDArray[np.float32]) -> None:
         self._negatives = np.concatenate([self._negatives, more_negatives])
         if not len(self._negatives):
             raise SettingsError("the boxes leave no background to learn from")
-        self._model = self._with(*fit_svm(self._positives, self._negatives))
+        self._model = self._model_with(*fit_svm(self._positives, self._negatives))
 
-    def _with(self, weights: NDArray[Any], bias: float) -> HogModel:
-        """In float32, as a model file holds them."""
-        return dataclasses.replace(self._model, bias=float(np.float32(bias)), _weights=weights.astype("f4").tobytes())
+    def _model_with(self, weights: NDArray[Any], bias: float) -> HogModel:
+        """The model with these weights, rounded to float32 as a model file holds them."""
+        stored = weights.astype(np.float32).tobytes()
+        return dataclasses.replace(self._model, bias=float(np.float32(bias)), _weights=stored)
 
 
 def _warn_if_out_of_reach(model: HogModel, examples: Sequence[Example]) -> None:
     """Tiny objects in a large picture lie below every height that `hog.height = "auto"` tries."""
-    heights = np.concatenate([example.boxes[:, 3] for example in examples])
+    heights = box_sizes(examples)[:, 1]
     least = max(widest_range([model], *example.image.shape[::-1])[0] for example in examples)
     if np.median(heights) < least:
-        wanted = f"[{heights.min() / 1.2:.0f}, {heights.max() * 1.5:.0f}]"
+        low, high = _with_margins(heights.min(), heights.max())
+        wanted = f"[{low:.0f}, {high:.0f}]"
         text = f'hog.height = "auto" finds nothing under {least:g} pixels tall here; use hog.height = {wanted}'
         warnings.warn(FramescopeWarning(Notice("other", text)), stacklevel=4)
+
+
+def _with_margins(least: float, greatest: float) -> tuple[float, float]:
+    """The heights to search for objects like the boxes, which ranged from `least` to `greatest`."""
+    return least / 1.2, greatest * 1.5
 
 
 def _split(examples: list[Example]) -> tuple[list[Example], list[Example]]:
@@ -143,7 +152,7 @@ def _split(examples: list[Example]) -> tuple[list[Example], list[Example]]:
 
 def _tested(report: TrainingReport, trainer: _Trainer, held_out: Sequence[Example]) -> TrainingReport:
     """Count a detection as right when it shares half of its union with a box that no better one has taken."""
-    model, heights = trainer.calibrated(), (trainer.heights[0] / 1.2, trainer.heights[1] * 1.5)
+    model, heights = trainer.calibrated(), _with_margins(*trainer.heights)
     boxes = found = false = 0
     for example in _spread(held_out, 4 * _MINED_IMAGES):
         detections = trainer.detect(model, example, height=heights)

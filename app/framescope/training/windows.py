@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from framescope import calls
 from framescope.functions.hog.model import HogModel
 from framescope.opencl.devices import DeviceChoice
-from framescope.training.examples import CELL, Boxes, Example, overlaps
+from framescope.training.examples import Boxes, Example, overlaps
+from framescope.training.geometry import CELL
 
 Tile = NDArray[np.uint8]  # a window with a border of one cell, so that the gradients at its edge are true
 
