@@ -147,6 +147,7 @@ class Fast(Function[FastSettings, FastResult]):
     ) -> str | None:
         if np.array_equal(old.corners[:, :2], new.corners[:, :2]):
             return compare_fields(old, new)
+        # Each position as one number, so that they can be compared as sets.
         before, after = (part.corners[:, 1].astype(np.int64) << 32 | part.corners[:, 0] for part in (old, new))
         common = len(np.intersect1d(before, after))
         return f"{old.count} → {new.count} corners ({len(before) - common} lost, {len(after) - common} new)"

@@ -64,7 +64,9 @@ def _filter(
     plan: Plan, view: View, axes: str, border: str, border_value: int, keep_planes: bool
 ) -> tuple[Output, Output | None, Output | None]:
     energies = plan.output(np.uint64, plan.tiles(view).count)
-    gx, gy = (plan.output(np.int32, view.width * view.height) if keep_planes and a in axes else None for a in "xy")
+    gx, gy = (
+        plan.output(np.int32, view.width * view.height) if keep_planes and axis in axes else None for axis in "xy"
+    )
     launch_sobel(plan, view, energies, gx, gy, axes, border, border_value)
     return energies, gx, gy
 
@@ -95,7 +97,9 @@ class Sobel(Function[SobelSettings, SobelResult]):
     @staticmethod
     def reference(settings: SobelSettings, frame: HostFrame, previous: SobelResult | None) -> SobelResult:
         pixels, _, _ = frame.pixels8(settings)
-        planes = {a: reference.gradient(pixels, a, settings.border, settings.border_value) for a in settings.axes}
+        planes = {
+            axis: reference.gradient(pixels, axis, settings.border, settings.border_value) for axis in settings.axes
+        }
         count = _pixels_with_a_value(pixels.shape, settings)
         energy = sum(map(reference.sum_of_squares, planes.values())) / count if count else None
         return SobelResult(energy, planes.get("x"), planes.get("y")) if frame.keep_planes else SobelResult(energy)

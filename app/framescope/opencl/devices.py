@@ -79,9 +79,9 @@ def choose_index(choice: str | int, *, fall_back: bool = True) -> int | None:
         problem = problem_with(index)
         if problem is None:
             if problems and wanted == "auto":
-                _warn(f"{problems[0]}; running on {all_hardware()[index].name.strip()} instead")
+                _warn(f"{problems[0]}; running on {_name(index)} instead")
             return index
-        problems.append(f"{all_hardware()[index].name.strip()} cannot be used: {problem}")
+        problems.append(f"{_name(index)} cannot be used: {problem}")
     if wanted != "auto":
         reason = "; ".join(problems) or f"there is none. {_listing()}"
         wants_cpu = wanted == "cpu" or any(_kind(all_hardware()[index]) == "cpu" for index in candidates)
@@ -125,7 +125,7 @@ class DeviceUser(Generic[W]):
         while self._left:
             index = self._left.pop(0)
             if problem_with(index) is None:
-                _warn(f"{problem}; running on {all_hardware()[index].name.strip()} instead")
+                _warn(f"{problem}; running on {_name(index)} instead")
                 self._use(choose_device(index))
                 return
         _warn(f"{problem}. Running on the NumPy reference, which is far slower")
@@ -149,6 +149,11 @@ def _candidates(wanted: str) -> list[int]:
     return [index for index in ranked if wanted and wanted in names[index]][:1]
 
 
+def _name(index: int) -> str:
+    name: str = all_hardware()[index].name.strip()
+    return name
+
+
 def _kind(hardware: cl.Device) -> str:
     if "oclgrind" in hardware.platform.name.lower():
         return "simulator"
@@ -161,7 +166,7 @@ def _rank(hardware: cl.Device) -> tuple[int, bool]:
 
 
 def _listing() -> str:
-    names = [f"{index} ({hardware.name.strip()})" for index, hardware in enumerate(all_hardware())]
+    names = [f"{index} ({_name(index)})" for index in range(len(all_hardware()))]
     return f"Choose from {', '.join([*names, 'reference'])}; `framescope devices` says more"
 
 

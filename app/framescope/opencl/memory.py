@@ -115,7 +115,7 @@ class Output(Memory):
         self._expected_rows = min(rows, 4096)
         self._pinned: list[NDArray[np.uint8]] = [np.empty(0, np.uint8)] * SLOTS
         self._downloaded: list[NDArray[Any]] = [np.empty(0, np.uint8)] * SLOTS  # a row for each frame
-        self._copies: list[dict[object, Any]] = [{} for _ in range(SLOTS)]  # of those, by what made each
+        self._copied_out: list[dict[object, Any]] = [{} for _ in range(SLOTS)]  # from those, by what made each
 
     def load(self, device: Device, capacity: int, earlier: Memory | None) -> None:
         super().load(device, capacity, earlier)
@@ -131,7 +131,7 @@ class Output(Memory):
         length = self._make_room(slot)
         target = self._pinned[slot][: count * length]
         self._downloaded[slot] = target.view(self._dtype).reshape(count, -1)
-        self._copies[slot] = {}
+        self._copied_out[slot] = {}
         if count == 1:
             return cl.enqueue_copy(queue, target, self.buffers[slot], is_blocking=False, wait_for=wait_for)
         return cl.enqueue_copy(  # type: ignore[call-overload, no-any-return]  # the stubs misname buffer_origin
@@ -158,21 +158,21 @@ class Output(Memory):
         `convert` must be the same object each time, and return no view of the headers.
         """
         slot, index = divmod(place, self._capacity)
-        copies = self._copies[slot]
-        if convert not in copies:
-            copies[convert] = convert(self._downloaded[slot][:, : self._header])
-        return copies[convert][index]
+        copied = self._copied_out[slot]
+        if convert not in copied:
+            copied[convert] = convert(self._downloaded[slot][:, : self._header])
+        return copied[convert][index]
 
     def rows(self, place: int, count: int) -> NDArray[Any]:
         """The first `count` rows, or all there is room for."""
         slot, index = divmod(place, self._capacity)
-        copies = self._copies[slot]
-        if "rows" not in copies:
+        copied = self._copied_out[slot]
+        if "rows" not in copied:
             lists = self._downloaded[slot][:, self._header :]
             length = lists.shape[1] // self._columns
-            copies["rows"] = lists[:, : length * self._columns].copy().reshape(len(lists), length, self._columns)
+            copied["rows"] = lists[:, : length * self._columns].copy().reshape(len(lists), length, self._columns)
             self._expected_rows = 0
-        rows: NDArray[Any] = copies["rows"][index, :count]
+        rows: NDArray[Any] = copied["rows"][index, :count]
         if len(rows) < count and len(rows) < self._most_rows:
             rows = np.empty((min(count, self._most_rows), self._columns), self._dtype)
             offset = index * self.stride + self.header_bytes

@@ -41,7 +41,10 @@ def problem_with(index: int, *, fresh: bool = False) -> str | None:
 
 @functools.cache
 def _run_once(index: int, facts: str) -> str | None:
-    """Else every single call would take seconds where a device fails, or where the cache cannot be written."""
+    """Run the test once in a process, and again only if the `facts` change.
+
+    Else every single call would take seconds where a device fails, or where the cache cannot be written.
+    """
     return _run_in_subprocess(index)
 
 

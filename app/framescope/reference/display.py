@@ -20,7 +20,7 @@ def levels_gain(low: int, high: int) -> int:
 def levels(values: NDArray[Any], low: int, high: int) -> NDArray[np.uint8]:
     """`low` becomes 0 and `high` 255."""
     above = np.clip(values.astype(np.int64), low, high) - low
-    return ((above * levels_gain(low, high) + (1 << LEVELS_SHIFT - 1)) >> LEVELS_SHIFT).astype(np.uint8)
+    return ((above * levels_gain(low, high) + (1 << (LEVELS_SHIFT - 1))) >> LEVELS_SHIFT).astype(np.uint8)
 
 
 def picture(
@@ -53,7 +53,7 @@ def picture(
             out[..., :3] = np.clip(shown, 0, 255).astype(np.uint8)[..., None]
     if zebra is not None:
         y, x = np.indices(image.shape)
-        stripe = (x + y) & 4 != 0
+        stripe = (x + y) % 8 >= 4
         out[stripe & (image <= zebra[0]), :3] = ZEBRA_LOW[::-1]
         out[stripe & (image >= zebra[1]), :3] = ZEBRA_HIGH[::-1]
     return out

@@ -20,10 +20,12 @@ _VOTES_AT_ONCE = 1 << 20  # bounds the memory of a large image
 
 def resize(image: NDArray[np.uint8], width: int, height: int) -> NDArray[np.uint8]:
     """Bilinear, in integers."""
-    k, q = resize_taps(image.shape[0], height)
-    rows = image[k] * (256 - q[:, None]) + image[np.minimum(k + 1, image.shape[0] - 1)] * q[:, None]
-    k, q = resize_taps(image.shape[1], width)
-    both = rows[:, k] * (256 - q) + rows[:, np.minimum(k + 1, image.shape[1] - 1)] * q
+    above, share = resize_taps(image.shape[0], height)
+    below = np.minimum(above + 1, image.shape[0] - 1)
+    rows = image[above] * (256 - share[:, None]) + image[below] * share[:, None]
+    left, share = resize_taps(image.shape[1], width)
+    right = np.minimum(left + 1, image.shape[1] - 1)
+    both = rows[:, left] * (256 - share) + rows[:, right] * share
     return np.asarray((both + 32768) >> 16, np.uint8)
 
 

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 def extremes(image: NDArray[Any]) -> tuple[float, float]:
     """The lowest and highest value. NaN is skipped unless there is nothing else, and either zero is +0."""
-    numbers = image[image == image]
+    numbers = image[~np.isnan(image)]
     if not numbers.size:
         return np.nan, np.nan
-    return numbers.min().item() + 0, numbers.max().item() + 0
+    return numbers.min().item() + 0, numbers.max().item() + 0  # −0.0 + 0 is +0.0
 
 
 def locations(image: NDArray[Any], value: float) -> NDArray[np.int32]:

@@ -19,7 +19,7 @@ _STEADY_FRAMES = 10  # or for this many frames, if that is longer
 _THIRDS = (("top left", "top", "top right"), ("left", "centre", "right"), ("bottom left", "bottom", "bottom right"))
 
 
-def answer_of(settings: FlowSettings, measured: Measurements) -> list[AnswerItem]:
+def answer(settings: FlowSettings, measured: Measurements) -> list[AnswerItem]:
     lowest = measured.peak("tracked", lowest=True)
     if lowest is None:
         return [Row("tracked", "unknown; it takes two frames of one size in a row")]
@@ -38,7 +38,7 @@ def answer_of(settings: FlowSettings, measured: Measurements) -> list[AnswerItem
     ]
 
 
-def advice_on(settings: FlowSettings, measured: Measurements) -> list[str]:
+def advice(settings: FlowSettings, measured: Measurements) -> list[str]:
     tracked = measured.known("tracked")
     if not len(tracked) or np.median(tracked) >= _POOR:
         return []

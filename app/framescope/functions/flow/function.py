@@ -7,8 +7,8 @@ from framescope.base.answers import AnswerItem
 from framescope.base.shapes import Points, Shape, Vectors
 from framescope.functions.base import CheckCase, Function, Headline, HostFrame
 from framescope.functions.fast import mark_corners
-from framescope.functions.flow import launches
-from framescope.functions.flow.answer import ANSWER_FIELDS, advice_on, answer_of
+from framescope.functions.flow import answer, launches
+from framescope.functions.flow.answer import ANSWER_FIELDS
 from framescope.functions.flow.result import FlowResult, result_of
 from framescope.functions.flow.settings import FlowSettings
 from framescope.functions.measurements import Measurements
@@ -61,11 +61,11 @@ class Flow(Function[FlowSettings, FlowResult]):
 
     @classmethod
     def answer(cls, settings: FlowSettings, measured: Measurements) -> list[AnswerItem]:
-        return answer_of(settings, measured)
+        return answer.answer(settings, measured)
 
     @classmethod
     def advice(cls, settings: FlowSettings, measured: Measurements) -> list[str]:
-        return advice_on(settings, measured)
+        return answer.advice(settings, measured)
 
     @staticmethod
     def shapes(settings: FlowSettings, result: FlowResult, width: int, height: int) -> list[Shape]:

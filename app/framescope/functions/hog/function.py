@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from framescope.base.answers import AnswerItem
 from framescope.base.fields import array, scalar
 from framescope.base.limits import MAX_SIDE
+from framescope.base.settings import Region
 from framescope.base.shapes import Shape
 from framescope.functions.base import CheckCase, Function, Headline, HostFrame
 from framescope.functions.boxes import COLUMNS, detection_boxes, detection_rows
@@ -25,8 +26,6 @@ from framescope.functions.hog.settings import HogSettings
 from framescope.functions.measurements import Measurements
 from framescope.opencl.plan import Plan
 from framescope.reference import hog as reference
-
-Rectangle = tuple[int, int, int, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,7 +146,7 @@ class Hog(Function[HogSettings, HogResult]):
         return f"{old.count} → {new.count} detections ({len(lost)} lost, {len(added)} new)"
 
 
-def _searches(settings: HogSettings, region: Rectangle) -> list[_Search]:
+def _searches(settings: HogSettings, region: Region) -> list[_Search]:
     alike = defaultdict(list)
     for index, model in enumerate(settings.models):
         alike[model.geometry, model.object_share].append(index)
@@ -158,7 +157,7 @@ def _searches(settings: HogSettings, region: Rectangle) -> list[_Search]:
     return searches
 
 
-def _result(hits: NDArray[np.float32], settings: HogSettings, region: Rectangle) -> HogResult:
+def _result(hits: NDArray[np.float32], settings: HogSettings, region: Region) -> HogResult:
     hits = in_order(hits)
     detections = detections_from(hits, settings, region)
     return HogResult(len(detections), detections[: settings.capacity], hits)

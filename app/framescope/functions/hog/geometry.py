@@ -1,6 +1,7 @@
 """The shape of a HOG descriptor."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,9 +43,9 @@ class HogGeometry:
             max((height - self.block[1]) // self.block_stride[1] + 1, 0),
         )
 
-    def cell_weights(self, axis: int | str) -> NDArray[np.float32]:
-        """The vote of each pixel of a block for each of its cells along x (0 or "x") or y: (cells, block length)."""
-        index = {0: 0, "x": 0, 1: 1, "y": 1}[axis]
+    def cell_weights(self, axis: Literal["x", "y"]) -> NDArray[np.float32]:
+        """The vote of each pixel of a block for each of its cells along this axis: (cells, block length)."""
+        index = "xy".index(axis)
         block, cell = self.block[index], self.cell[index]
         pixels, cells = np.arange(block), np.arange(block // cell)[:, None]
         # Centred on block / 2, half a pixel off the true middle, because OpenCV's models were trained so.

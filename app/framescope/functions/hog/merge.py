@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from framescope.base.settings import Region
 from framescope.functions.hog.hits import in_order
 from framescope.functions.hog.settings import HogSettings
 
@@ -17,7 +18,7 @@ _FEW = 3000  # up to this many hits, it is quickest to compare each with every k
 _GROUP_EPS = 0.2
 
 
-def detections_from(hits: NDArray[np.float32], settings: HogSettings, region: tuple[int, int, int, int]) -> Rows:
+def detections_from(hits: NDArray[np.float32], settings: HogSettings, region: Region) -> Rows:
     """Trim and merge whole windows. Both lists are by falling score, then class, y, x."""
     rows = hits.astype(np.float64)
     if not len(rows):
@@ -53,7 +54,7 @@ def _trimmed_in_order(boxes: Rows, share: tuple[float, float]) -> Rows:
     return in_order(boxes) if reorders else boxes  # equal scores of different sizes move by different margins
 
 
-def _merge(boxes: Rows, settings: HogSettings, region: tuple[int, int, int, int]) -> Rows:
+def _merge(boxes: Rows, settings: HogSettings, region: Region) -> Rows:
     if settings.merge == "overlap" and settings.max_overlap < 1:
         keep = _keep_of_few if len(boxes) <= _FEW else _keep_of_many
         return boxes.take(keep(boxes, settings.max_overlap), axis=0)
@@ -155,7 +156,7 @@ def _clusters(boxes: Rows) -> Indices:
     return labels
 
 
-def _clip(boxes: Rows, region: tuple[int, int, int, int]) -> Rows:
+def _clip(boxes: Rows, region: Region) -> Rows:
     x, y, width, height = region
     start = np.maximum(boxes[:, :2], (x, y))
     size = np.minimum(boxes[:, :2] + boxes[:, 2:4], (x + width, y + height)) - start
