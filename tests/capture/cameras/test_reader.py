@@ -16,7 +16,7 @@ from framescope.capture.cameras.abilities import CameraAbilities, CameraControl,
 from framescope.capture.cameras.camera import ActiveMode
 from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
 from framescope.cli.cameras import cameras
-from framescope.cli.record import _limit
+from framescope.cli.record import _limited_by
 from framescope.config.model import Config
 from framescope.engine.pipeline import Pipeline
 from framescope.errors import SourceError
@@ -110,7 +110,8 @@ def test_the_summary_blames_the_source_for_the_frames_that_it_lost(system):
         outcome = run_headless(pipeline, "camera:0", None, frames=(0, 3))
     lost = outcome.run.lost_frames
     assert lost == 99 * (outcome.dropped - lost + 2)
-    assert _limit({"read": 0.01, "minmax": 0.02}, outcome).startswith(f"the source, which did not deliver {lost} of")
+    cause = _limited_by({"read": 0.01, "minmax": 0.02}, outcome)
+    assert cause.startswith(f"the source, which did not deliver {lost} of")
 
 
 def test_a_broken_jpeg_is_dropped_and_not_repeated(system):
