@@ -233,7 +233,7 @@ def test_the_command_lists_modes_and_controls(system, capsys):
     lines = capsys.readouterr().out.splitlines()
     assert lines[:3] == ["camera:0   Desk\\x1b[2J", "  YUYV", "    640×480 at 30, 15 frames a second"]
     assert lines[-3:] == ["  exposure: absent", "  gain: 0 to 200, default 32", "  focus: absent"]
-    cameras(json=True)
+    cameras(as_json=True)
     (listed,) = json.loads(capsys.readouterr().out)
     assert (listed["source"], len(listed["modes"]), listed["controls"]["focus"]) == ("camera:0", 6, None)
     system.backend = cv2.CAP_MSMF
