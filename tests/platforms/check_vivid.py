@@ -53,7 +53,7 @@ def vivid():
 
 
 def test_the_listing_agrees_with_the_driver(capsys):
-    cameras(json=True)
+    cameras(as_json=True)
     (camera,) = json.loads(capsys.readouterr().out)
     assert camera["controls"]["gain"] == {"minimum": 0, "maximum": 255, "step": 1, "default": 100, "unit": ""}
     assert camera["controls"]["exposure"] is camera["controls"]["focus"] is None
