@@ -14,6 +14,11 @@ def some_of(things: Sequence[object], most: int = 5) -> str:
     return ", ".join(map(str, things[:most])) + (f" and {len(things) - most} more" if len(things) > most else "")
 
 
+def size_words(size: int, space: str = " ") -> str:
+    """A number of bytes, as in "1.5 GB". Without the space, it can follow `--max-size`."""
+    return f"{size / 1e9:g}{space}GB" if size >= 1e9 else f"{size / 1e6:g}{space}MB"
+
+
 def nearest(word: str, choices: Iterable[str]) -> str:
     """The end of a message about a word that is none of the choices."""
     choices = list(choices)

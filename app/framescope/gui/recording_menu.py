@@ -5,10 +5,10 @@ from dataclasses import replace
 from PyQt6.QtGui import QActionGroup
 from PyQt6.QtWidgets import QMenu, QWidget
 
+from framescope.base.words import size_words
 from framescope.errors import SettingsError
 from framescope.gui import dialogs
 from framescope.gui.qt import Signal, present
-from framescope.gui.state_words import size_words
 from framescope.gui.typing_in import read_number, read_size
 from framescope.recording.options import Keep, RecordOptions
 

@@ -3,6 +3,7 @@
 from PyQt6.QtGui import QColor
 
 from framescope.base.timecode import clock
+from framescope.base.words import size_words
 from framescope.gui.engine.frames import ShownFrame
 from framescope.gui.engine.recordings import WindowRecording
 from framescope.gui.engine.state import PlayerStatus
@@ -37,10 +38,6 @@ def live_badge(status: PlayerStatus, lost: bool, playing: bool, recording: bool)
     if playing:
         return "LIVE", PASS
     return "PAUSED: the recording goes on" if recording else "PAUSED: frames are not checked", CAUTION
-
-
-def size_words(size: int) -> str:
-    return f"{size / 1e9:g} GB" if size >= 1e9 else f"{size / 1e6:g} MB"
 
 
 def recording_badge(recording: WindowRecording) -> Badge:

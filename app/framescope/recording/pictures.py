@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from framescope.base.ranges import describe_frames, holds, overlaps
+from framescope.base.words import size_words
 from framescope.capture import Capture, Picture, Reader, ReaderContext, ReadOptions, Source, SourceInfo
 from framescope.capture.protocol import Kind
 from framescope.errors import RecordingError, SettingsError
@@ -43,7 +44,7 @@ def what_is_kept(recording: StoredResults) -> str:
     manifest, kept = recording.manifest, recording.kept
     options = [f"--keep {manifest.keep}"] if manifest.keep in ("events", "none") else []
     if manifest.max_size is not None and manifest.kept_frames:
-        options.append(f"--max-size {manifest.max_size / 1e6:g}MB")
+        options.append(f"--max-size {size_words(manifest.max_size, space='')}")
     cause = f" (recorded with {' and '.join(options)})" if options else ""
     if not kept:
         return f"{recording.folder} has no kept frames{cause}"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from framescope.base.notices import Notice
 from framescope.base.ranges import overlaps
+from framescope.base.words import size_words
 from framescope.capture.protocol import DEFAULT_FPS
 from framescope.recording.format import layout
 from framescope.recording.format.logs import LogWriter, read_log
@@ -80,7 +81,8 @@ class FrameStore:
             self._delete_oldest()
         if room < 0 and not self._is_full:
             self._is_full = True
-            text = f"--max-size {self._limit / 1e6:g}MB leaves no room for frames beside the results, which go on"
+            limit = size_words(self._limit, space="")
+            text = f"--max-size {limit} leaves no room for frames beside the results, which go on"
             self._warn(Notice("capped", text))
         return room >= 0
 
