@@ -27,4 +27,5 @@ def thinned_points(curve: Curve, most: int) -> NDArray[np.float64]:
     # A stretch without a known point gives its first, whose NaN breaks the line.
     lowest = np.where(known, stretches, np.inf).argmin(axis=2)
     highest = np.where(known, stretches, -np.inf).argmax(axis=2)
-    return points[np.unique([starts + lowest, starts + highest])]
+    kept: NDArray[np.intp] = np.unique([starts + lowest, starts + highest])
+    return points[kept]
