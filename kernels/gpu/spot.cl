@@ -102,7 +102,7 @@ GROUP_KERNEL void search_tiles(BATCH_VIEW(PIXEL), PER_FRAME(int4, tiles), PER_FR
         const int16 median = CONVERT(int16, MEDIAN(nine));
         const int16 low = CONVERT(int16, THIRD_LOWEST(nine)), high = CONVERT(int16, THIRD_HIGHEST(nine));
         const int16 slack = 3 * (high - low) + LEAST_FAULT;
-        mended[y * across + left / TILE] = TO_PIXELS((raw > high + slack) | (raw < low - slack) ? median : raw);
+        mended[y * across + left / TILE] = TO_PIXELS(((raw > high + slack) | (raw < low - slack)) ? median : raw);
         sums += median;
         if (y >= MARGIN(height) && y < height - MARGIN(height))
             keys = MAX(keys, median * TILE + (top + TILE - 1 - y));

@@ -60,29 +60,6 @@ def test_saturation_is_seen_in_left_aligned_data(bits):
     assert find(picture(50, 40, 63_000) & full_scale).saturated == 0
 
 
-@pytest.mark.parametrize("faulty", [np.s_[0, :4], np.s_[0], np.s_[:, -1], np.s_[-2:, :2], np.s_[30:32, :2]])
-def test_a_stamp_or_hot_pixels_at_an_edge_change_nothing(faulty):
-    image = picture(50.3, 40.6, 5000, 8)
-    image[faulty] = 65535
-    spot = find(image)
-    assert (spot.x, spot.y) == pytest.approx((50.3, 40.6), abs=0.05)
-    assert (spot.saturated, spot.major) == (0, pytest.approx(32, rel=0.02))
-
-
-@pytest.mark.parametrize("faulty", [np.s_[:2, :12], np.s_[-2:], np.s_[:, -2:], np.s_[20:40, :2]])
-def test_a_stamp_that_is_two_pixels_deep_is_never_taken_for_the_spot(faulty):
-    image = picture(50.3, 40.6, 5000, 8)
-    image[faulty] = 60000
-    assert not find(image).found
-    assert find(image, region=[2, 2, 96, 76]).x == pytest.approx(50.3, abs=0.05)
-
-
-@pytest.mark.parametrize("sigma", [1.5, 3, 8])
-@pytest.mark.parametrize("x", [0.3, 1.2, 98.4])
-def test_a_spot_on_the_edge_is_no_stamp(x, sigma):
-    assert find(picture(x, 40.6, 5000, sigma)).found
-
-
 @pytest.mark.parametrize("level", [0, -10, -20, -30])
 def test_nothing_is_found_in_noise_that_is_clipped_at_zero(level):
     assert not any(find(picture(0, 0, 0, background=level, seed=seed)).found for seed in range(8))

@@ -15,9 +15,11 @@ from framescope.functions.spot import answer
 from framescope.functions.spot.colour import count_clipped
 from framescope.functions.spot.measure import NO_PROFILE, measure
 from framescope.functions.spot.result import SpotResult, SpotSettings
+from framescope.functions.spot.stamps import without_stamps
 from framescope.opencl.plan import Plan
 from framescope.opencl.sizes import divide_up
 from framescope.reference.spot import GRIDS, MOMENTS, PATCH, TILE, GridLayout, Place, SpotSums, sum_up
+from framescope.reference.stamps import erase_stamps
 
 # Where the parts of the output `found` start.
 _LAYOUTS = len(Place._fields)
@@ -35,7 +37,7 @@ class Spot(Function[SpotSettings, SpotResult]):
     needs_colour = True
 
     def __init__(self, settings: SpotSettings, plan: Plan) -> None:
-        view = self._view = plan.pixels(settings)
+        view = self._view = without_stamps(plan, plan.pixels(settings))
         self._settings, self._keep_planes = settings, plan.keep_planes
         program = plan.program("spot", PIXEL=view.type_name)
         across, cells = divide_up(view.width, TILE), PATCH * PATCH
@@ -68,7 +70,7 @@ class Spot(Function[SpotSettings, SpotResult]):
     @staticmethod
     def reference(settings: SpotSettings, frame: HostFrame, previous: SpotResult | None) -> SpotResult:
         pixels, x, y = frame.pixels(settings)
-        return _result(sum_up(pixels, frame.bits), x, y, settings, frame.keep_planes)
+        return _result(sum_up(erase_stamps(pixels), frame.bits), x, y, settings, frame.keep_planes)
 
     @staticmethod
     def with_colour(settings: SpotSettings, result: SpotResult, colour: Callable[[], NDArray[np.uint8]]) -> SpotResult:
@@ -80,11 +82,12 @@ class Spot(Function[SpotSettings, SpotResult]):
 
     @staticmethod
     def check_cases(small: bool) -> list[CheckCase]:
-        """Cells that are wider than a vector, a last tile that holds only the margin, and no margin at all."""
+        """Cells that are wider than a vector, a last tile that holds only the margin, no margin at all, and stamps."""
         return [
             CheckCase((700, 3) if small else (1401, 277), {}, frames=2),
             CheckCase((49, 18), {"region": (5, 1, 33, 17)}, "uint16", deep_bits=16),
             CheckCase((17, 2), {}),
+            CheckCase((35, 33), {}),
         ]
 
     @classmethod

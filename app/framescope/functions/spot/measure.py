@@ -23,7 +23,6 @@ _WEAK_SNR, _WEAK_COUNTS = 8, 40  # blotches of noise stay below one of these
 _SMOOTH, _SMOOTHED_NOISE = 0.25, 3  # counts. A picture with less noise than any sensor lost about that much to a codec
 _RIVAL_RANK = 3  # the tile with this rank stands for the blotches, so that a second spot does not
 _RIVAL_SIGMAS = 2  # how high it is in white noise, at most
-_LINE_VARIANCE = 0.05  # square pixels, across light that lies in one row or column
 _MOST_DOUBT = 0.05  # the standard deviation of a diameter, over the diameter
 
 
@@ -35,7 +34,7 @@ def measure(sums: SpotSums, left: int, top: int, min_snr: float) -> SpotResult:
     height = place.top - background.level
     snr = height / background.noise
     is_artefact = noise is not None and noise < _SMOOTH and height < min(min_snr, _USUAL_SNR) * _SMOOTHED_NOISE
-    if snr < min_snr or is_artefact or _is_chance_cluster(sums, patch) or _is_stamp(sums, beam):
+    if snr < min_snr or is_artefact or _is_chance_cluster(sums, patch):
         return _not_found(background.level, snr)
     centre = _centre(patch.centre(background), beam)
     is_weak = snr < _WEAK_SNR or height < _WEAK_COUNTS
@@ -126,16 +125,6 @@ def _is_chance_cluster(sums: SpotSums, patch: Patch) -> bool:
     if sums.place.radius > 2:
         return False
     return sums.width * sums.height * math.comb(9, 5) * patch.share_reaching_top() ** 5 > _MOST_CHANCE
-
-
-def _is_stamp(sums: SpotSums, beam: Beam) -> bool:
-    """A stamp that is two pixels deep reaches past the margin. What shows of it is a line along the edge."""
-    place = sums.place
-    xx, yy = (beam.ellipse.xx, beam.ellipse.yy) if beam.ellipse else (0, 0)
-    return place.radius > 2 and any(
-        length > TILE and min(at, length - 1 - at) <= 1 and variance < _LINE_VARIANCE
-        for at, length, variance in ((place.x, sums.width, xx), (place.y, sums.height, yy))
-    )
 
 
 def _rival(sums: SpotSums, beam: Beam, centre: tuple[float, float, float]) -> float:
