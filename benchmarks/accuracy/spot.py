@@ -139,7 +139,7 @@ def h264(images, crf):
     file = io.BytesIO()
     with av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("libx264", 25, {"crf": str(crf), "threads": "1"})
-        stream.height, stream.width = images[0].shape
+        stream.codec_context.height, stream.codec_context.width = images[0].shape
         for image in images:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "gray")))
         container.mux(stream.encode())

@@ -8,16 +8,17 @@
 #define ONE 65536  // of a ratio in fixed point
 #define SLOPE_OF_NOISE 4
 #define CURVE_OF_NOISE 12
+#define CALM_PERCENT 65
 #define SHARP_PERCENT 25
-#define STRONGEST_PERCENT 92
 #define LEAST_SLOPE 256
-#define STRONG_DIVISOR 768
+#define TEXT_CURVE (600 * 600)
+#define TEXT_TIMES_PICTURE 6
+#define PICTURE_PERCENT 30
 #define LARGEST_RATIO (1 << 30)
-#define ABSENT INT_MAX
 
 // The fields of the output.
 enum {
-    SLOPE, NOISE, DARKEST, BRIGHTEST, CHANGE, CHANGE_WITHOUT_OVERLAYS, PATTERN_PRODUCT, PATTERN_ENERGY,
+    SLOPE, NOISE, DARKEST, BRIGHTEST, CHANGE, WIDESPREAD_CHANGE, PATTERN_PRODUCT, PATTERN_ENERGY,
     PATTERN_ENERGY_BEFORE, MIDDLE, PLAIN, EDGES, EDGE_RATIO, LEAST_BRIGHTENING, LEAST_DARKENING
 };
 
@@ -28,28 +29,33 @@ typedef struct {
 
 typedef struct {
     Cell cells[GRID_SIDE * GRID_SIDE];
-    int keys[GROUP_SIZE];
-    int found, found_among;        // by `percentile`
-    int left, right, top, bottom;  // of the middle; the second of each pair is excluded
-    int contrast;
+    int keys[GROUP_SIZE], weights[GROUP_SIZE];  // of the items in `percentile`
+    int found, found_among;                     // by `percentile`
+    int left, right, top, bottom;               // of the middle; the second of each pair is excluded
 } Workspace;
 
-// Of the values of the items that take part: the one at this percentile, or 0, and how many there are.
-// Every item must call this together. Each finds its own rank by counting.
-INLINE int2 percentile(__local Workspace *work, int count, int value, bool takes_part, int percent)
+// Of the items' values, each counted as often as its weight says: the one at this percentile, or 0, and how many
+// items have a weight. Every item must call this together. Each finds its own rank by counting.
+INLINE int2 percentile(__local Workspace *work, int count, int value, int weight, int percent)
 {
     const int item = get_local_id(0);
-    work->keys[item] = takes_part ? value : ABSENT;
+    work->keys[item] = value;
+    work->weights[item] = weight;
     if (item == 0)
         work->found = work->found_among = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (takes_part) {
-        int rank = 0, among = 0;
+    if (weight > 0) {
+        int rank = 0, total = 0;
         for (int other = 0; other < count; other++) {
-            rank += work->keys[other] < value + (other < item);
-            among += work->keys[other] != ABSENT;
+            const int other_weight = work->weights[other];
+            rank += work->keys[other] < value + (other < item) ? other_weight : 0;
+            total += other_weight;
         }
-        if (rank == among * percent / 100) {
+        const int wanted = (long)total * percent / 100;
+        if (rank <= wanted && wanted < rank + weight) {
+            int among = 0;
+            for (int other = 0; other < count; other++)
+                among += work->weights[other] > 0;
             work->found = value;
             work->found_among = among;
         }
@@ -77,28 +83,6 @@ INLINE void write_totals(__local const Cell *cells, int count, __global long *sc
     scene[DARKEST] = darkest;
     scene[BRIGHTEST] = brightest;
     scene[CHANGE] = change;
-}
-
-INLINE int change_without_overlays(__local const Cell *cells, int columns, int rows)
-{
-    int of_row[GRID_SIDE];
-    for (int row = 0; row < rows; row++) {
-        of_row[row] = 0;
-        for (int column = 0; column < columns; column++)
-            of_row[row] = MAX(of_row[row], cells[row * columns + column].change);
-    }
-    const int outer = rows * 5 / 16, kept = outer - rows * 3 / 16;
-    int change = 0;
-    for (int row = 0; row < rows; row++) {
-        const bool is_outer = row < outer || row >= rows - outer;
-        const int first = row < outer ? 0 : rows - outer;
-        int calmer = 0;  // rows of the same outer band
-        for (int other = first; other < first + outer; other++)
-            calmer += of_row[other] < of_row[row];
-        if (!is_outer || calmer < kept)
-            change = MAX(change, of_row[row]);
-    }
-    return change;
 }
 
 // Now and in the frame before.
@@ -159,34 +143,51 @@ INLINE void find_middle(__local Workspace *work, int columns, int rows, int dark
     work->bottom = bottom - (height + 3) / 4;
 }
 
+// Of one row of cells: the largest change, and the largest curve in the middle's columns.
+INLINE int2 largest_in_row(__local const Workspace *work, int columns, int row)
+{
+    __local const Cell *cells = work->cells + row * columns;
+    int change = 0, curve = 0;
+    for (int column = 0; column < columns; column++)
+        change = MAX(change, cells[column].change);
+    for (int column = work->left; column < work->right; column++)
+        curve = MAX(curve, cells[column].edge_curve);
+    return (int2)(change, curve);
+}
+
 // Every item must call this together, once the cells are filled in.
-INLINE void describe_scene(__local Workspace *work, int columns, int rows, int bits, int dark, int tolerance,
+INLINE void describe_scene(__local Workspace *work, int columns, int rows, int dark, int tolerance,
                            __global long *scene)
 {
     const int item = get_local_id(0), count = columns * rows, column = item % columns, row = item / columns;
     if (item == 0) {
-        const int2 contrast = contrasts(work->cells, count);
-        work->contrast = contrast.x >> (bits - 8);
         write_totals(work->cells, count, scene);
-        write_patterns(work->cells, columns, rows, contrast / 3, scene);
-        scene[CHANGE_WITHOUT_OVERLAYS] = change_without_overlays(work->cells, columns, rows);
+        write_patterns(work->cells, columns, rows, contrasts(work->cells, count) / 3, scene);
         find_middle(work, columns, rows, dark);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     const Cell cell = work->cells[MIN(item, count - 1)];
     const bool in_middle = column >= work->left && column < work->right && row >= work->top && row < work->bottom;
 
+    // In a percentile of rows, the first cell of each stands for it.
+    const int2 of_row = largest_in_row(work, columns, MIN(row, rows - 1));
+    const bool starts_row = column == 0 && row < rows, starts_middle_row = in_middle && column == work->left;
+    const int widespread_change = percentile(work, count, of_row.x, starts_row, CALM_PERCENT).x;
+    const int crispest = percentile(work, count, of_row.y, starts_middle_row, 99).x;  // the highest, of so few
+    const int of_picture = percentile(work, count, of_row.y, starts_middle_row, PICTURE_PERCENT).x;
+    const bool has_text = crispest > TEXT_CURVE && of_row.y > TEXT_TIMES_PICTURE * of_picture;
+    const bool is_picture = in_middle && !has_text;
+
     const int2 usual = percentile(work, count, cell.level, in_middle, 50);
     const bool is_plain = cell.darkest >= usual.x - tolerance && cell.brightest <= usual.x + tolerance;
     const int plain = percentile(work, count, 0, in_middle && is_plain, 0).y;
 
-    const int noise = percentile(work, count, cell.block_noise, in_middle, 25).x;
-    const int strongest = percentile(work, count, cell.edge_slope, in_middle, STRONGEST_PERCENT).x;
-    const int strong = MIN(work->contrast * work->contrast / STRONG_DIVISOR, strongest);
-    const bool has_edges = cell.edge_slope >= MAX(strong, MAX(LEAST_SLOPE, 4 * SLOPE_OF_NOISE * noise));
+    const int noise = percentile(work, count, cell.block_noise, is_picture, 25).x;
+    const bool has_edges = is_picture && cell.edge_slope >= MAX(LEAST_SLOPE, 4 * SLOPE_OF_NOISE * noise);
+    const int strength = has_edges ? cell.edge_slope / LEAST_SLOPE : 0;
     const long slope = cell.edge_slope - SLOPE_OF_NOISE * noise;
     const long ratio = ONE * MAX(slope, 0) / MAX(cell.edge_curve - CURVE_OF_NOISE * noise, 1);
-    const int2 edges = percentile(work, count, MIN(ratio, LARGEST_RATIO), in_middle && has_edges, SHARP_PERCENT);
+    const int2 edges = percentile(work, count, MIN(ratio, LARGEST_RATIO), strength, SHARP_PERCENT);
 
     const long larger = MAX(MAX(cell.level, cell.level_before), dark);
     const int brightening = ONE * (cell.level - cell.level_before + larger) / larger - ONE;
@@ -194,6 +195,7 @@ INLINE void describe_scene(__local Workspace *work, int columns, int rows, int b
     const int least_darkening = percentile(work, count, -brightening, in_middle, 33).x;
 
     if (item == 0) {
+        scene[WIDESPREAD_CHANGE] = widespread_change;
         scene[MIDDLE] = usual.y;
         scene[PLAIN] = plain;
         scene[EDGES] = edges.y;
@@ -265,5 +267,5 @@ GROUP_KERNEL void measure_scene(WITH_BEFORE(int, sums), PER_FRAME(const energy4,
             gather_cell(sums, sums_before, energies, pitch, blocks, (int2)(across, down), 2 * (bits - 8));
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    describe_scene(&workspace, columns, rows, bits, dark, tolerance, scene);
+    describe_scene(&workspace, columns, rows, dark, tolerance, scene);
 }

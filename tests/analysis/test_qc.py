@@ -37,15 +37,15 @@ def written(frame, text, place, scale=0.4):
     return cv2.putText(frame.copy(), text, place, cv2.FONT_HERSHEY_SIMPLEX, scale, 240)
 
 
-def with_overlays(frames):
+def with_overlays(frames, clock=(44, 20), caption=(80, 132)):
     padded = (cv2.copyMakeBorder(frame, 0, 0, 36, 36, cv2.BORDER_CONSTANT) for frame in frames)
-    return [written(written(one, f"{i * 37:05}", (44, 20)), "Some words", (80, 132)) for i, one in enumerate(padded)]
+    return [written(written(one, f"{i * 37:05}", clock), "Some words", caption) for i, one in enumerate(padded)]
 
 
 def encoded(frames, path, tags=None, **colours):
     with av.open(str(path), "w") as file:
         stream = file.add_stream("libx264", 25, {"preset": "veryfast", "crf": "20", "threads": "1"})
-        stream.height, stream.width = frames[0].shape
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape
         stream.metadata.update(tags or {})
         for key, value in colours.items():
             setattr(stream.codec_context, key, value)
@@ -86,11 +86,37 @@ def test_it_finds_exactly_the_faults_and_takes_none_for_a_cut(tmp_path, form):
     assert check(source) == (list(faults), "failed")
 
 
+@pytest.mark.parametrize(("clock", "caption"), [((110, 76), (80, 132)), ((44, 50), (80, 84)), ((170, 100), (60, 36))])
+def test_text_anywhere_hides_neither_blur_nor_a_freeze(clock, caption):
+    clean = panning(40)
+    frames = spoilt(spoilt(clean, 4, 9, blurred), 14, 35, lambda _: clean[13])
+    assert check(with_overlays(frames, clock, caption)) == ([("blur", 4, 9), ("frozen", 14, 35)], "failed")
+    assert check(with_overlays(map(blurred, clean[:6]), clock, caption)) == ([("blur", 0, 5)], "failed")
+
+
+def test_one_small_thing_that_moves_in_a_still_scene_is_no_freeze():
+    still = panning(1)[0]
+    assert check([cv2.circle(still.copy(), (20 + 3 * i, 70), 4, 0, -1) for i in range(30)]) == ([], "passed")
+
+
+def test_a_repeated_frame_is_found_though_compression_alters_it():
+    frames = panning(12)
+    frames.insert(4, frames[3].copy())
+    frames[4][8:, 64:72] += 5
+    assert check(frames) == ([("repeated", 4, 4)], "passed")
+
+
+def test_a_shot_that_is_blurred_throughout_fails():
+    frames = panning(12) + [blurred(frame) for frame in panning(12, seed=1)] + panning(12, seed=2)
+    assert check(frames) == ([("blur", 12, 23), ("cut", 12, 12), ("cut", 24, 24)], "failed")
+
+
 def test_a_softer_or_brighter_shot_is_judged_by_itself():
     soft = [cv2.GaussianBlur(frame, (0, 0), 1.3) for frame in panning(12, seed=1)]
     for frame in soft:
         frame[:28] = 255
-    assert check(panning(20) + soft + panning(20, seed=2)) == ([("cut", 20, 20), ("cut", 32, 32)], "passed")
+    events = [("cut", 20, 20), ("soft", 20, 31), ("cut", 32, 32)]
+    assert check(panning(20) + soft + panning(20, seed=2)) == (events, "passed")
 
 
 @pytest.mark.parametrize(("last", "expected"), [(13, ([], "passed")), (21, ([("slight_blur", 10, 21)], "failed"))])
@@ -153,7 +179,7 @@ def test_hdr_is_not_called_fully_checked(tmp_path):
 
 
 def test_a_file_that_is_cut_short_fails_in_every_command(framescope, tmp_path):
-    frames = [cv2.GaussianBlur(frame, (0, 0), 1.7) for frame in panning(60)]
+    frames = [cv2.GaussianBlur(frame, (0, 0), 1.3) for frame in panning(60)]
     frames[5] = frames[4]
     data = encoded(frames, tmp_path / "a.mkv", {"timecode": "10:00:00:00"}).read_bytes()
     (tmp_path / "a.mkv").write_bytes(data[: len(data) * 3 // 4])

@@ -103,6 +103,16 @@ def test_each_shot_has_its_own_median(live):
     assert ranges(values, low, cut, live=live) == [("r", 6, 6), ("cut", 8, 8), ("r", 13, 13)]
 
 
+@pytest.mark.parametrize("percentile", [0, 37, 90, 100])
+def test_a_percentile_stands_in_for_the_median(percentile):
+    values = np.random.default_rng(0).uniform(0, 10, 60)
+    rule = {"below": 1.1, "relative": True, "percentile": percentile}
+    so_far = np.array([np.percentile(values[:end], percentile) for end in range(1, 61)])
+    for live, unit in ((False, np.percentile(values, percentile)), (True, so_far)):
+        found = [i for _, first, last in ranges(values.tolist(), rule, live=live) for i in range(first, last + 1)]
+        assert found == np.flatnonzero(values < 1.1 * unit).tolist()
+
+
 def test_nearby_frames_tell_a_spike_from_a_change_of_level():
     rule = {"above": 2, "relative": True, "nearby": 3}
     assert ranges([1] * 8 + [5, None] + [1] * 8 + [5] * 8 + [20], rule) == [("r", 8, 8), ("r", 26, 26)]
@@ -145,6 +155,7 @@ def test_hindsight_agrees_on_every_kind_of_run(seed):
     [
         ({"shots": ["other"]}, "need relative"),
         ({"relative": True, "shots": ["other"], "nearby": 3}, "only one of"),
+        ({"percentile": 90}, "percentile needs relative"),
         ({"relative": True, "swings": 2}, "swings needs"),
         ({"min_frames": 3, "max_frames": 2}, "never fire"),
         ({"relative": True, "shots": ["othr"]}, "did you mean 'other'"),

@@ -91,7 +91,7 @@ class Condition:
         return holds
 
     def _running_unit(self) -> float:
-        return self._recent.upper_quartile() if self.rule.nearby else self._recent.median()
+        return self._recent.upper_quartile() if self.rule.nearby else self._recent.percentile(self.rule.percentile)
 
     def _between_shots(self, count: int) -> NDArray[np.bool_]:
         between_shots = np.zeros(count, bool)
@@ -110,7 +110,7 @@ class Condition:
         shots, inside = np.cumsum(starts_shot.astype(np.intp)), known & ~between_shots
         # A shot without a value of its own takes those of the break that starts it.
         counted = inside | (known & ~np.isin(shots, shots[inside]))
-        units[known] = _medians(values[counted], shots[counted], shots[known])
+        units[known] = _percentiles(values[counted], shots[counted], shots[known], self.rule.percentile)
         return units
 
 
@@ -134,9 +134,11 @@ class _Recent:
             bisect.insort(self._sorted, value)
         self._values.append(value)
 
-    def median(self) -> float:
+    def percentile(self, percent: int) -> float:
+        """Between the two nearest values, as NumPy gives it."""
         ordered = self._in_order()
-        return (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+        index, rest = divmod(percent * (len(ordered) - 1), 100)
+        return float(_between(ordered[index], ordered[index + 1], rest)) if rest else ordered[index]
 
     def upper_quartile(self) -> float:
         ordered = self._in_order()
@@ -149,11 +151,20 @@ class _Recent:
         return self._sorted
 
 
-def _medians(values: NDArray[np.float64], groups: NDArray[np.intp], wanted: NDArray[np.intp]) -> NDArray[np.float64]:
-    """The median of each wanted group of values. `groups` holds each value's group, and never falls."""
+def _percentiles(
+    values: NDArray[np.float64], groups: NDArray[np.intp], wanted: NDArray[np.intp], percent: int
+) -> NDArray[np.float64]:
+    """The percentile of each wanted group of values. `groups` holds each value's group, and never falls."""
     ordered = values[np.lexsort((values, groups))]
     starts, stops = np.searchsorted(groups, wanted, "left"), np.searchsorted(groups, wanted, "right")
-    return np.asarray((ordered[(starts + stops - 1) // 2] + ordered[(starts + stops) // 2]) / 2)
+    index, rest = np.divmod(percent * (stops - starts - 1), 100)
+    return np.asarray(_between(ordered[starts + index], ordered[starts + index + (rest > 0)], rest))
+
+
+def _between(lower: Any, upper: Any, percent: Any) -> Any:
+    """At 50, this is exactly the mean of the two, as a median needs."""
+    share = percent / 100
+    return lower * (1 - share) + upper * share
 
 
 def _upper_quartiles(values: NDArray[np.float64], reach: int) -> NDArray[np.float64]:

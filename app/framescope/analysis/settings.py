@@ -91,6 +91,9 @@ class RuleSettings(Settings):
     shots: tuple[str, ...] = Field(
         default=(), description="For relative: other rules that end a shot. Each shot then has a median of its own."
     )
+    percentile: int = Field(
+        default=50, ge=0, le=100, description="For relative: this percentile stands in for the median."
+    )
     nearby: int | None = Field(
         default=None,
         ge=1,
@@ -138,6 +141,8 @@ class RuleSettings(Settings):
             raise ValueError("bounds needs relative = true, and the least value first")
         if (self.shots or self.nearby) and not self.relative:
             raise ValueError("shots and nearby need relative = true")
+        if self.percentile != 50 and (self.nearby or not self.relative):
+            raise ValueError("percentile needs relative = true, and no nearby")
         if self.shots and self.nearby:
             raise ValueError("it can have only one of shots and nearby")
         if self.swings and (self.above is None or self.relative):
@@ -156,7 +161,8 @@ class RuleSettings(Settings):
         """What a relative limit is a multiple of, in words."""
         if self.nearby:
             return "the upper quartile of the frames nearby"
-        return "the shot's median" if self.shots else "the median"
+        level = "median" if self.percentile == 50 else f"percentile {self.percentile}"
+        return f"the shot's {level}" if self.shots else f"the {level}"
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ class HistogramResult:
     counts: NDArray[np.int64] = array(np.int64, "Pixels in each bin.")
 
 
-def _count(plan: Plan, view: View, bins: int, offset: int, span: int) -> Output:
+def declare_counts(plan: Plan, view: View, bins: int, offset: int, span: int) -> Output:
     program, bands = plan.program("histogram", PIXEL=view.type_name), plan.bands(view)
     counts = plan.output(np.uint32, bins, zeroed=True)
     tallies = {"scratch": plan.scratch(4 * bands.count * program.constant("ITEM_WORDS"))} if plan.style == "cpu" else {}
@@ -64,7 +64,7 @@ class Histogram(Function[HistogramSettings, HistogramResult]):
 
     def __init__(self, settings: HistogramSettings, plan: Plan) -> None:
         view = plan.pixels(settings)
-        self._counts = plan.shared(_count, view, settings.bins, settings.offset, settings.span(plan.bits))
+        self._counts = plan.shared(declare_counts, view, settings.bins, settings.offset, settings.span(plan.bits))
 
     def collect(self, place: int, previous: HistogramResult | None) -> HistogramResult:
         return HistogramResult(self._counts.from_headers(place, _widened))

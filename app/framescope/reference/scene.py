@@ -10,10 +10,12 @@ from framescope.reference.measures import Cells
 ONE = 1 << 16  # of a ratio in fixed point
 SLOPE_OF_NOISE, CURVE_OF_NOISE = 4, 12  # what white noise gives for each unit of noise energy
 
-_SHARP_PERCENT = 25  # of the cells with edges: few enough for a subject before a soft background, more than a logo
-_STRONGEST_PERCENT = 92
+_CALM_PERCENT = 65  # of the rows of cells; this leaves five of 16 for clocks and tickers
+_SHARP_PERCENT = 25  # of the edges: few enough for a subject before a soft background, more than a logo
 _LEAST_SLOPE = 256  # of a block whose grey rises by 1 from bin to bin
-_STRONG_DIVISOR = 768  # the contrast squared over this is the slope of a rise by about a seventh of the contrast
+_TEXT_CURVE = 600**2  # burnt-in text exceeds this, and the edges of a blurred picture do not
+_TEXT_TIMES_PICTURE = 6  # a row with even the tips of letters has this many times the curve of a blurred one
+_PICTURE_PERCENT = 30  # of the middle's rows; at least these have no text
 _LARGEST_RATIO = 1 << 30
 
 
@@ -25,7 +27,7 @@ class Scene(NamedTuple):
     darkest: int  # the lowest sum of a block
     brightest: int
     change: int  # the largest in the sum of a block
-    change_without_overlays: int
+    widespread_change: int  # the largest once the busiest rows of cells are left out
     # The pattern says which cells are brighter than which. These are sums of products, now and in the frame before.
     pattern_product: int
     pattern_energy: int
@@ -33,19 +35,19 @@ class Scene(NamedTuple):
     middle: int  # how many cells it has. What follows is of these cells, and 0 without any
     plain: int  # the cells that have the usual grey all over
     edges: int  # the cells with edges
-    edge_ratio: int  # slope over curve, for the sharper of those
+    edge_ratio: int  # slope over curve, for the sharper of their edges
     least_brightening: int  # two thirds of the cells got brighter by at least this share, which can be negative
     least_darkening: int
 
 
-def scene_of(cells: Cells, bits: int, dark: int, tolerance: int) -> Scene:
+def scene_of(cells: Cells, dark: int, tolerance: int) -> Scene:
     """`dark` and `tolerance` are sums of a block: the most that is dark, and how far a plain one may be off."""
     pattern, pattern_before = _pattern(cells.level), _pattern(cells.level_before)
     middle = _middle(cells.brightest > dark)
     level, level_before = cells.level[middle], cells.level_before[middle]
     usual = _percentile(level, 50)
     is_plain = (cells.darkest[middle] >= usual - tolerance) & (cells.brightest[middle] <= usual + tolerance)
-    ratios = _edge_ratios(cells, middle, _contrast(cells.level) >> (bits - 8))
+    ratios, strengths = _edges(cells, _without_text(cells.edge_curve, middle))
     # A share of at least `dark`, so that noise in the shadows stays small.
     larger = np.maximum(np.maximum(level, level_before), dark)
     brightening = ONE * (level - level_before + larger) // larger - ONE
@@ -55,14 +57,14 @@ def scene_of(cells: Cells, bits: int, dark: int, tolerance: int) -> Scene:
         darkest=int(cells.darkest.min()),
         brightest=int(cells.brightest.max()),
         change=int(cells.change.max()),
-        change_without_overlays=_change_without_overlays(cells.change.max(axis=1).tolist()),
+        widespread_change=_percentile(cells.change.max(axis=1), _CALM_PERCENT),
         pattern_product=int(pattern @ pattern_before),
         pattern_energy=int(pattern @ pattern),
         pattern_energy_before=int(pattern_before @ pattern_before),
         middle=len(level),
         plain=int(is_plain.sum()),
         edges=len(ratios),
-        edge_ratio=_percentile(ratios, _SHARP_PERCENT),
+        edge_ratio=_percentile(ratios, _SHARP_PERCENT, strengths),
         least_brightening=_percentile(brightening, 33),
         least_darkening=_percentile(-brightening, 33),
     )
@@ -93,25 +95,28 @@ def _middle(is_lit: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return middle
 
 
-def _edge_ratios(cells: Cells, middle: NDArray[np.bool_], contrast: int) -> NDArray[np.int64]:
-    """Strong edges say most, as compression roughens faint ones. Heavy blur leaves none, and the strongest must do."""
-    slopes, curves, noise = (
-        cells.edge_slope[middle],
-        cells.edge_curve[middle],
-        _percentile(cells.block_noise[middle], 25),
-    )
-    strong = min(contrast**2 // _STRONG_DIVISOR, _percentile(slopes, _STRONGEST_PERCENT))
-    has_edges = slopes >= max(strong, _LEAST_SLOPE, 4 * SLOPE_OF_NOISE * noise)
+def _without_text(curves: NDArray[np.int64], middle: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The middle, less the rows that are far crisper than the rest. A caption stays so when the picture blurs."""
+    of_row = np.where(middle, curves, 0).max(axis=1)
+    if of_row.max() <= _TEXT_CURVE:
+        return middle
+    of_picture = _percentile(of_row[middle.any(axis=1)], _PICTURE_PERCENT)
+    return np.asarray(middle & (of_row <= _TEXT_TIMES_PICTURE * of_picture)[:, None])
+
+
+def _edges(cells: Cells, chosen: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Slope over curve for the chosen cells with edges, and their weights. Compression roughens faint edges most."""
+    slopes, curves = cells.edge_slope[chosen], cells.edge_curve[chosen]
+    noise = _percentile(cells.block_noise[chosen], 25)
+    has_edges = slopes >= max(_LEAST_SLOPE, 4 * SLOPE_OF_NOISE * noise)
     ratios = ONE * (slopes - SLOPE_OF_NOISE * noise) // np.maximum(curves - CURVE_OF_NOISE * noise, 1)
-    return np.minimum(ratios[has_edges], _LARGEST_RATIO)
+    return np.minimum(ratios[has_edges], _LARGEST_RATIO), slopes[has_edges] // _LEAST_SLOPE
 
 
-def _change_without_overlays(rows: list[int]) -> int:
-    """Of 16 rows, this leaves out the busiest three of the top five, and of the bottom five."""
-    outer = len(rows) * 5 // 16
-    kept, below = outer - len(rows) * 3 // 16, len(rows) - outer
-    return max(sorted(rows[:outer])[:kept] + rows[outer:below] + sorted(rows[below:])[:kept])
-
-
-def _percentile(values: NDArray[np.int64], percent: int) -> int:
-    return int(np.sort(values)[len(values) * percent // 100]) if len(values) else 0
+def _percentile(values: NDArray[np.int64], percent: int, weights: NDArray[np.int64] | None = None) -> int:
+    """Each value counts as often as its weight says, or once. Without values, it is 0."""
+    if not len(values):
+        return 0
+    order = values.argsort()
+    at_or_below = (np.ones_like(values) if weights is None else weights[order]).cumsum()
+    return int(values[order[at_or_below.searchsorted(at_or_below[-1] * percent // 100, "right")]])

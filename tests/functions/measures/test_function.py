@@ -26,6 +26,8 @@ def test_devices_give_the_references_scene(device, dtype):
         frames.append((np.indices(shape) // 2).sum(axis=0).astype(dtype) % 2 * top)  # the highest energies
         frames += [(texture(*shape[::-1], seed) * (top // 255.0)).astype(dtype) for seed in range(3)]
         frames[-1][: shape[0] // 4] = frames[-1][:, -shape[1] // 3 :] = 0  # bars
+        frames.append(cv2.GaussianBlur(frames[-2], (0, 0), 3))
+        frames[-1][shape[0] // 2 :][:9] = frames[3][shape[0] // 2 :][:9]  # as crisp as a caption
         frames += [np.zeros(shape, dtype), np.full(shape, top, dtype)]
         ours, plain = (measure_all(frames, each, region=region) for each in (device, "reference"))
         for got, wanted in zip(ours, plain, strict=True):

@@ -24,29 +24,28 @@ class Exposure(NamedTuple):
     dark: float
 
 
-def exposure_of(counts: NDArray[np.int64]) -> Exposure:
-    """From a count for every grey."""
-    at_or_below = counts.cumsum()
-    total, top = at_or_below.item(-1), len(counts) - 1
-    mean, variance = _mean_and_variance(counts, total)
-    p01, p99 = at_or_below.searchsorted((divide_up(total, 100), divide_up(99 * total, 100))).tolist()
+def exposures_of(counts: NDArray[np.integer]) -> list[Exposure]:
+    """From a row for each frame of a batch, with a count for every grey. NumPy is called once for them all."""
+    counts = counts.astype(np.int64)
+    at_or_below = counts.cumsum(axis=1)
+    total, top = at_or_below.item(-1), counts.shape[1] - 1
     margin = int(CLIPPED_WITHIN * top)
-    return Exposure(
-        mean,
-        variance,
-        variance8=variance if top == 255 else _mean_and_variance(counts.reshape(256, -1).sum(axis=1), total)[1],
-        p01=p01,
-        p99=p99,
-        clipped_low=at_or_below.item(margin) / total,
-        clipped_high=(total - at_or_below.item(top - margin - 1)) / total,
-        dark=at_or_below.item(int(DARK_WITHIN * top)) / total,
-    )
+    moments = _means_and_variances(counts, total)
+    moments8 = moments if top == 255 else _means_and_variances(counts.reshape(len(counts), 256, -1).sum(axis=2), total)
+    p01s, p99s = ((at_or_below >= divide_up(percent * total, 100)).argmax(axis=1).tolist() for percent in (1, 99))
+    ends = at_or_below.take((margin, top - margin - 1, int(DARK_WITHIN * top)), axis=1).tolist()
+    return [
+        Exposure(mean, variance, variance8, p01, p99, low / total, (total - not_high) / total, dark / total)
+        for (mean, variance), (_, variance8), p01, p99, (low, not_high, dark) in zip(
+            moments, moments8, p01s, p99s, ends, strict=True
+        )
+    ]
 
 
-def _mean_and_variance(counts: NDArray[np.int64], total: int) -> tuple[float, float]:
+def _means_and_variances(counts: NDArray[np.int64], total: int) -> list[tuple[float, float]]:
     """In integers until the last division, so that a flat picture has a variance of exactly 0."""
-    first, second = _powers(len(counts)).dot(counts).tolist()  # at most 2²⁸ · 2³²
-    return first / total, (second * total - first * first) / total**2
+    sums = counts.dot(_powers(counts.shape[1]).T).tolist()  # at most 2²⁸ · 2³²
+    return [(first / total, (second * total - first * first) / total**2) for first, second in sums]
 
 
 @functools.cache

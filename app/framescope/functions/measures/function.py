@@ -11,10 +11,10 @@ from framescope.base.answers import Row
 from framescope.base.fields import scalar, transient
 from framescope.base.settings import FunctionSettings, Region
 from framescope.functions.base import CheckCase, Function, Headline, HostFrame
-from framescope.functions.histogram import Histogram, HistogramSettings
+from framescope.functions.histogram import Histogram, HistogramSettings, declare_counts
 from framescope.functions.measurements import Measurements
 from framescope.functions.measures import footage
-from framescope.functions.measures.exposure import exposure_of
+from framescope.functions.measures.exposure import Exposure, exposures_of
 from framescope.functions.measures.focus import focus_of
 from framescope.functions.sobel import Sobel, SobelSettings
 from framescope.opencl.memory import Output
@@ -52,7 +52,7 @@ class MeasuresResult:
     focus: float | None = scalar(float, "Higher is sharper, whatever the exposure. 0 for a picture of noise alone.")
     blur: float | None = scalar(float, "The width of the sharper edges, as a Gaussian's sigma. About 1 when sharp.")
     plain: float | None = scalar(float, "The share of the picture, inside any bars, that has one even grey.")
-    activity: float | None = scalar(float, "Motion, leaving out a clock or caption near the top or the bottom.")
+    activity: float | None = scalar(float, "Motion, but hardly any if it keeps to a few rows, as a clock does.")
     novelty: float | None = scalar(float, "How unlike the frame before it is: 0 for the same picture, 1 for another.")
     brightening: float | None = scalar(
         float, "The share by which most of the picture got brighter; negative if darker."
@@ -74,14 +74,14 @@ class Measures(Function[MeasuresSettings, MeasuresResult]):
     def __init__(self, settings: MeasuresSettings, plan: Plan) -> None:
         view = plan.pixels(settings)
         self._plan, self._region = plan, (view.x, view.y, view.width, view.height)
-        self._histogram = Histogram(HistogramSettings(region=settings.region, bins=1 << plan.bits), plan)
+        self._counts = plan.shared(declare_counts, view, 1 << plan.bits, 0, 1 << plan.bits)
         self._sobel = Sobel(SobelSettings(region=settings.region), plan)
         self._scene = plan.shared(_declare_scene, view)
 
     def collect(self, place: int, previous: MeasuresResult | None) -> MeasuresResult:
-        counts, energy = self._histogram.collect(place, None).counts, self._sobel.collect(place, None).energy
-        scene = Scene._make(self._scene.header(place).tolist())
-        return _result(counts, energy, scene, self._region, self._plan.bits, self._plan.interval, previous)
+        exposure, scene = self._counts.from_headers(place, exposures_of), self._scene.from_headers(place, _scenes_of)
+        energy = self._sobel.collect(place, None).energy
+        return _result(exposure, energy, scene, self._region, self._plan.bits, self._plan.interval, previous)
 
     @staticmethod
     def reference(settings: MeasuresSettings, frame: HostFrame, previous: MeasuresResult | None) -> MeasuresResult:
@@ -89,10 +89,11 @@ class Measures(Function[MeasuresSettings, MeasuresResult]):
         histogram = Histogram.reference(HistogramSettings(region=settings.region, bins=1 << frame.bits), frame, None)
         sobel = Sobel.reference(SobelSettings(region=settings.region), frame, None)
         cells = cells_of(pixels, frame.bits, frame.before.pixels(settings)[0] if frame.before else pixels)
-        scene = scene_of(cells, frame.bits, *footage.block_limits(frame.bits))
+        scene = scene_of(cells, *footage.block_limits(frame.bits))
         region = (x, y, pixels.shape[1], pixels.shape[0])
         interval = frame.time - frame.before.time if frame.before else None
-        return _result(histogram.counts, sobel.energy, scene, region, frame.bits, interval, previous)
+        (exposure,) = exposures_of(histogram.counts[None])
+        return _result(exposure, sobel.energy, scene, region, frame.bits, interval, previous)
 
     @classmethod
     def answer(cls, settings: MeasuresSettings, measured: Measurements) -> list[Row]:
@@ -155,8 +156,12 @@ def _declare_scene(plan: Plan, view: View) -> Output:
     return scene
 
 
+def _scenes_of(headers: NDArray[np.int64]) -> list[Scene]:
+    return list(map(Scene._make, headers.tolist()))
+
+
 def _result(
-    counts: NDArray[np.int64],
+    exposure: Exposure,
     energy: float | None,
     scene: Scene,
     region: Region,
@@ -166,7 +171,7 @@ def _result(
 ) -> MeasuresResult:
     """`interval` is None unless the frame before had this format. Only then does the scene compare the two."""
     _, _, width, height = region
-    exposure, has_pattern = exposure_of(counts), footage.has_pattern(scene, bits)
+    has_pattern = footage.has_pattern(scene, bits)
     before = previous.survey if previous and interval is not None else None
 
     change = motion = activity = novelty = brightening = contrast_change = None
@@ -176,7 +181,8 @@ def _result(
         change = scene.change / block_pixels
         deviation, deviation_before = math.sqrt(exposure.variance), math.sqrt(previous.variance)
         if deviation:
-            motion, activity = change / deviation, scene.change_without_overlays / block_pixels / deviation
+            motion = change / deviation
+            activity = footage.activity(motion, scene.widespread_change / block_pixels / deviation)
         if has_pattern and before.has_pattern:
             novelty = footage.novelty(scene)
         brightening = footage.brightening(scene)

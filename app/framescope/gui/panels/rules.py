@@ -32,7 +32,7 @@ def sentence(rule: RuleSettings, config: Config) -> str:
     side, limit = ("above", rule.above) if rule.below is None else ("below", rule.below)
     text = f"{_ACTIONS[rule.fail]} {measure_words(rule.measure, config)} is {side} {limit:g}"
     if rule.relative:
-        text += f" × {rule.baseline}" if rule.shots or rule.nearby else " × its median"
+        text += " × its median" if rule.baseline == "the median" else f" × {rule.baseline}"
     text += limit_details(rule)
     if rule.max_frames is not None:
         text += f" for {rule.min_frames} to {rule.max_frames} frames" if rule.max_frames > 1 else " for one frame only"
