@@ -53,16 +53,20 @@ def cases(clean: Frames, other: Frames) -> Iterator[Case]:
     other = [cv2.resize(frame, clean[0].shape[1::-1], interpolation=cv2.INTER_AREA) for frame in other]
     yield Case("no fault", clean)
     yield Case("bars, caption and clock", _with_overlays(clean))
+    yield Case("text in the middle", _with_central_text(clean))
     yield Case("dimmed", spoilt(lambda index: _times(clean[index], 0.35)))
     yield Case("title and fades", _with_title(clean), delay=CARD_FRAMES)
     yield Case("blur", spoilt(blurred.__getitem__), "blur")
     yield Case("blur under overlays", _with_overlays(spoilt(blurred.__getitem__)), "blur")
+    yield Case("blur under central text", _with_central_text(spoilt(blurred.__getitem__)), "blur")
     yield Case("blur throughout", blurred, "blur", 0, LENGTH - 1)
+    yield Case("the same, central text", _with_central_text(blurred), "blur", 0, LENGTH - 1)
     yield Case("clipping", spoilt(lambda index: _times(clean[index], 2.5)), "clipped")
     yield Case("black", spoilt(lambda index: _times(clean[index], 0)), "black")
     yield Case("blue screen", blue, "flat")
     yield Case("freeze", frozen, "frozen")
     yield Case("freeze under overlays", _with_overlays(frozen), "frozen")
+    yield Case("freeze under central text", _with_central_text(frozen), "frozen")
     yield Case("flicker", spoilt(lambda index: _times(clean[index], 1 if index % 2 else 0.8)), "flicker")
     yield Case(
         "hole in time", [*clean[:FIRST], *[None] * (LAST + 1 - FIRST), *clean[LAST + 1 :]], "gap", FIRST, LAST + 1
@@ -97,14 +101,27 @@ def _write(frame: NDArray[np.uint8], text: str, x: float, y: float, size: float)
     cv2.putText(frame, text, place, cv2.FONT_HERSHEY_SIMPLEX, scale, (255, 255, 255), round(1 + scale), cv2.LINE_AA)
 
 
+def _clock(index: int) -> str:
+    return f"10:00:{index // RATE:02}:{index % RATE:02}"
+
+
 def _with_overlays(frames: Frames) -> Frames:
     """Black bars at the sides, a caption, and a clock that runs."""
     bar = 2 * (frames[0].shape[1] // 12)
     padded = [cv2.copyMakeBorder(frame, 0, 0, bar, bar, cv2.BORDER_CONSTANT) for frame in frames]
     for index, frame in enumerate(padded):
         _write(frame, "Words spoken by somebody", 0.2, 0.88, 0.055)
-        _write(frame, f"10:00:{index // RATE:02}:{index % RATE:02}", 0.16, 0.12, 0.05)
+        _write(frame, _clock(index), 0.16, 0.12, 0.05)
     return padded
+
+
+def _with_central_text(frames: Frames) -> Frames:
+    """A clock that runs and a caption, both in the middle of the picture."""
+    written = [frame.copy() for frame in frames]
+    for index, frame in enumerate(written):
+        _write(frame, _clock(index), 0.35, 0.45, 0.06)
+        _write(frame, "Words spoken by somebody", 0.1, 0.6, 0.055)
+    return written
 
 
 def _with_title(frames: Frames) -> Frames:

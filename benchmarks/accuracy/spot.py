@@ -15,6 +15,7 @@ import laserbeamsize
 import numpy as np
 
 import framescope as fs
+from benchmarks.accuracy.added_stamps import STAMPS, stamped
 from benchmarks.accuracy.drawn_beams import DrawnBeam, exposed
 
 SHAPE = (300, 400)
@@ -31,6 +32,7 @@ def main(folders):
 
         for folder in folders:
             print_real(folder, spots)
+            print_stamped(folder, spots)
         random = np.random.default_rng(SEED)
         print_drawn(spots, random)
         print_small(spots, random)
@@ -60,6 +62,20 @@ def print_real(folder, spots):
             f"  {path.name:20}{columns(ours)} |{columns(theirs)} | {math.dist(ours[:2], theirs[:2]):5.1f} px "
             f"{major:+7.1%} {minor:+7.1%}{' trusted' if path.name in trusted else ''}"
         )
+
+
+def print_stamped(folder, spots):
+    print(f"{folder.name}, with a stamp added: how far the centre and the diameters move at most")
+    changes = {name: [] for name in STAMPS}
+    for path in sorted(folder.glob("*.png")):
+        image = cv2.imread(str(path), cv2.IMREAD_ANYDEPTH)
+        found = spots([image, *(stamped(name, image) for name in STAMPS)])
+        plain, *others = np.array([(spot.x, spot.y, spot.major, spot.minor) for spot in found], float)
+        for name, other in zip(STAMPS, others, strict=True):
+            changes[name].append((math.dist(other[:2], plain[:2]), np.abs(other[2:] / plain[2:] - 1).max()))
+    for name, each in changes.items():
+        centre, diameter = np.max(each, axis=0)  # NaN if a beam is lost
+        print(f"  {name:24}{centre:7.2f} px {diameter:7.1%}")
 
 
 def columns(values):

@@ -3,73 +3,24 @@ import numpy as np
 import pytest
 
 import framescope as fs
+from benchmarks.accuracy.added_stamps import STAMPS, stamped
 from framescope.reference.stamps import erase_stamps
 from tests.functions.spot.pictures import find, picture
 
 SHAPE = (131, 197)
 
 
-def filled(*parts):
-    def mark(image, top):
-        for part in parts:
-            image[part] = top
-
-    return mark
-
-
-def random_bytes(image, top):
-    image[:5, :40] = np.random.default_rng(0).integers(0, top, (5, 40))
-
-
-def hot_pixels(image, top):
-    image[:, -8:][np.random.default_rng(0).random((SHAPE[0], 8)) < 0.3] = top
-
-
-def soft_border(image, top):
-    cover = cv2.GaussianBlur(np.pad(np.zeros(np.subtract(SHAPE, 10)), 5, constant_values=1), (0, 0), 1)
-    image[:] = image + (top - image) * cover
-
-
-def text_at(place, background=None):
-    def mark(image, top):
-        if background is not None:
-            image[place[1] - 14 : place[1] + 4, place[0] - 3 : place[0] + 72] = background
-        ink = cv2.putText(np.zeros(SHAPE, np.uint8), "12:30:07", place, 0, 0.45, 255, 1, cv2.LINE_AA)
-        image[:] = image + (top - image) * (ink / 255)
-
-    return mark
-
-
-MARKS = {
-    "first pixels": filled(np.s_[0, :4]),
-    "a corner": filled(np.s_[-2:, :2]),
-    "a block": filled(np.s_[:16, 60:69]),
-    "a column": filled(np.s_[:, -1]),
-    "a border": filled(np.s_[:8], np.s_[-8:], np.s_[:, :8], np.s_[:, -8:]),
-    "a soft border": soft_border,
-    "random bytes": random_bytes,
-    "hot pixels": hot_pixels,
-    "text": text_at((6, 20)),
-    "text in a box": text_at((118, 122), background=0),
-}
-
-
-def marked(name, image):
-    MARKS[name](image, np.iinfo(image.dtype).max)
-    return image
-
-
-@pytest.mark.parametrize("name", MARKS)
+@pytest.mark.parametrize("name", STAMPS)
 def test_a_stamp_neither_hides_the_beam_nor_is_taken_for_it(name):
-    spot = find(marked(name, picture(90.3, 66.6, 5000, 8, SHAPE)))
+    spot = find(stamped(name, picture(90.3, 66.6, 5000, 8, SHAPE)))
     assert (spot.x, spot.y) == pytest.approx((90.3, 66.6), abs=0.05)
     assert (spot.saturated, spot.at_edge, spot.major) == (0, False, pytest.approx(32, rel=0.02))
-    assert not find(marked(name, picture(0, 0, 0, shape=SHAPE))).found
+    assert not find(stamped(name, picture(0, 0, 0, shape=SHAPE))).found
 
 
 @pytest.mark.parametrize("name", ["a block", "a border", "a soft border", "random bytes", "text"])
 def test_a_beam_that_reaches_the_edge_is_still_flagged(name):
-    cut = find(marked(name, picture(9, 66.6, 5000, 12, SHAPE)))
+    cut = find(stamped(name, picture(9, 66.6, 5000, 12, SHAPE)))
     assert (cut.x, cut.y, cut.at_edge) == (pytest.approx(9, abs=3), pytest.approx(66.6, abs=0.5), True)
 
 
@@ -101,7 +52,7 @@ def test_a_flat_top_that_the_edge_cuts_and_fringes_are_no_stamps():
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
 @pytest.mark.parametrize("region", [None, [2, 1, 193, 128]])
 def test_devices_erase_what_the_reference_does(device, dtype, region):
-    frames = [marked(name, picture(20, 30, 90, 12, SHAPE, background=20, noise=2, dtype=dtype)) for name in MARKS]
+    frames = [stamped(name, picture(20, 30, 90, 12, SHAPE, background=20, noise=2, dtype=dtype)) for name in STAMPS]
     config = fs.Config.from_dict({"spot": {"region": region}})
     with fs.Pipeline(config, device) as ours, fs.Pipeline(config, "reference") as plain:
         for got, expected in zip(ours.run(frames, "spot"), plain.run(frames, "spot"), strict=True):
