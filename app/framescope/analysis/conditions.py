@@ -64,7 +64,7 @@ class Condition:
         judged = self._judged
         if len(judged) != count:
             values = self.values(count)
-            limit: Any = self._limit * self._units(values) if self.is_relative else self._limit
+            limit: Any = self._limit * self._baselines(values) if self.is_relative else self._limit
             if bounds := self.rule.bounds:
                 limit = np.clip(limit, bounds[0], bounds[1])
             judged = self._judged = self._beyond(values, limit)
@@ -86,11 +86,11 @@ class Condition:
         least, greatest = self.rule.bounds or (-math.inf, math.inf)
         holds: bool = self._beyond(value, least)
         if holds != self._beyond(value, greatest):  # in most frames, every limit within the bounds gives one answer
-            unit = value if between_shots else self._running_unit()
-            holds = self._beyond(value, min(max(self._limit * unit, least), greatest))
+            baseline = value if between_shots else self._running_baseline()
+            holds = self._beyond(value, min(max(self._limit * baseline, least), greatest))
         return holds
 
-    def _running_unit(self) -> float:
+    def _running_baseline(self) -> float:
         return self._recent.upper_quartile() if self.rule.nearby else self._recent.percentile(self.rule.percentile)
 
     def _between_shots(self, count: int) -> NDArray[np.bool_]:
@@ -99,19 +99,19 @@ class Condition:
             between_shots |= condition.over_clip(count)
         return between_shots
 
-    def _units(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _baselines(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """What a relative limit is a multiple of, in each frame."""
-        units, known = np.ones(len(values)), ~np.isnan(values)
+        baselines, known = np.ones(len(values)), ~np.isnan(values)
         if self.rule.nearby:
-            units[known] = _upper_quartiles(values[known], self.rule.nearby)
-            return units
+            baselines[known] = _upper_quartiles(values[known], self.rule.nearby)
+            return baselines
         between_shots = self._between_shots(len(values))
         starts_shot = np.diff(between_shots, prepend=between_shots[:1]) & between_shots
         shots, inside = np.cumsum(starts_shot.astype(np.intp)), known & ~between_shots
         # A shot without a value of its own takes those of the break that starts it.
         counted = inside | (known & ~np.isin(shots, shots[inside]))
-        units[known] = _percentiles(values[counted], shots[counted], shots[known], self.rule.percentile)
-        return units
+        baselines[known] = _percentiles(values[counted], shots[counted], shots[known], self.rule.percentile)
+        return baselines
 
 
 class _Recent:

@@ -4,7 +4,8 @@ import pytest
 
 import framescope as fs
 from framescope.functions.base import HostFrame, compare_fields
-from framescope.functions.measures.function import Measures, MeasuresSettings
+from framescope.functions.measures.function import Measures
+from framescope.functions.measures.result import MeasuresSettings
 from tests.functions.hog.peer import texture
 
 
