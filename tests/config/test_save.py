@@ -136,6 +136,15 @@ def test_a_file_that_is_not_toml_is_left_alone(tmp_path):
         save(Config(), tmp_path / "missing" / "a.toml")
 
 
+@pytest.mark.parametrize("text", ["fast = 3", "[[fast]]", "rule = 3", "rule = [3]", "[line]", "[zone.plaza]"])
+def test_a_file_whose_tables_have_the_wrong_shape_is_left_alone(tmp_path, text):
+    path = tmp_path / "a.toml"
+    path.write_text(text)
+    with pytest.raises(SettingsError, match=r"not saved: the file's '\w+' is not a (list of )?table"):
+        save(Config(), path, path)
+    assert path.read_text() == text
+
+
 def test_an_instance_keeps_its_comments_and_its_table_while_it_is_switched_off(tmp_path):
     path = tmp_path / "a.toml"
     text = '[fast]\n\n# The corner\n["côté"]\nfunction = "Measures"\nregion = [0, 0, 8, 8]  # measured\n'

@@ -16,7 +16,7 @@ from framescope.base.files import atomic_write
 from framescope.base.text import read_text
 from framescope.config.files import MAX_FILE_BYTES, anchor_paths, path_settings, read_file
 from framescope.config.model import Config
-from framescope.config.tables import ENTRY_TYPES, SOURCE_TYPES, defaults, functions_in, lower_keys, table_types
+from framescope.config.tables import ENTRY_TYPES, SOURCE_TYPES, Tables, defaults, functions_in, lower_keys, table_types
 from framescope.errors import SettingsError
 from framescope.functions import registry
 
@@ -37,6 +37,7 @@ def save(config: Config, path: Path, template: Path | None = None, switched_off:
             blocks = _blocks(read_text(template, MAX_FILE_BYTES, "settings file"))
         except (SettingsError, TOMLKitError) as error:
             raise SettingsError(f"not saved, since the file's comments would be lost: {error}") from None
+        _check_shapes(before)
         anchor_paths(before, Path())  # as `wanted` will be, so that an unchanged path is left as it was written
         if template.resolve().parent != path.resolve().parent:
             for table, key, _ in list(path_settings(before)):
@@ -56,6 +57,17 @@ def save(config: Config, path: Path, template: Path | None = None, switched_off:
     for name, settings_type in ENTRY_TYPES.items():
         _update_entries(blocks, name, wanted.get(name, []), defaults(settings_type))
     _replace_file(path, _joined(blocks))
+
+
+def _check_shapes(tables: Tables) -> None:
+    """The file may have been edited since it was loaded. Its values are about to be replaced, but not its tables."""
+    for name in table_types(tables):
+        if not isinstance(tables.get(name, {}), dict):
+            raise SettingsError(f"not saved: the file's '{name}' is not a table")
+    for name in ENTRY_TYPES:
+        entries = tables.get(name, [])
+        if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+            raise SettingsError(f"not saved: the file's '{name}' is not a list of tables; write each as [[{name}]]")
 
 
 def _blocks(text: str) -> list[TOMLDocument]:
@@ -119,10 +131,7 @@ def _update_table(
         if wanted is None or not (is_switch or any(default_values[key] != value for key, value in wanted.items())):
             return
         block = _insert(blocks, len(blocks), f"[{tomlkit.key(name).as_string()}]")
-    key = _spelling(block, name)
-    table = block[key]
-    if not isinstance(table, MutableMapping):
-        raise SettingsError(f"not saved: the file's '{key}' is not a table")
+    table = block[_spelling(block, name)]
     if wanted is None or wanted.get("enabled") is False:
         table[_spelling(table, "enabled")] = False
     else:
