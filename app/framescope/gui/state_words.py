@@ -46,4 +46,6 @@ def recording_badge(recording: WindowRecording) -> Badge:
     if options.max_size is not None:
         written += f" of {size_words(options.max_size)}"
     kept = {"all": "every frame", "events": f"pictures {options.around:g} s around events", "none": "results only"}
-    return f"● REC {clock(int(recording.seconds), digits=0)}  ·  {written}  ·  {kept[options.keep or 'all']}", ALERT
+    text = f"● REC {clock(int(recording.seconds), digits=0)}  ·  {written}"
+    # Unless the user chose what to keep, that follows from the source, and is settled with the first frame.
+    return f"{text}  ·  {kept[options.keep]}" if options.keep else text, ALERT
