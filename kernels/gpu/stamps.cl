@@ -20,7 +20,12 @@
 #define DEEPEST_TEXT 128  // at most GROUP_SIZE
 #define LEAST_STROKES 5
 #define LEAST_TEXT_ROWS 4
+#define LEAST_FEET 2
+#define FOOT_SPAN 3
+#define ROWS_PAST_FOOT 8
+#define FOOT_TIMES_FADING 6
 
+#define NO_STROKES ((int4)(-1, -1, 0, 0))
 #define WITHIN(v, low, high) MIN(MAX(v, low), high)
 #define DISTANCE(a, b) (MAX(a, b) - MIN(a, b))
 
@@ -73,34 +78,51 @@ INLINE int4 survey_row(__global const PIXEL *row, int inwards, int2 columns)
     return (int4)(lowest, highest, steps / (columns.y - columns.x - 1), 0);
 }
 
-// The first and the last column before a stroke, or -1 for both if the row has too few strokes for text.
-INLINE int2 strokes_in_row(__global const PIXEL *row, int inwards, int2 columns, int least)
+// Whether the column ends just below this row, as a letter does. A beam's lobes, rings and fringes fade instead.
+INLINE bool is_foot(__global const PIXEL *row, int inwards, int column, int least)
 {
-    int first = -1, last = -1, strokes = 0;
+    int highest = 0, fading = 0;
+    for (int past = FOOT_SPAN; past < FOOT_SPAN + ROWS_PAST_FOOT; past++) {
+        const int value = upright_at(row + past * inwards, inwards, column);
+        highest = MAX(highest, value);
+        fading = MAX(fading, highest - value);
+    }
+    const int step = upright_at(row, inwards, column) - highest;
+    return 2 * step > least && step > FOOT_TIMES_FADING * fading;
+}
+
+// The first and the last column before a stroke, and how many strokes are feet, up to LEAST_FEET.
+// It is NO_STROKES if the row has too few for text.
+INLINE int4 strokes_in_row(__global const PIXEL *row, int inwards, int2 columns, int least)
+{
+    int first = -1, last = -1, strokes = 0, feet = 0;
     for (int column = columns.x; column + 1 < columns.y; column++) {
         if (upright_at(row, inwards, column + 1) - upright_at(row, inwards, column) > least) {
             first = strokes ? first : column;
             last = column;
             strokes++;
+            if (feet < LEAST_FEET && is_foot(row, inwards, column + 1, least))
+                feet++;
         }
     }
-    return strokes >= LEAST_STROKES ? (int2)(first, last) : (int2)(-1, -1);
+    return strokes >= LEAST_STROKES ? (int4)(first, last, feet, 0) : NO_STROKES;
 }
 
 // The first and the last column to erase, and the depth, which is 0 without text.
-INLINE int4 box_around(__local const int2 *strokes, int searched)
+INLINE int4 box_around(__local const int4 *strokes, int searched)
 {
-    int left = INT_MAX, right = 0, top = searched, bottom = 0, rows = 0;
+    int left = INT_MAX, right = 0, top = searched, bottom = 0, rows = 0, feet = 0;
     for (int row = 0; row < searched; row++) {
         if (strokes[row].x >= 0) {
             left = MIN(left, strokes[row].x);
             right = MAX(right, strokes[row].y);
             top = MIN(top, row);
+            feet = MAX(feet, strokes[row].z);
             bottom = row;
             rows++;
         }
     }
-    if (rows < LEAST_TEXT_ROWS || bottom >= searched - 2)
+    if (rows < LEAST_TEXT_ROWS || bottom >= searched - 2 || feet < LEAST_FEET)
         return (int4)(0, 0, 0, 0);
     const int size = bottom - top + 2;
     return (int4)(left - 2 * size, right + 2 * size, MIN(bottom + 4 + size / 2, searched), 0);
@@ -112,7 +134,7 @@ GROUP_KERNEL void find_text(BATCH_VIEW(PIXEL), PER_FRAME(int4, boxes))
     SELECT_FRAME(image);
     SELECT_FRAME(boxes);
     __local int4 surveys[DEEPEST_TEXT];
-    __local int2 strokes[DEEPEST_TEXT];
+    __local int4 strokes[DEEPEST_TEXT];
     const int corner = get_group_id(0), item = get_local_id(0), searched = MIN(height / 4, DEEPEST_TEXT);
     const Side side = side_of(image + origin, pitch, width, height, corner / 2);
     const int2 columns = corner % 2 ? (int2)(width / 2, width) : (int2)(0, width / 2);
@@ -130,7 +152,7 @@ GROUP_KERNEL void find_text(BATCH_VIEW(PIXEL), PER_FRAME(int4, boxes))
         }
         const int least = MAX(2 * (highest - lowest) / 5, LEAST_STEP + TIMES_ROUGHNESS * roughness);
         const bool can_have_strokes = surveys[item].y - surveys[item].x > least;
-        strokes[item] = can_have_strokes ? strokes_in_row(row, side.inwards, columns, least) : (int2)(-1, -1);
+        strokes[item] = can_have_strokes ? strokes_in_row(row, side.inwards, columns, least) : NO_STROKES;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     if (item == 0)

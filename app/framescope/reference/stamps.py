@@ -24,6 +24,10 @@ _LEAST_BORDER_COLUMNS = 14  # with such a step
 _DEEPEST_TEXT = 128
 _LEAST_STROKES = 5  # in a row of text; two small spots cannot make as many
 _LEAST_TEXT_ROWS = 4
+_LEAST_FEET = 2  # strokes that end in one row, as on a baseline
+_FOOT_SPAN = 3  # rows, over which scaled letters end
+_ROWS_PAST_FOOT = 8
+_FOOT_TIMES_FADING = 6  # less than for a stamp, since compression leaves ripples around letters
 
 
 def erase_stamps(image: NDArray[Any]) -> NDArray[Any]:
@@ -96,18 +100,31 @@ def _text_depths(image: NDArray[Any]) -> NDArray[np.int64]:
     height, width = image.shape
     searched = min(height // 4, _DEEPEST_TEXT)
     # What is bright in two rows: the upright strokes of letters are, and a hot pixel is not.
-    upright = np.minimum(image[:searched], image[1 : searched + 1]).astype(np.int64)
+    reach = searched + _FOOT_SPAN + _ROWS_PAST_FOOT
+    upright = np.minimum(image[:reach], image[1 : reach + 1]).astype(np.int64)
     starts = np.arange(0, width, SEGMENT)
     depths = np.zeros(len(starts), np.int64)
-    for offset, corner in ((0, upright[:, : width // 2]), (width // 2, upright[:, width // 2 :])):
+    for offset, half in ((0, upright[:, : width // 2]), (width // 2, upright[:, width // 2 :])):
+        corner = half[:searched]
         steps = np.diff(corner)
         roughness = np.abs(steps).sum(axis=1).min() // steps.shape[1]
-        is_stroke = steps > max(2 * np.ptp(corner) // 5, _LEAST_STEP + _TIMES_ROUGHNESS * roughness)
+        least = max(2 * np.ptp(corner) // 5, _LEAST_STEP + _TIMES_ROUGHNESS * roughness)
+        is_stroke = steps > least
         (rows,) = np.nonzero(is_stroke.sum(axis=1) >= _LEAST_STROKES)
         # Strokes that go on to the end of the search are a pattern in the picture itself.
-        if len(rows) >= _LEAST_TEXT_ROWS and rows[-1] < searched - 2:
+        if len(rows) < _LEAST_TEXT_ROWS or rows[-1] >= searched - 2:
+            continue
+        if any(_feet(half[row:, 1:][:, is_stroke[row]], least) >= _LEAST_FEET for row in rows):
             columns = offset + np.nonzero(is_stroke[rows].any(axis=0))[0]
             size = rows[-1] - rows[0] + 2  # of a letter; there is room for a faint one, for tails, and for a box
             is_near = (starts + SEGMENT > columns[0] - 2 * size) & (starts <= columns[-1] + 2 * size)
             depths[is_near] = np.maximum(depths[is_near], min(rows[-1] + 4 + size // 2, searched))
     return depths
+
+
+def _feet(strokes: NDArray[np.int64], least: int) -> int:
+    """How many of these columns end just below their first row. A beam's lobes, rings and fringes fade instead."""
+    past = strokes[_FOOT_SPAN : _FOOT_SPAN + _ROWS_PAST_FOOT]
+    step = strokes[0] - past.max(axis=0)
+    fading = (np.maximum.accumulate(past) - past).max(axis=0)  # past an outline or a box, the light may come back
+    return int(np.count_nonzero((2 * step > least) & (step > _FOOT_TIMES_FADING * fading)))

@@ -4,10 +4,24 @@ import pytest
 
 import framescope as fs
 from benchmarks.accuracy.added_stamps import STAMPS, stamped
+from benchmarks.accuracy.drawn_beams import DrawnBeam, exposed
 from framescope.reference.stamps import erase_stamps
 from tests.functions.spot.pictures import find, picture
 
 SHAPE = (131, 197)
+
+
+def beams_with_strokes(shape=(200, 197)):
+    """Each has five or more steep rises in a row, as text has, and lies in the top quarter. Above 1 is saturated."""
+    rows, columns = np.indices(shape)
+    radii = np.hypot(columns - 50.2, rows - 24.1)
+    plain = DrawnBeam(50.2, 24.1, (7, 7)).light(shape)
+    return {
+        "saturated lobes": 4 * DrawnBeam(50.2, 24.1, (5, 5), mode=(5, 0)).light(shape),
+        "saturated rings": 80 * plain**0.5 * np.sinc(radii / 4) ** 2,
+        "fringes": plain * np.cos(columns * np.pi / 3) ** 2,
+        "uneven columns": plain * np.where(columns % 2, 1, 0.4),
+    }
 
 
 @pytest.mark.parametrize("name", STAMPS)
@@ -49,10 +63,18 @@ def test_a_flat_top_that_the_edge_cuts_and_fringes_are_no_stamps():
     assert np.array_equal(erase_stamps(fringes), fringes)
 
 
+@pytest.mark.parametrize("name", beams_with_strokes())
+def test_a_beam_near_the_top_is_no_text(name):
+    image = exposed(60_000 * beams_with_strokes()[name])
+    assert np.array_equal(erase_stamps(image), image)
+
+
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
 @pytest.mark.parametrize("region", [None, [2, 1, 193, 128]])
 def test_devices_erase_what_the_reference_does(device, dtype, region):
     frames = [stamped(name, picture(20, 30, 90, 12, SHAPE, background=20, noise=2, dtype=dtype)) for name in STAMPS]
+    frames += [exposed(230 * light, 20, 2, dtype=dtype) for light in beams_with_strokes(SHAPE).values()]
+    frames.append(cv2.GaussianBlur(stamped("text", frames[0]), (0, 0), 0.7))
     config = fs.Config.from_dict({"spot": {"region": region}})
     with fs.Pipeline(config, device) as ours, fs.Pipeline(config, "reference") as plain:
         for got, expected in zip(ours.run(frames, "spot"), plain.run(frames, "spot"), strict=True):
