@@ -12,6 +12,8 @@
 #define SHARP_PERCENT 25
 #define LEAST_SLOPE 256
 #define TEXT_CURVE (600 * 600)
+#define BOLD_TEXT_CURVE (2000 * 2000)
+#define TALL_ROWS 4
 #define TEXT_TIMES_PICTURE 6
 #define PICTURE_PERCENT 30
 #define LARGEST_RATIO (1 << 30)
@@ -155,6 +157,15 @@ INLINE int2 largest_in_row(__local const Workspace *work, int columns, int row)
     return (int2)(change, curve);
 }
 
+// Whether TALL_ROWS rows of the middle, from `first` down, each have a curve above `least`.
+INLINE bool is_tall(__local const Workspace *work, int columns, int first, int least)
+{
+    int crisp = 0;
+    for (int row = first; row < MIN(first + TALL_ROWS, work->bottom); row++)
+        crisp += largest_in_row(work, columns, row).y > least;
+    return crisp == TALL_ROWS;
+}
+
 // Every item must call this together, once the cells are filled in.
 INLINE void describe_scene(__local Workspace *work, int columns, int rows, int dark, int tolerance,
                            __global long *scene)
@@ -175,7 +186,10 @@ INLINE void describe_scene(__local Workspace *work, int columns, int rows, int d
     const int widespread_change = percentile(work, count, of_row.x, starts_row, CALM_PERCENT).x;
     const int crispest = percentile(work, count, of_row.y, starts_middle_row, 99).x;  // the highest, of so few
     const int of_picture = percentile(work, count, of_row.y, starts_middle_row, PICTURE_PERCENT).x;
-    const bool has_text = crispest > TEXT_CURVE && of_row.y > TEXT_TIMES_PICTURE * of_picture;
+    const int least_crisp = TEXT_TIMES_PICTURE * of_picture;
+    const bool starts_tall_band = starts_middle_row && is_tall(work, columns, row, least_crisp);
+    const int tall_bands = percentile(work, count, 0, starts_tall_band, 0).y;
+    const bool has_text = crispest > (tall_bands > 0 ? BOLD_TEXT_CURVE : TEXT_CURVE) && of_row.y > least_crisp;
     const bool is_picture = in_middle && !has_text;
 
     const int2 usual = percentile(work, count, cell.level, in_middle, 50);

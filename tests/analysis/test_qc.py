@@ -94,6 +94,15 @@ def test_text_anywhere_hides_neither_blur_nor_a_freeze(clock, caption):
     assert check(with_overlays(map(blurred, clean[:6]), clock, caption)) == ([("blur", 0, 5)], "failed")
 
 
+@pytest.mark.parametrize("sharp", [np.s_[44:94, 40:150], np.s_[66:]], ids=["a subject", "land under clouds"])
+def test_the_sharp_part_of_a_soft_picture_is_not_taken_for_text(sharp):
+    clean = panning(14)
+    frames = [cv2.GaussianBlur(frame, (0, 0), 4) for frame in clean]
+    for frame, source in zip(frames, clean, strict=True):
+        frame[sharp] = source[sharp]
+    assert check(frames) == ([], "passed")
+
+
 def test_one_small_thing_that_moves_in_a_still_scene_is_no_freeze():
     still = panning(1)[0]
     assert check([cv2.circle(still.copy(), (20 + 3 * i, 70), 4, 0, -1) for i in range(30)]) == ([], "passed")

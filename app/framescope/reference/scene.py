@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from framescope.reference.measures import Cells
@@ -14,6 +15,8 @@ _CALM_PERCENT = 65  # of the rows of cells; this leaves five of 16 for clocks an
 _SHARP_PERCENT = 25  # of the edges: few enough for a subject before a soft background, more than a logo
 _LEAST_SLOPE = 256  # of a block whose grey rises by 1 from bin to bin
 _TEXT_CURVE = 600**2  # burnt-in text exceeds this, and the edges of a blurred picture do not
+_BOLD_TEXT_CURVE = 2000**2  # text with an outline or a box exceeds this, and a sharp photograph seldom does
+_TALL_ROWS = 4  # of cells; more than a line of text takes
 _TEXT_TIMES_PICTURE = 6  # a row with even the tips of letters has this many times the curve of a blurred one
 _PICTURE_PERCENT = 30  # of the middle's rows; at least these have no text
 _LARGEST_RATIO = 1 << 30
@@ -96,12 +99,19 @@ def _middle(is_lit: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 
 def _without_text(curves: NDArray[np.int64], middle: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """The middle, less the rows that are far crisper than the rest. A caption stays so when the picture blurs."""
+    """The middle, less the rows that are far crisper than the rest. A caption stays so when the picture blurs.
+
+    So does a subject before a soft background, or land under a soft sky, but those are taller and less bold.
+    """
     of_row = np.where(middle, curves, 0).max(axis=1)
     if of_row.max() <= _TEXT_CURVE:
         return middle
     of_picture = _percentile(of_row[middle.any(axis=1)], _PICTURE_PERCENT)
-    return np.asarray(middle & (of_row <= _TEXT_TIMES_PICTURE * of_picture)[:, None])
+    is_crisp = of_row > _TEXT_TIMES_PICTURE * of_picture
+    is_tall = len(is_crisp) >= _TALL_ROWS and sliding_window_view(is_crisp, _TALL_ROWS).all(axis=1).any()
+    if is_tall and of_row.max() <= _BOLD_TEXT_CURVE:
+        return middle
+    return np.asarray(middle & ~is_crisp[:, None])
 
 
 def _edges(cells: Cells, chosen: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -29,6 +29,9 @@ def test_devices_give_the_references_scene(device, dtype):
         frames[-1][: shape[0] // 4] = frames[-1][:, -shape[1] // 3 :] = 0  # bars
         frames.append(cv2.GaussianBlur(frames[-2], (0, 0), 3))
         frames[-1][shape[0] // 2 :][:9] = frames[3][shape[0] // 2 :][:9]  # as crisp as a caption
+        for divisor in (3, 10):  # a taller band, as bold as text and as faint as a subject
+            frames.append(np.full(shape, top // 2, dtype))
+            frames[-1][shape[0] // 3 : shape[0] * 2 // 3] += frames[3][shape[0] // 3 : shape[0] * 2 // 3] // divisor
         frames += [np.zeros(shape, dtype), np.full(shape, top, dtype)]
         ours, plain = (measure_all(frames, each, region=region) for each in (device, "reference"))
         for got, wanted in zip(ours, plain, strict=True):
