@@ -59,6 +59,26 @@ def test_a_dim_picture_with_much_black_keeps_its_focus():
     assert min(values) > 0
 
 
+def grains(blur):
+    """A texture like sand, about a level of 1."""
+    sharp = cv2.GaussianBlur(noise(1), (0, 0), 1.6)
+    return 1 + cv2.GaussianBlur(sharp, (0, 0), blur) * 0.3 / sharp.std()
+
+
+def test_a_fine_texture_in_the_low_bits_of_deep_data_is_no_noise():
+    values = [measure(rounded(1900 * grains(blur), np.uint16), bits=16).focus for blur in (0.3, 1, 2)]
+    assert values[0] > values[1] > values[2] > 0
+    raw = rounded(noise(60, 400), np.uint16)
+    for image in (raw, rounded(raw + noise(30, seed=1)[:, :1], np.uint16)):
+        assert measure(cv2.cvtColor(image, cv2.COLOR_BayerBG2GRAY), bits=16).focus == 0
+
+
+def test_the_summary_warns_when_a_dim_texture_may_hide_the_peak():
+    frames = [rounded(30 * grains(blur)) for blur in (4, 3, 0.3, 3.5, 4)]
+    _, summary = summarised(fs.Config.combine(preset="focus"), frames)
+    assert summary.text()[1].startswith("frame 2, beside the peak, looks like noise alone")
+
+
 def test_strong_noise_has_none_and_a_tiny_region_no_value():
     assert measure(rounded(noise(40, 128))).focus == 0
     assert measure(texture(11, 40)).focus is None

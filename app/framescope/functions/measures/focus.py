@@ -13,6 +13,8 @@ _NOISE_MARGIN = 8  # over the root of the number of bins: about four standard er
 # black level. So the divisor combines the standard deviation with this share of the mean.
 _SHARE_OF_MEAN = 1 / 4
 _DIM_WITHIN = 1 / 6  # of the range; a closed shutter at high gain stays below it, with the black level
+_DEEPEST_LOSSY = 10  # bits; deeper data is hardly ever compressed with loss
+_LEFT_IN_BLOCK = 0.3  # of demosaiced noise, at most this share is left in the mean of a block
 
 
 def focus_of(scene: Scene, grid: CellGrid, exposure: Exposure, bits: int) -> float | None:
@@ -23,13 +25,13 @@ def focus_of(scene: Scene, grid: CellGrid, exposure: Exposure, bits: int) -> flo
     slope, noise = scene.slope, scene.noise
     detail = slope - SLOPE_OF_NOISE * noise * (1 + _NOISE_MARGIN / math.sqrt(bins))
     per_pixel = 1 / (16 * bins)  # a bin holds four pixels, and the energies are squares
-    if detail <= 0 or _is_blank(scene, slope * per_pixel, detail / slope, exposure, bits):
+    if detail <= 0 or _is_blank(scene, bins // _BINS, slope * per_pixel, detail / slope, exposure, bits):
         return 0.0
     contrast = exposure.variance + (_SHARE_OF_MEAN * exposure.mean) ** 2
     return 100 * math.sqrt(detail * per_pixel / contrast)
 
 
-def _is_blank(scene: Scene, slope: float, smoothness: float, exposure: Exposure, bits: int) -> bool:
+def _is_blank(scene: Scene, blocks: int, slope: float, smoothness: float, exposure: Exposure, bits: int) -> bool:
     """Whether the picture is only noise, which demosaicing or compression has smoothed until it looks like detail."""
     levels, deviation = 1 << bits, math.sqrt(exposure.variance)
     is_dim = exposure.mean < _DIM_WITHIN * levels
@@ -42,6 +44,11 @@ def _is_blank(scene: Scene, slope: float, smoothness: float, exposure: Exposure,
     # the smoother it is. Unlike small bright points, it also reaches well below the mean, or, if it is
     # clipped at zero, covers much of the picture.
     is_fine = slope > exposure.variance / 2
-    averages_out = spread < (1.5 + 2.5 * smoothness) * deviation
+    if bits <= _DEEPEST_LOSSY:
+        averages_out = spread < (1.5 + 2.5 * smoothness) * deviation
+    else:
+        # There are no blotches from compression to allow for, and the range is often so empty that any texture is dim.
+        # The extremes of n normal values lie about the root of 2 ln n standard deviations from their mean.
+        averages_out = spread <= 2 * math.sqrt(2 * math.log(blocks)) * _LEFT_IN_BLOCK * deviation
     reach = 0.5 if exposure.p01 == 0 else 1.5
     return is_fine and averages_out and exposure.mean - exposure.p01 > reach * deviation

@@ -67,6 +67,11 @@ class Measures(Function[MeasuresSettings, MeasuresResult]):
         peak = measured.peak("focus")
         if measured.judged or len(measured) < 3 or peak is None or not peak.value > measured.known("focus").min():
             return []
+        index = int(np.searchsorted(measured.frames, peak.frame))
+        for beside in (index - 1, index + 1):
+            if 0 <= beside < len(measured) and measured["focus"][beside] == 0:
+                name = measured.frame_name(int(measured.frames[beside]))
+                return [f"{name}, beside the peak, looks like noise alone; if it is a fine texture, it may be sharper"]
         end = {measured.frames[0]: "first", measured.frames[-1]: "last"}.get(peak.frame)
         return [f"the sharpest frame is the {end} one, so the best focus may lie outside this sweep"] if end else []
 
