@@ -109,7 +109,7 @@ INLINE int4 strokes_in_row(__global const PIXEL *row, int inwards, int2 columns,
 }
 
 // The first and the last column to erase, and the depth, which is 0 without text.
-INLINE int4 box_around(__local const int4 *strokes, int searched)
+INLINE int4 box_around(__local const int4 *strokes, int searched, int widest_margin)
 {
     int left = INT_MAX, right = 0, top = searched, bottom = 0, rows = 0, feet = 0;
     for (int row = 0; row < searched; row++) {
@@ -122,7 +122,7 @@ INLINE int4 box_around(__local const int4 *strokes, int searched)
             rows++;
         }
     }
-    if (rows < LEAST_TEXT_ROWS || bottom >= searched - 2 || feet < LEAST_FEET)
+    if (rows < LEAST_TEXT_ROWS || top > widest_margin || bottom >= searched - 2 || feet < LEAST_FEET)
         return (int4)(0, 0, 0, 0);
     const int size = bottom - top + 2;
     return (int4)(left - 2 * size, right + 2 * size, MIN(bottom + 4 + size / 2, searched), 0);
@@ -156,7 +156,7 @@ GROUP_KERNEL void find_text(BATCH_VIEW(PIXEL), PER_FRAME(int4, boxes))
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     if (item == 0)
-        boxes[corner] = box_around(strokes, searched);
+        boxes[corner] = box_around(strokes, searched, MAX(height / 8, DEEPEST_STAMP));
 }
 
 // The mean step between neighbours, in half of a segment's columns and in three rows.

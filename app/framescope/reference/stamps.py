@@ -111,8 +111,8 @@ def _text_depths(image: NDArray[Any]) -> NDArray[np.int64]:
         least = max(2 * np.ptp(corner) // 5, _LEAST_STEP + _TIMES_ROUGHNESS * roughness)
         is_stroke = steps > least
         (rows,) = np.nonzero(is_stroke.sum(axis=1) >= _LEAST_STROKES)
-        # Strokes that go on to the end of the search are a pattern in the picture itself.
-        if len(rows) < _LEAST_TEXT_ROWS or rows[-1] >= searched - 2:
+        # Strokes that begin far from the edge, or go on to the end of the search, are a pattern in the picture itself.
+        if len(rows) < _LEAST_TEXT_ROWS or rows[0] > max(height // 8, _DEEPEST_STAMP) or rows[-1] >= searched - 2:
             continue
         if any(_feet(half[row:, 1:][:, is_stroke[row]], least) >= _LEAST_FEET for row in rows):
             columns = offset + np.nonzero(is_stroke[rows].any(axis=0))[0]

@@ -69,6 +69,16 @@ def test_a_beam_near_the_top_is_no_text(name):
     assert np.array_equal(erase_stamps(image), image)
 
 
+@pytest.mark.parametrize("frame", [0, 40, 110, 190])
+def test_the_lit_windows_below_the_demos_light_are_no_text(device, frame):
+    config = fs.Config.from_dict({"spot": {}})
+    for choice in (device, "reference"):
+        with fs.Pipeline(config, choice) as pipeline:
+            (result,) = pipeline.run("demo", "image", frames=(frame, frame + 1))
+        rows, columns = np.nonzero(result.image[:60] == 255)
+        assert (result.spot.x, result.spot.y) == pytest.approx((columns.mean(), rows.mean()), abs=1)
+
+
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
 @pytest.mark.parametrize("region", [None, [2, 1, 193, 128]])
 def test_devices_erase_what_the_reference_does(device, dtype, region):
