@@ -121,6 +121,8 @@ class KeyedColumn(QWidget, Generic[W]):
                 before[key].deleteLater()
             for position, widget in enumerate(self.shown.values()):
                 self._layout.insertWidget(position, widget)
+            for key in makers.keys() - before.keys():
+                self.shown[key].show()  # a layout would do that only later, so new rows would lag behind changed ones
         self.setVisible(bool(makers))
         return list(self.shown.items())
 

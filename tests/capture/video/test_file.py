@@ -113,7 +113,8 @@ def test_a_picture_that_the_decoder_passes_over_is_damage(tmp_path, codec):
 @pytest.mark.parametrize("suffix", ["mkv", "avi", "ts", "flv", "mxf"])
 def test_a_hole_in_the_framing_is_damage(tmp_path, suffix):
     codec = {"flv": "flv", "mxf": "mpeg2video"}.get(suffix, "mpeg4")
-    path = write(tmp_path / f"a.{suffix}", codec, options={"g": "5"}, muxer={"cluster_time_limit": "100"})
+    muxer = {"cluster_time_limit": "100"} if suffix in ("mkv", "webm") else None
+    path = write(tmp_path / f"a.{suffix}", codec, options={"g": "5"}, muxer=muxer)
     spans = clips.packet_spans(path)
     got = read(clips.zero(path, spans[11][0] - 12, spans[14][0] - spans[11][0]))
     assert got.damaged
