@@ -23,7 +23,7 @@ from framescope.base.words import nearest
 from framescope.capture.settings import CameraSettings, SourceSettings, StreamSettings
 from framescope.config.check import check_config
 from framescope.config.files import parse_assignment, read_file, read_preset
-from framescope.config.tables import FIXED_TYPES, SOURCE_TYPES, Tables, lower_keys, merge
+from framescope.config.tables import FIXED_TYPES, SOURCE_TYPES, Tables, is_list_of_tables, lower_keys, merge
 from framescope.errors import FramescopeWarning, SettingsError
 from framescope.functions import CORE, registry
 from framescope.functions.base import AnyFunction
@@ -259,7 +259,7 @@ def _optional(settings_type: type[T], tables: Tables, name: str) -> T | None:
 
 def _entries(settings_type: type[T], tables: Tables, name: str) -> tuple[T, ...]:
     entries = tables.get(name, [])
-    if not isinstance(entries, list | tuple) or not all(isinstance(entry, dict) for entry in entries):
+    if not is_list_of_tables(entries):
         raise SettingsError(f"{name} must be a list of tables, each written [[{name}]]")
     return tuple(settings_type.parse(entry, f"{name}[{index}]") for index, entry in enumerate(entries))
 

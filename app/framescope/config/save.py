@@ -16,7 +16,16 @@ from framescope.base.files import atomic_write
 from framescope.base.text import read_text
 from framescope.config.files import MAX_FILE_BYTES, anchor_paths, path_settings, read_file
 from framescope.config.model import Config
-from framescope.config.tables import ENTRY_TYPES, SOURCE_TYPES, Tables, defaults, functions_in, lower_keys, table_types
+from framescope.config.tables import (
+    ENTRY_TYPES,
+    SOURCE_TYPES,
+    Tables,
+    defaults,
+    functions_in,
+    is_list_of_tables,
+    lower_keys,
+    table_types,
+)
 from framescope.errors import SettingsError
 from framescope.functions import registry
 
@@ -65,8 +74,7 @@ def _check_shapes(tables: Tables) -> None:
         if not isinstance(tables.get(name, {}), dict):
             raise SettingsError(f"not saved: the file's '{name}' is not a table")
     for name in ENTRY_TYPES:
-        entries = tables.get(name, [])
-        if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        if not is_list_of_tables(tables.get(name, [])):
             raise SettingsError(f"not saved: the file's '{name}' is not a list of tables; write each as [[{name}]]")
 
 

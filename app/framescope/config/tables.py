@@ -41,6 +41,11 @@ def type_of(name: str, table: object) -> type[Settings] | None:
     return None if function is None else function.Settings
 
 
+def is_list_of_tables(value: object) -> bool:
+    """Whether the value has the shape of the lines, zones or rules."""
+    return isinstance(value, list | tuple) and all(isinstance(entry, dict) for entry in value)
+
+
 def functions_in(tables: Tables) -> dict[str, AnyFunction]:
     """Every installed function by its own name, each followed by its further instances among these tables."""
     found: dict[str, AnyFunction] = {}
