@@ -5,13 +5,11 @@ Several threads draw at once. Each call into OpenCV or NumPy hands the interpret
 
 import functools
 import operator
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from framescope.base.limits import MAX_SIDE
@@ -21,6 +19,7 @@ BgrImage = NDArray[np.uint8]
 
 _FONT, _FONT_SCALE = cv2.FONT_HERSHEY_SIMPLEX, 0.45
 _WASH, _WASHED_EDGE = 0.05, 0.45  # how much of a filled box's colour shows, inside it and on its edge
+_ARMS = np.array([[(-1, 0), (1, 0)], [(0, -1), (0, 1)]], np.int32)  # the ends of a cross's two lines
 
 
 class _Label(NamedTuple):
@@ -28,6 +27,15 @@ class _Label(NamedTuple):
     x: int
     y: int  # of its base line
     colour: tuple[int, int, int]  # blue, green, red
+
+
+class _Plate(NamedTuple):
+    width: int
+    height: int
+    above: int  # the rows above the text's base line
+    offsets: bytes  # for each pixel, as int32, how far it is from the first in the flat picture
+    kept: bytes  # for each channel of each pixel, the 255ths of the picture that show through
+    ink: bytes  # and what is added to them
 
 
 def to_bgr(image: NDArray[Any], bits: int) -> BgrImage:
@@ -58,36 +66,38 @@ def _points(picture: BgrImage, shape: Points, pen: int) -> list[_Label]:
     if shape.marker == "ring":
         for x, y in xy.tolist():
             cv2.circle(picture, (x, y), 9 * pen, colour, pen, cv2.LINE_AA)
+    elif shape.marker == "cross":
+        arms = xy.reshape(-1, 1, 1, 2) + 5 * pen * _ARMS
+        cv2.polylines(picture, list(arms.reshape(-1, 2, 2)), False, colour, pen)
     elif len(xy):
-        _stamp(picture, xy, *_marker(shape.marker, pen), colour)
+        _dots(picture, xy, colour, pen)
     return [_Label(shape.label, x + 10 * pen, y, colour) for x, y in xy[:1].tolist()]
 
 
-@functools.cache
-def _marker(kind: str, pen: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The x and the y of each pixel of a marker, from its centre."""
-    reach = pen if kind == "dot" else 5 * pen
-    dy, dx = np.mgrid[-reach : reach + 1, -reach : reach + 1]
-    ink = abs(dx) + abs(dy) <= reach if kind == "dot" else np.minimum(abs(dx), abs(dy)) <= pen // 2
-    return dx[ink], dy[ink]
-
-
-def _stamp(
-    picture: BgrImage, xy: NDArray[np.int32], dx: NDArray[np.intp], dy: NDArray[np.intp], colour: tuple[int, ...]
-) -> None:
-    """Put a marker on every point at once, as there may be a hundred thousand. Only those near an edge are clipped."""
+def _dots(picture: BgrImage, xy: NDArray[np.int32], colour: tuple[int, ...], radius: int) -> None:
+    """Put a dot on every point at once, as there may be a hundred thousand. Only those near an edge are clipped."""
     height, width = picture.shape[:2]
-    (x, y), reach = xy.T, int(dx.max())
-    is_clear = (x >= reach) & (x < width - reach) & (y >= reach) & (y < height - reach)
-    pixels = picture.reshape(-1).view("V3")  # each as one item, which is set three times as fast as its channels
-    ink = np.void(bytes(colour))
-    pixels[np.add.outer((y * width + x)[is_clear], dy * width + dx).ravel()] = ink
-    if not is_clear.all():
-        xs, ys = np.add.outer(x[~is_clear], dx), np.add.outer(y[~is_clear], dy)
+    pixels, ink, (dx, dy) = _as_items(picture), np.void(bytes(colour)), _dot(radius)
+    left, top, across, down = cv2.boundingRect(xy)
+    if min(left, top, width - left - across, height - top - down) < radius:
+        is_clear = ((xy >= radius) & (xy < (width - radius, height - radius))).all(axis=1)
+        (x, y), xy = xy[~is_clear].T, xy[is_clear]
+        xs, ys = np.add.outer(x, dx), np.add.outer(y, dy)
         pixels[(ys * width + xs)[(xs >= 0) & (xs < width) & (ys >= 0) & (ys < height)]] = ink
+    pixels[np.add.outer(xy @ (1, width), dy * width + dx).ravel()] = ink
+
+
+@functools.cache
+def _dot(radius: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The x and the y of each pixel of a dot, from its centre."""
+    dy, dx = np.mgrid[-radius : radius + 1, -radius : radius + 1]
+    inside = abs(dx) + abs(dy) <= radius
+    return dx[inside], dy[inside]
 
 
 def _boxes(picture: BgrImage, shape: Boxes, pen: int) -> list[_Label]:
+    if not len(shape.xywh):
+        return []
     boxes, colour = np.asarray(shape.xywh, np.float64).reshape(-1, 4), shape.colour[::-1]
     edges = _pixels(np.column_stack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])).tolist()
     if shape.filled:
@@ -120,27 +130,28 @@ def _polyline(picture: BgrImage, shape: Polyline, pen: int) -> list[_Label]:
 
 
 def _write(picture: BgrImage, labels: list[_Label], pen: int) -> None:
-    """Each label goes on a darkened plate, which keeps it legible. Those of one size go on together."""
-    taken = [0] * len(picture)  # for each row, a bit for each pixel that a label covers
-    alike = defaultdict(list)
-    for label in labels:
-        above, kept, ink = _plate(label.text, label.colour, pen, picture.shape[:2])
-        height, width = kept.shape[:2]
-        x = max(min(label.x, picture.shape[1] - width), 0)
-        y = _free_row(x, label.y - above, (height, width), taken)
-        alike[height, 3 * width].append((3 * x, y, kept.data, ink.data))
-    for shape, placed in alike.items():
-        xs, ys, *layers = zip(*placed, strict=True)
-        kept, ink = (np.frombuffer(b"".join(layer), np.uint8).reshape(-1, shape[1]) for layer in layers)
-        plates = sliding_window_view(picture.reshape(len(picture), -1), shape, writeable=True)
-        darkened = cv2.multiply(plates[ys, xs].reshape(kept.shape), kept, scale=1 / 255)
-        plates[ys, xs] = cv2.add(darkened, ink).reshape(-1, *shape)
+    """Each label goes on a darkened plate, which keeps it legible. All plates are blended in one go."""
+    if not labels:
+        return
+    height, width = picture.shape[:2]
+    plates = [_plate(label.text, label.colour, pen, (height, width)) for label in labels]
+    taken = [0] * height  # for each row, a bit for each pixel that a label covers
+    origins = []
+    for label, plate in zip(labels, plates, strict=True):
+        x = max(min(label.x, width - plate.width), 0)
+        origins.append(_free_row(x, label.y - plate.above, plate, taken) * width + x)
+    offsets = np.frombuffer(b"".join(plate.offsets for plate in plates), np.int32)
+    kept = np.frombuffer(b"".join(plate.kept for plate in plates), np.uint8)
+    ink = np.frombuffer(b"".join(plate.ink for plate in plates), np.uint8)
+    places = np.repeat(origins, [plate.width * plate.height for plate in plates]) + offsets
+    pixels = _as_items(picture)
+    darkened = cv2.multiply(pixels[places].view(np.uint8), kept, scale=1 / 255)
+    pixels[places] = _as_items(cv2.add(darkened, ink))
 
 
-def _free_row(x: int, y: int, shape: tuple[int, ...], taken: list[int]) -> int:
+def _free_row(x: int, y: int, plate: _Plate, taken: list[int]) -> int:
     """The top of a label that steps aside for earlier ones: track #2 over the score 1.32 would read as #22."""
-    height, width = shape
-    bits = ((1 << width) - 1) << x
+    bits, height = ((1 << plate.width) - 1) << x, plate.height
     for lines in (0, -1, 1, -2, 2):
         top = min(max(y + lines * height, 0), len(taken) - height)
         if not functools.reduce(operator.or_, taken[top : top + height]) & bits:
@@ -150,18 +161,25 @@ def _free_row(x: int, y: int, shape: tuple[int, ...], taken: list[int]) -> int:
 
 
 @functools.lru_cache(maxsize=1024)
-def _plate(text: str, colour: tuple[int, ...], pen: int, limit: tuple[int, int]) -> tuple[int, BgrImage, BgrImage]:
-    """The rows above the text's base line, the 255ths of the picture that show through, and the ink to add."""
+def _plate(text: str, colour: tuple[int, ...], pen: int, limit: tuple[int, int]) -> _Plate:
+    """`limit` is the picture's height and width."""
     (width, height), below = cv2.getTextSize(text, _FONT, _FONT_SCALE * pen, pen)
     shape = (min(height + 1 + below, limit[0]), min(max(width, 1), limit[1]), 3)
     kept, ink = np.full(shape, 255 // 3, np.uint8), np.zeros(shape, np.uint8)
     for layer, value in ((kept, (0, 0, 0)), (ink, colour)):
         cv2.putText(layer, text, (0, height + 1), _FONT, _FONT_SCALE * pen, value, pen, cv2.LINE_AA)
-    return height + 1, kept, ink
+    offsets = np.add.outer(np.arange(shape[0]) * limit[1], np.arange(shape[1])).astype(np.int32)
+    return _Plate(shape[1], shape[0], height + 1, offsets.tobytes(), kept.tobytes(), ink.tobytes())
+
+
+def _as_items(picture: NDArray[Any]) -> NDArray[np.void]:
+    """A flat view with each pixel as one item, which is set three times as fast as its channels."""
+    return picture.reshape(-1).view("V3")
 
 
 def _pixels(coordinates: NDArray[Any]) -> NDArray[np.int32]:
+    """Whole numbers that OpenCV can draw with. What is not a number goes far outside the picture."""
     coordinates = np.asarray(coordinates)
-    rounded = coordinates if coordinates.dtype == np.int32 else np.rint(np.nan_to_num(coordinates))
-    whole: NDArray[np.int32] = np.clip(rounded, -MAX_SIDE, 2 * MAX_SIDE).astype(np.int32, copy=False)
+    rounded = coordinates if coordinates.dtype == np.int32 else np.rint(coordinates, dtype=np.float64)
+    whole: NDArray[np.int32] = np.fmin(np.fmax(rounded, -MAX_SIDE), 2 * MAX_SIDE).astype(np.int32, copy=False)
     return whole
