@@ -108,6 +108,14 @@ def test_a_count_that_would_hang_astropy_is_refused(tmp_path, key, value):
         read(with_card(write(tmp_path / "a.fits", None, fits.ImageHDU(FRAMES)), key, value))
 
 
+def test_a_count_that_is_given_twice_must_be_the_same(tmp_path):
+    path = write(tmp_path / "a.fits", FRAMES, SECOND=6)
+    path.write_bytes(path.read_bytes().replace(b"SECOND  =", b"NAXIS3  ="))
+    np.testing.assert_array_equal(read(path).images, FRAMES)
+    with pytest.raises(SourceError, match="NAXIS3 is both 6 and 9000"):
+        read(with_card(path, "NAXIS3", 9000))
+
+
 @pytest.mark.parametrize("key", ["EXTNAME", "CTYPE3"])
 def test_a_card_that_cannot_be_parsed_is_passed_over(tmp_path, key):
     path = with_card(write(tmp_path / "a.fits", FRAMES, **{key: "TIME"}), key, "' x")

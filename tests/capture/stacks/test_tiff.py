@@ -271,11 +271,59 @@ def test_an_interval_that_cannot_be_true_is_not_used(tmp_path, interval):
         ({"metadata": {}}, "[3, 2,", "[3, 1e308,", "not whole numbers"),
         ({"metadata": {}, "truncate": True}, "[3, 2,", f"[3, {2**40},", "ends early"),
         ({"ome": True, "metadata": {"axes": "TZYX"}}, 'SizeT="3"', f'SizeT="{2**40}"', "more than 5,000,000 pages"),
+        ({"ome": True, "metadata": {"axes": "TZYX"}}, 'SizeX="32"', f'SizeX="{2**32}"', "more than 5,000,000 pages"),
+        ({"imagej": True, "metadata": {"axes": "TZYX"}}, "slices=2", "slices=x", "not whole numbers"),
+        ({"imagej": True, "metadata": {"axes": "TZYX"}}, "slices=2", f"slices={'9' * 1000}x", "a thousand digits"),
     ],
 )
 def test_a_description_that_promises_too_much(tmp_path, options, old, new, warning):
     path = described(write_tiff(tmp_path / "a.tif", FRAMES.reshape(3, 2, 24, 32), **options), old, new)
     assert warning in same(read(path), FRAMES).warnings[0]
+
+
+def test_more_slices_than_a_float_can_hold_are_cut_to_those_that_are_there(tmp_path):
+    got = read(behind_one_page(tmp_path / "a.tif", FRAMES, description=f"ImageJ=1\nimages=0\nslices={10**400}\n"))
+    assert (same(got, FRAMES).damaged, got.info.frame_count) == (True, 6)
+
+
+def test_an_order_of_axes_that_names_x_twice_still_gives_the_pages(tmp_path):
+    pixels = '<Pixels DimensionOrder="XXYCZT" SizeZ="1" SizeC="1" SizeT="6"/>'
+    xml = f'<?xml version="1.0"?><OME><Image>{pixels}</Image></OME>'
+    same(read(write_tiff(tmp_path / "a.tif", FRAMES, description=xml)), FRAMES)
+
+
+@pytest.mark.parametrize(
+    ("tag", "value", "dtype"),
+    [("Compression", (), "H"), ("SamplesPerPixel", (), "H"), ("StripOffsets", 0.5, "f")],
+)
+def test_a_tag_of_the_wrong_type_is_refused(tmp_path, tag, value, dtype):
+    path = behind_one_page(tmp_path / "a.tif", FRAMES, description="ImageJ=1\nimages=6\n")
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        tiff.pages.first.tags[tag].overwrite(value, dtype=dtype)
+    with pytest.raises(SourceError, match="broken"):
+        read(path)
+
+
+def test_a_palette_that_is_no_table_is_passed_over(tmp_path):
+    frame, ramp = spots(dtype=np.uint8)[0], np.tile(np.arange(256, dtype=np.uint16), (3, 1))
+    path = write_tiff(tmp_path / "a.tif", frame, photometric="palette", colormap=ramp)
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        tiff.pages.first.tags["ColorMap"].overwrite("no table", dtype="s")
+    same(read(path), [frame])
+
+
+def test_a_page_of_another_depth_than_its_stack_is_damage(tmp_path):
+    path = write_tiff(tmp_path / "a.tif", FRAMES, imagej=True, metadata={"axes": "TYX"}, compression="zlib")
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        tiff.pages[3].aspage().tags["BitsPerSample"].overwrite(1)
+    assert same(read(path), FRAMES[[0, 1, 2, 4, 5]]).damaged
+
+
+def test_a_volume_is_unpacked_once_for_all_its_planes(tmp_path, monkeypatch):
+    path = write_tiff(tmp_path / "a.tif", FRAMES, volumetric=True, tile=(2, 16, 16), compression="zlib")
+    unpacked, unpack = [], tifffile.TiffPage.asarray
+    monkeypatch.setattr(tifffile.TiffPage, "asarray", lambda page: unpacked.append(page) or unpack(page))
+    assert (same(read(path), FRAMES).info.frame_count, len(unpacked)) == (6, 1)
 
 
 def test_a_long_row_of_missing_planes_ends_its_file(tmp_path):

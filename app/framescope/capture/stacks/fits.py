@@ -117,9 +117,12 @@ def _walk(source: StackFile) -> _Layout:
             except (OSError, EOFError, ValueError, zlib.error):
                 return _Layout(parts, start, ends_early=True)
             for card in header.cards:
-                most = 999 if card.keyword in _LISTS else 2**62
-                if _COUNTS.fullmatch(card.keyword) and not (type(card.value) is int and 0 <= card.value <= most):
+                if not _COUNTS.fullmatch(card.keyword):
+                    continue
+                if not (type(card.value) is int and 0 <= card.value <= (999 if card.keyword in _LISTS else 2**62)):
                     raise ValueError(f"{card.keyword} is {card.value!r}")
+                if card.value != header[card.keyword]:  # astropy takes now the first of two, and now the last
+                    raise ValueError(f"{card.keyword} is both {header[card.keyword]} and {card.value}")
             parts += 1
             data_end, start = file.tell() + header.data_size, file.tell() + header.data_size_padded
             reached = _advance(file, start) if is_gzip else file.seek(min(start, source.size))

@@ -48,14 +48,14 @@ def read_stack(source: StackFile) -> Stack:
         raise source.broken(f"its TIFF header is cut short or broken ({error})") from None
     if is_raw:
         raise source.refused(RAW_SENSOR)
-    tiff_pixels.check_size(source, first)
+    tiff_pixels.check_page(source, first)
     described = described_series(source, tiff)
     if not described:
-        planes: Iterable[Plane] = _plain_planes(source, tiff, count)
+        pages: Iterable[Stack] = _plain_pages(source, tiff, count)
         if count <= _FEW_PAGES:  # one image with its thumbnails must not pass for a stack
-            planes = list(planes)
-            count = len(planes)
-        return Stack(planes, count)
+            pages = list(pages)
+            count = sum(page.count for page in pages)
+        return Stack(itertools.chain.from_iterable(page.planes for page in pages), count)
     if tiff.is_shaped or (len(described) > 1 and all(_frame_count(series) == 1 for series in described)):
         # These were written one after another, and do not stand side by side.
         planes = itertools.chain.from_iterable(_planes(source, series, {}) for series in described)
@@ -100,8 +100,8 @@ def _has_lost_tags(tiff: TiffFile) -> bool:
     return bool(len(tiff.pages.first.tags) < stated) and not tiff.pages.first.description
 
 
-def _plain_planes(source: StackFile, tiff: TiffFile, count: int) -> Iterator[Plane]:
-    """Every page that is no thumbnail or mask. Each is looked at only when its turn comes."""
+def _plain_pages(source: StackFile, tiff: TiffFile, count: int) -> Iterator[Stack]:
+    """The planes of every page that is no thumbnail or mask. Each is looked at only when its turn comes."""
     first_few = []
     with contextlib.suppress(UnreadableImageError):  # a broken page is reported in its turn
         for number in range(min(count, _FEW_PAGES)):
@@ -117,12 +117,12 @@ def _plain_planes(source: StackFile, tiff: TiffFile, count: int) -> Iterator[Pla
     for number in range(count):
         if is_regular and (frame := _like_the_first(tiff, number)) is not None:
             read = functools.partial(_read_page, source, tiff, number)
-            yield Plane(read, None, functools.partial(tiff_pixels.is_all_there, frame))
+            yield Stack([Plane(read, None, functools.partial(tiff_pixels.is_all_there, frame))], 1)
             continue
         try:
             series = _page_series(source, tiff, number)
         except UnreadableImageError:
-            yield Plane(functools.partial(_read_page, source, tiff, number), None, lambda: False)
+            yield Stack([Plane(functools.partial(_read_page, source, tiff, number), None, lambda: False)], 1)
             continue
         page = series.keyframe
         if page.is_mask or (page.is_reduced and not all_marked):
@@ -130,7 +130,7 @@ def _plain_planes(source: StackFile, tiff: TiffFile, count: int) -> Iterator[Pla
         if shape not in (None, page.shape):
             source.warn("has pages of different sizes; all are read, in their order", "sizes")
         shape = page.shape
-        yield from _planes(source, series, {})
+        yield Stack(_planes(source, series, {}), _frame_count(series))
 
 
 def _like_the_first(tiff: TiffFile, number: int) -> TiffPage | TiffFrame | None:

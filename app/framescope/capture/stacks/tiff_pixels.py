@@ -2,6 +2,7 @@
 
 import math
 import mmap
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -32,10 +33,12 @@ def alpha_samples(page: TiffPage) -> int:
     return sum(kind != EXTRASAMPLE.UNSPECIFIED for kind in page.extrasamples[: page.samplesperpixel - 1])
 
 
-def check_size(source: StackFile, page: TiffPage) -> None:
+def check_page(source: StackFile, page: TiffPage) -> None:
+    """tifffile passes a tag's value on as it is stored, which in a broken file may be text, a fraction or a list."""
     sides = (page.imagewidth, page.imagelength, page.tilewidth, page.tilelength, page.imagedepth, page.tiledepth)
-    if not all(isinstance(side, int) for side in sides):
-        raise source.broken("the size of a page is broken")
+    layout = (page.samplesperpixel, page.compression, *page.dataoffsets[:1], *page.databytecounts[:1])
+    if not all(isinstance(number, Integral) for number in (*sides, *layout)):
+        raise source.broken("the size or layout of a page is broken")
     check_frame_size(page.imagewidth, page.imagelength, str(source.path))
     tile_size = page.tilewidth * page.tilelength * page.tiledepth * page.samplesperpixel
     if max(page.size, tile_size) * (page.dtype.itemsize if page.dtype else 1) > _MOST_BYTES:
@@ -51,7 +54,7 @@ def looks_whole(series: TiffSeries, place: Place) -> bool:
 
 def read_plane(source: StackFile, series: TiffSeries, place: Place) -> PlanePixels:
     page = series.keyframe
-    check_size(source, page)
+    check_page(source, page)
     if page.compression not in TIFF.DECOMPRESSORS:
         name = getattr(page.compression, "name", f"number {page.compression}")
         raise source.refused(f"its TIFF compression, {name}, cannot be unpacked; save it with LZW or Deflate")
@@ -70,7 +73,7 @@ def read_plane(source: StackFile, series: TiffSeries, place: Place) -> PlanePixe
                 if page.is_subifd:
                     raise NotImplementedError("a picture below its thumbnail, in colours other than RGB")
                 return PlanePixels(_converted(source, stored))
-            values = _unpack(stored).reshape(page.size)
+            values = _values_of(series, number, stored)
         except NotImplementedError as error:
             raise source.refused(f"it is a kind of TIFF that cannot be unpacked ({error})") from None
         except Exception as error:  # each codec has errors of its own
@@ -111,6 +114,19 @@ def is_all_there(page: TiffPage | TiffFrame) -> bool:
     return max(present) <= page.parent.filehandle.size
 
 
+def _values_of(series: TiffSeries, number: int, page: TiffPage | TiffFrame) -> NDArray[Any]:
+    """A page's values in a row. A volume's are kept, or it would be unpacked again for each of its planes."""
+    if number in series.last_volume:
+        return series.last_volume[number]
+    series.last_volume.clear()
+    values = _unpack(page).reshape(series.keyframe.size)
+    if values.dtype != series.keyframe.dtype:
+        raise ValueError("its depth is not that of its stack")
+    if series.keyframe.is_volumetric:
+        series.last_volume[number] = values
+    return values
+
+
 def _unpack(page: TiffPage | TiffFrame) -> NDArray[Any]:
     handle = page.parent.filehandle
     if not handle.closed:
@@ -143,7 +159,7 @@ def _grey(source: StackFile, page: TiffPage, pixels: NDArray[Any]) -> NDArray[An
     if page.photometric == PHOTOMETRIC.MINISBLACK or tiff.is_imagej or tiff.is_ome or tiff.is_lsm or tiff.is_stk:
         return pixels
     if page.photometric == PHOTOMETRIC.PALETTE:
-        if page.colormap is not None and (np.diff(page.colormap.astype(int)) < 0).any():
+        if isinstance(page.colormap, np.ndarray) and (page.colormap[..., 1:] < page.colormap[..., :-1]).any():
             source.warn("has a palette; the stored numbers are analysed, so save a colour photo as RGB", "palette")
     elif page.photometric == PHOTOMETRIC.MINISWHITE and _PHOTOMETRIC in page.tags and pixels.dtype.kind in "bu":
         if pixels.dtype.kind == "b":

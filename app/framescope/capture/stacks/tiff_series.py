@@ -3,11 +3,13 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
+from typing import Any
 from xml.etree import ElementTree
 
+from numpy.typing import NDArray
 from tifffile import TiffFile, TiffFrame, TiffPage, TiffPageSeries
 
 from framescope.capture.stacks.stack import ENDS_EARLY, StackFile
@@ -30,6 +32,7 @@ class TiffSeries:
     shape: tuple[int, ...]
     pages: Sequence[TiffPage | TiffFrame | None] | None  # None if the planes lie in a row behind the keyframe's own
     image: int = 0  # its place among the series of the file
+    last_volume: dict[int, NDArray[Any]] = field(default_factory=dict)  # one page of many planes, by its number
 
     def length(self, letter: str) -> int:
         return self.shape[self.axes.index(letter)] if letter in self.axes else 1
@@ -50,8 +53,10 @@ def described_series(source: StackFile, tiff: TiffFile) -> list[TiffSeries]:
     """The series that the file describes, without thumbnails and smaller copies. Empty for a plain row of pages."""
     try:
         kinds = [kind for kind in (*_DESCRIBED, *_SLIDES) if getattr(tiff, f"is_{kind}")]
-        if tiff.is_ome and _pages_stated_by_ome(tiff.ome_metadata or "") > _MOST_PAGES:
+        if tiff.is_ome and _pages_stated_by_ome(tiff.ome_metadata or "", tiff.pages.first.size) > _MOST_PAGES:
             raise ValueError(_TOO_MANY_PAGES)
+        if tiff.is_imagej and re.search(r"\d{1000}", tiff.pages.first.description):  # tifffile can take minutes over it
+            raise ValueError("it holds a number of a thousand digits")
         found = tiff.series if kinds else []
         if found and found[0].kind not in ("imagej", "generic", "uniform"):
             if found[0].kind == "ome":
@@ -73,11 +78,15 @@ def described_series(source: StackFile, tiff: TiffFile) -> list[TiffSeries]:
     return []
 
 
-def _pages_stated_by_ome(xml: str) -> int:
+def _pages_stated_by_ome(xml: str, page_size: int) -> int:
     """An upper bound on the pages. The text is searched, since parsing a long description again would be slow."""
     in_all = 0
     for attributes in re.findall(r"<(?:\w+:)?Pixels\s([^<>]*)", xml):
-        in_all += math.prod(map(int, re.findall(r"""Size[ZCT]\s*=\s*["'](\d+)""", attributes)))
+        planes, pixels = (
+            math.prod(map(int, re.findall(rf"""\bSize[{axes}]\s*=\s*["'](\d+)""", attributes)))
+            for axes in ("ZCT", "XY")
+        )
+        in_all += planes * max(pixels // page_size, 1)  # tifffile takes a plane too large for its page to be several
     return max([in_all, *map(int, re.findall(r"""(?:PlaneCount|NumPlanes)\s*=\s*["'](\d+)""", xml))])
 
 
@@ -98,8 +107,8 @@ def _series(
     split = series.first_axis_in_page
     if pages is not None and math.prod(series.shape[:split]) > _MOST_PAGES:
         raise ValueError(_TOO_MANY_PAGES)
-    in_page = series.axes[split:]
-    if "Y" in in_page and "X" in in_page and "S" not in series.axes[:split]:
+    of_a_picture = sorted(letter for letter in series.axes if letter in "SXY")
+    if "".join(of_a_picture) in ("XY", "SXY") and set(of_a_picture).isdisjoint(series.axes[:split]):
         return series
     outer = series.axes[:split].translate(str.maketrans("YXS", "QQC"))
     return TiffSeries(keyframe, outer + keyframe.axes, series.shape[:split] + keyframe.shape, pages, image)
@@ -146,6 +155,8 @@ def _from_imagej(source: StackFile, tiff: TiffFile) -> TiffSeries:
     if stated.get("c0") == -32768 and stated.get("c1") == 1:
         source.warn("holds signed values; they are analysed as ImageJ stored them, with 32,768 added", "signed")
     lengths = {"C": stated.get("channels", 1), "Z": stated.get("slices", 1), "T": stated.get("frames", 1)}
+    if not all(isinstance(length, int) for length in (*lengths.values(), stated.get("images", 1))):
+        raise ValueError("its sizes are not whole numbers")
     images = max(stated.get("images", math.prod(lengths.values())), 1)
     if 1 < page.samplesperpixel == lengths["C"] and len(tiff.pages) == lengths["Z"] * lengths["T"]:
         lengths["C"], images = 1, len(tiff.pages)  # the channels are the samples of each page
@@ -155,7 +166,7 @@ def _from_imagej(source: StackFile, tiff: TiffFile) -> TiffSeries:
         if len(tiff.pages) % math.prod(lengths.values()) or tiff.pages.get(-1, aspage=True).shape != page.shape:
             raise ValueError("it has more pages than it states")
         images = len(tiff.pages)
-    lengths["T"] = math.ceil(images / (lengths["C"] * lengths["Z"]))
+    lengths["T"] = (images - 1) // (lengths["C"] * lengths["Z"]) + 1
     order = str(stated.get("order", "")).upper()
     axes = order[::-1] if sorted(order) == sorted("CZT") else "TZC"
     shape = (*(lengths[letter] for letter in axes), *page.shape)
