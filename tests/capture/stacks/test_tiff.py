@@ -313,10 +313,19 @@ def test_a_palette_that_is_no_table_is_passed_over(tmp_path):
 
 
 def test_a_page_of_another_depth_than_its_stack_is_damage(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        for number, frame in enumerate(FRAMES):
+            description = None if number else "ImageJ=1\nimages=6\n"
+            tiff.write(frame.astype(np.uint8) if number == 3 else frame, description=description, metadata=None)
+    assert same(read(tmp_path / "a.tif"), FRAMES[[0, 1, 2, 4, 5]]).damaged
+
+
+def test_a_later_page_that_is_too_large_is_not_unpacked(tmp_path):
     path = write_tiff(tmp_path / "a.tif", FRAMES, imagej=True, metadata={"axes": "TYX"}, compression="zlib")
     with tifffile.TiffFile(path, mode="r+") as tiff:
-        tiff.pages[3].aspage().tags["BitsPerSample"].overwrite(1)
-    assert same(read(path), FRAMES[[0, 1, 2, 4, 5]]).damaged
+        tiff.pages[3].aspage().tags["ImageWidth"].overwrite(2**31)
+    got = same(read(path), FRAMES[[0, 1, 2, 4, 5]])
+    assert "differs from the first in size or depth" in got.warnings[0]
 
 
 def test_a_volume_is_unpacked_once_for_all_its_planes(tmp_path, monkeypatch):

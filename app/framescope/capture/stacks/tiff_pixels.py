@@ -36,7 +36,13 @@ def alpha_samples(page: TiffPage) -> int:
 def check_page(source: StackFile, page: TiffPage) -> None:
     """tifffile passes a tag's value on as it is stored, which in a broken file may be text, a fraction or a list."""
     sides = (page.imagewidth, page.imagelength, page.tilewidth, page.tilelength, page.imagedepth, page.tiledepth)
-    layout = (page.samplesperpixel, page.compression, *page.dataoffsets[:1], *page.databytecounts[:1])
+    layout = (
+        page.samplesperpixel,
+        page.planarconfig,
+        page.compression,
+        *page.dataoffsets[:1],
+        *page.databytecounts[:1],
+    )
     if not all(isinstance(number, Integral) for number in (*sides, *layout)):
         raise source.broken("the size or layout of a page is broken")
     check_frame_size(page.imagewidth, page.imagelength, str(source.path))
@@ -119,9 +125,9 @@ def _values_of(series: TiffSeries, number: int, page: TiffPage | TiffFrame) -> N
     if number in series.last_volume:
         return series.last_volume[number]
     series.last_volume.clear()
-    values = _unpack(page).reshape(series.keyframe.size)
-    if values.dtype != series.keyframe.dtype:
-        raise ValueError("its depth is not that of its stack")
+    if (page.size, page.dtype) != (series.keyframe.size, series.keyframe.dtype):
+        raise ValueError("it differs from the first in size or depth")
+    values = _unpack(page).reshape(page.size)
     if series.keyframe.is_volumetric:
         series.last_volume[number] = values
     return values
