@@ -185,6 +185,20 @@ def test_a_cut_matroska_file_behind_a_url_is_damaged(tmp_path):
         assert read(f"{server.url}/long_sound.mkv").warnings == []
 
 
+@pytest.mark.parametrize(
+    ("mark", "offset", "value", "cause"),
+    [(b"stts", 8, b"\xff\xff\xff\xa6", "sizes that do not fit"), (b"esds", 21, b"\x40", "no video that can be")],
+    ids=["a table of billions", "the codec of a sound"],
+)
+def test_a_broken_header_behind_a_url_is_named(tmp_path, mark, offset, value, cause):
+    path = clips.write(tmp_path / "a.mov", "mpeg4")
+    data = path.read_bytes()
+    place = data.rindex(mark) + offset
+    path.write_bytes(data[:place] + value + data[place + len(value) :])
+    with FileServer(tmp_path) as server, pytest.raises(SourceError, match=cause):
+        read(f"{server.url}/a.mov")
+
+
 def test_a_restarted_clock_behind_a_url_is_reported(tmp_path):
     (tmp_path / "a.ts").write_bytes(2 * clips.write(tmp_path / "1.ts").read_bytes())
     with FileServer(tmp_path) as server:

@@ -46,11 +46,11 @@ def with_pyav(url: str, tls: dict[str, str]) -> Iterator[Message]:
     try:
         container = _connect(url, tls)
         streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
-        if not streams or streams[0].codec_context is None or container.format.name == "tty":
+        codec = streams[0].codec_context if streams else None
+        if codec is None or codec.codec.type != "video" or container.format.name == "tty":
             yield "error", "it has no video that can be decoded"
             return
         stream, kind = streams[0], container.format.name
-        codec = stream.codec_context
         live = kind == "mpjpeg" or not (container.duration or (kind != "hls" and (container.size or 0) > 0))
         flags: Any = container.format.flags  # releases of PyAV declare the values of Flags differently
         has_times = kind != "mpjpeg" and not flags & av.format.Flags.no_timestamps.value
@@ -93,6 +93,8 @@ def with_pyav(url: str, tls: dict[str, str]) -> Iterator[Message]:
         if container.duration and ends and kind in ("matroska,webm", "flv"):
             # Over all streams, since the sound may outlast the picture.
             yield "reach", max(ends.values()), container.duration / av.time_base
+    except av.error.MemoryError:  # FFmpeg's answer to a broken count, which it does not try to allocate
+        yield "error", "it states sizes that do not fit into memory"
     except av.FFmpegError as error:
         yield "error", error.strerror  # the full message has the URL in it
     except CertificateRefusedError as error:
