@@ -23,6 +23,9 @@ from framescope.results import Result
 if TYPE_CHECKING:
     from framescope.recording.reader import Recording
 
+# Seconds. A run this short may be one batch, all analysed before its first result, so its steps' times bound its rate.
+_SHORT_RUN = 0.1
+
 
 @dataclass
 class Outcome:
@@ -35,7 +38,13 @@ class Outcome:
     @property
     def frames_per_second(self) -> float | None:
         """The rate without the first frame, which bears the cost of building the kernels."""
-        return (self.frames - 1) / self.seconds if self.frames > 1 and self.seconds else None
+        if self.frames < 2 or not self.seconds:
+            return None
+        seconds_a_frame = self.seconds / (self.frames - 1)
+        if self.seconds < _SHORT_RUN:
+            steps = self.run.timings.mean()
+            seconds_a_frame = max(seconds_a_frame, steps.pop("read"), sum(steps.values()))
+        return 1 / seconds_a_frame
 
 
 def record(
