@@ -108,6 +108,13 @@ def test_a_count_that_would_hang_astropy_is_refused(tmp_path, key, value):
         read(with_card(write(tmp_path / "a.fits", None, fits.ImageHDU(FRAMES)), key, value))
 
 
+def test_a_compressed_image_with_more_tiles_than_the_file_holds_is_damage(tmp_path):
+    path = write(tmp_path / "a.fits", None, *(fits.CompImageHDU(frame) for frame in FRAMES[:2]))
+    got = read(with_card(path, "NAXIS2", 2**40))
+    np.testing.assert_array_equal(got.images, FRAMES[:1])
+    assert (got.damaged, got.info.frame_count) == (True, 1)
+
+
 def test_a_count_that_is_given_twice_must_be_the_same(tmp_path):
     path = write(tmp_path / "a.fits", FRAMES, SECOND=6)
     path.write_bytes(path.read_bytes().replace(b"SECOND  =", b"NAXIS3  ="))

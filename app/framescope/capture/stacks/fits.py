@@ -41,7 +41,7 @@ _MOST_PACKING = 1 << 20  # pixels to a byte. Even a blank image is not compresse
 
 
 class _Layout(NamedTuple):
-    parts: int  # those whose header is whole
+    parts: int  # those whose header is whole, and whose table of tiles if they have one
     size: int  # bytes, once a .gz is unpacked
     ends_early: bool
 
@@ -123,9 +123,11 @@ def _walk(source: StackFile) -> _Layout:
                     raise ValueError(f"{card.keyword} is {card.value!r}")
                 if card.value != header[card.keyword]:  # astropy takes now the first of two, and now the last
                     raise ValueError(f"{card.keyword} is both {header[card.keyword]} and {card.value}")
-            parts += 1
             data_end, start = file.tell() + header.data_size, file.tell() + header.data_size_padded
+            # astropy makes room for a compressed image's whole table of tiles, however little of it is there.
+            table_end = data_end - header.get("PCOUNT", 0) if "ZIMAGE" in header else 0
             reached = _advance(file, start) if is_gzip else file.seek(min(start, source.size))
+            parts += reached >= table_end
             if reached < start:  # some writers leave the last block unfilled
                 return _Layout(parts, reached, ends_early=reached != data_end)
     return _Layout(parts, start, ends_early=False)
