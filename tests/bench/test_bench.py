@@ -46,6 +46,14 @@ def test_no_ratio_when_the_two_sides_disagree(function, monkeypatch):
     assert row.notes == [f"no ratio against OpenCV's CPU path: its {function} gave other results"]
 
 
+@pytest.mark.peer
+@pytest.mark.skipif(not peer.HAS_HOG, reason=peer.NO_HOG)
+@pytest.mark.parametrize("size", [(40, 200), (200, 60), (64, 128)])
+def test_opencvs_hog_is_given_no_frame_smaller_than_its_window(framescope, size):
+    done = framescope("bench", "--json", "--size", "{}x{}".format(*size), "--seconds", 0.001, "--device", "reference")
+    assert next(row for row in json.loads(done.stdout)["rows"] if row["workload"] == "hog")["ratio"] > 0
+
+
 def test_flow_has_a_ratio_only_when_the_tracks_agree():
     frames = [scene(), scene(2.5)]
     with fs.Pipeline(compare.config_of("flow"), device="reference") as pipeline:

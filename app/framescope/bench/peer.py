@@ -29,6 +29,7 @@ class Peer:
     def __init__(self, functions: tuple[str, ...], umat: bool) -> None:
         self.path = "UMat" if umat else "CPU"
         self._umat = umat
+        self._size: tuple[int, ...] = ()  # of the latest frame, which a UMat does not tell
         self._steps: dict[str, Callable[[Any], Any]] = {
             name: getattr(self, f"_{name}") for name in functions if name != "flow"
         }
@@ -43,6 +44,7 @@ class Peer:
         # Left on, OpenCV's HOG moves even a plain array to the device.
         cv2.ocl.setUseOpenCL(self._umat)
         image = cv2.UMat(frame) if self._umat else frame
+        self._size = frame.shape[::-1]
         found = {name: step(image) for name, step in self._steps.items()}
         if self._flow:
             found["flow"] = self._flow(frame, image)
@@ -79,6 +81,8 @@ class Peer:
         return self._corner_finder.detect(image)
 
     def _hog(self, image: Any) -> Any:
+        if np.less(self._size, self._detector.winSize).any():  # OpenCV would crash
+            return (), ()
         return self._detector.detectMultiScale(image, winStride=(8, 8), padding=(0, 0), scale=1.05, groupThreshold=0)
 
 
