@@ -73,6 +73,8 @@ def test_a_cut_file_is_damaged(tmp_path):
 def test_refusals(tmp_path, monkeypatch):
     with pytest.raises(SourceError, match="no image"):
         read(write(tmp_path / "a.fits", np.zeros(9)))
+    with pytest.raises(SourceError, match="ends early, before any image"):
+        read(clips.cut(write(tmp_path / "a.fits", None, fits.CompImageHDU(FRAMES)), 2 * 2880 + 8))
     with pytest.raises(SourceError, match="largest frame size"):
         read(write(tmp_path / "a.fits", np.zeros((1, 20_000), np.uint8)))
     monkeypatch.setitem(sys.modules, "astropy.io", None)

@@ -62,6 +62,8 @@ def read_stack(source: StackFile) -> Stack:
     except Exception as error:  # astropy lets many kinds out of a broken header
         raise source.broken(f"its header is broken ({error})") from None
     if layout.ends_early or len(parts) < layout.parts:
+        if not images:
+            raise source.broken(f"{ENDS_EARLY}, before any image")
         source.warn_of_damage(ENDS_EARLY)
     if not images:
         raise source.refused("it is a FITS file with no image in it, only tables or spectra")
