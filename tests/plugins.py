@@ -23,5 +23,10 @@ def environment_with_example(folder):
     """For a process in which the example package counts as installed."""
     project = tomllib.loads((EXAMPLE / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     register(folder, project["name"], project["entry-points"])
-    paths = [str(folder), str(EXAMPLE), *filter(None, [os.environ.get("PYTHONPATH")])]
+    return importing_from(folder, EXAMPLE)
+
+
+def importing_from(*folders):
+    """The environment for a process that looks for modules in these folders first."""
+    paths = [*map(str, folders), *filter(None, [os.environ.get("PYTHONPATH")])]
     return os.environ | {"PYTHONPATH": os.pathsep.join(paths)}

@@ -15,6 +15,7 @@ import psutil
 import pytest
 
 from framescope import HogModel, Recording
+from tests.plugins import importing_from
 from tests.recording.making import noise, plain, record, write_clip
 
 QUICK = ("--device", "reference", "--only", "measures")
@@ -113,7 +114,7 @@ def test_a_folder_twice(framescope, tmp_path, opencl):
     options = ("--only", "measures", "--set", "rule=[{name='black',measure='measures.dark',above=0.9,fail=true}]")
     options += ("--device", os.environ.get("FRAMESCOPE_TEST_DEVICE", "auto"))
 
-    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    environment = importing_from(tmp_path)
     done = framescope("batch", "in", "-o", "out", "--workers", 3, *options, status=1, env=environment)
     assert set((tmp_path / "sockets.log").read_text().split()) == {"127.0.0.1"}
     assert all(line.startswith(("error: ", "warning: ", "note: ")) for line in done.stderr.splitlines())
@@ -236,5 +237,5 @@ def test_mistakes_write_nothing(framescope, tmp_path, arguments, message):
 
 def test_without_dask_it_says_how_to_get_it(framescope, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['distributed'] = None")
-    done = framescope("batch", "demo", "-o", "out", status=2, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    done = framescope("batch", "demo", "-o", "out", status=2, env=importing_from(tmp_path))
     assert "framescope[cluster]" in done.stderr

@@ -17,12 +17,13 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
+import psutil
 from astropy.utils.exceptions import AstropyWarning
 
 import framescope
 from framescope import FramescopeError, FramescopeWarning
 
-MEMORY_CAP = 2 << 30
+MEMORY_CAP = 2 << 30  # beyond what the imports took, which for BLAS grows with the number of cores
 MOST_MIB = 1024  # of resident memory
 # A reader may quote a MemoryError as the fault of its file. Python's own has no text, which leaves empty brackets.
 OUT_OF_MEMORY = re.compile(r"Unable to allocate|Cannot allocate| \(\)")
@@ -74,7 +75,8 @@ def outcome_of(target, random, folder, warned):
 
 def run_target(name, target, options):
     """Prints each new kind of finding, then one line of JSON with the counts, and exits."""
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+    cap = MEMORY_CAP + getattr(psutil.Process().memory_info(), "data", 0)
+    resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
     faulthandler.enable()
     signal.signal(signal.SIGPROF, interrupt)
     threading.current_thread().name = "framescope-fuzz"  # as on the capture thread, libraries' logs are kept quiet
