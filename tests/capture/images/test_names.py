@@ -144,6 +144,7 @@ def test_a_set_of_photos_is_read_whole(tmp_path):
         ("c1158 c1159 c1200 c1201", "taken for a clock"),
         ("f001 f1 f2 f3", "twice"),
         ("v1.11 v1.8 v1.9", "taken for decimals"),
+        ("v1.0 v1.12 v1.4 v1.8", "taken for decimals"),
         (f"f1 f2 f{10**30}", "too far apart"),
         (f"0s 1s {10**30}s", "cannot be true"),
     ],

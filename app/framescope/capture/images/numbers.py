@@ -173,7 +173,7 @@ def _are_two_counters(numbers: list[str]) -> bool:
 def _could_be_two_counters(numbers: list[str]) -> bool:
     """Whether they look like 1.8, 1.9, 1.11: as counters they rise in even steps, but in another order."""
     wholes, _, places = zip(*(number.partition(".") for number in numbers), strict=True)
-    if len(set(wholes)) > 1 or len(set(places)) < 3 or not all(re.fullmatch("[1-9][0-9]*", each) for each in places):
+    if len(set(wholes)) > 1 or len(set(places)) < 3 or not all(re.fullmatch("0|[1-9][0-9]*", each) for each in places):
         return False
     as_counters = sorted(set(places), key=int)
     steps = steps_of([Decimal(digits) for digits in as_counters])
