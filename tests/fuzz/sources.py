@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from framescope.capture.settings import SourceSettings
 from tests.fuzz.mutate import cut_short, mutate_bytes, mutate_fields
 from tests.fuzz.runner import OUT_OF_MEMORY
 
-MOST_FRAMES = 10_000  # far more than any sample has room for
+MOST_FRAMES = 10_000  # far more than any sample has room for, unless a change has made its file large
 LONGEST_SECONDS = 2**63  # recordings and reports count time in 64 bits
 
 
@@ -26,6 +27,7 @@ class Reading(NamedTuple):
 def read(source, /, **options):
     """On this thread, so that a slow reader can be interrupted."""
     context, digests, times, files = ReaderContext(), [], [], []
+    most_frames = max(MOST_FRAMES, os.path.getsize(source) if os.path.isfile(source) else 0)
     with contextlib.closing(open_reader(source, ReadOptions(**options), context)) as reader:
         assert reader.info.fps is None or 0 < reader.info.fps < math.inf, f"the rate is {reader.info.fps}"
         assert 0 <= (reader.info.frame_count or 0) < 2**63, f"the count is {reader.info.frame_count}"
@@ -37,7 +39,7 @@ def read(source, /, **options):
             assert 8 <= (picture.bits or 8) <= 8 * pixels.itemsize, f"{pixels.dtype} has {picture.bits} bits"
             assert abs(picture.time) < LONGEST_SECONDS, f"a time is {picture.time}"
             assert not times or picture.time > times[-1], f"the time goes from {times[-1]} to {picture.time}"
-            assert len(times) < MOST_FRAMES, "a small file gives frames without end"
+            assert len(times) < most_frames, "a small file gives frames without end"
             digests.append(xxh3_64_intdigest(np.ascontiguousarray(pixels).data))
             times.append(picture.time)
             files.append(picture.file)

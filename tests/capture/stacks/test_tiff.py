@@ -304,6 +304,13 @@ def test_a_tag_of_the_wrong_type_is_refused(tmp_path, tag, value, dtype):
         read(path)
 
 
+def test_a_tile_wider_than_the_largest_frame_is_refused(tmp_path):
+    with tifffile.TiffFile(write_tiff(tmp_path / "a.tif", FRAMES[0], tile=(32, 32)), mode="r+") as tiff:
+        tiff.pages.first.tags["TileWidth"].overwrite(2**24)
+    with pytest.raises(SourceError, match="largest frame size"):
+        read(tmp_path / "a.tif")
+
+
 def test_a_palette_that_is_no_table_is_passed_over(tmp_path):
     frame, ramp = spots(dtype=np.uint8)[0], np.tile(np.arange(256, dtype=np.uint16), (3, 1))
     path = write_tiff(tmp_path / "a.tif", frame, photometric="palette", colormap=ramp)

@@ -47,7 +47,8 @@ def check_page(source: StackFile, page: TiffPage) -> None:
         raise source.broken("the size or layout of a page is broken")
     check_frame_size(page.imagewidth, page.imagelength, str(source.path))
     tile_size = page.tilewidth * page.tilelength * page.tiledepth * page.samplesperpixel
-    if max(page.size, tile_size) * (page.dtype.itemsize if page.dtype else 1) > _MOST_BYTES:
+    most_bytes = max(page.size, tile_size) * (page.dtype.itemsize if page.dtype else 1)
+    if most_bytes > _MOST_BYTES or max(page.tilewidth, page.tilelength) > MAX_SIDE:
         raise source.refused(f"a page or tile holds more than the largest frame size, {MAX_SIDE}×{MAX_SIDE}, in colour")
 
 
