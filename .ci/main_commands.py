@@ -41,7 +41,8 @@ def open_the_window(folder: Path, device: str) -> None:
 
 
 def main(folder: Path, device: str) -> None:
-    framescope(folder, "record --help")
+    if "camera:N" not in framescope(folder, "record --help"):
+        sys.exit("error: the help does not say what SOURCE can be")
     framescope(folder, "record demo --no-such-option", status=2)
     framescope(folder, "devices")
     framescope(folder, f"record demo --frames 0:4 --video --keep-frames -o demo-run --device {device}")
