@@ -98,6 +98,12 @@ def test_clocks_give_times(tmp_path, names, times):
     assert read(tmp_path, frames=(2, None)).times == times[2:]
 
 
+@pytest.mark.parametrize("whole", ["202424", "1700000000"])
+def test_numbers_that_differ_far_past_the_point_keep_their_order(tmp_path, whole):
+    got = read(folder(tmp_path, [f"v{whole}.{places}" for places in ("5", "9" * 40, "9" * 41)]))
+    assert (levels(got), got.warnings) == ([0, 1, 2], [])
+
+
 def test_a_hole_among_ticks_with_jitter_is_reported(tmp_path):
     got = read(folder(tmp_path, [0, 33, 67, 133, 167]), fps=1)
     assert (got.times, "missing after 67.png" in got.warnings[0]) == ([0, 1, 2, 4, 5], True)

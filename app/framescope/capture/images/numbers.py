@@ -19,9 +19,10 @@ _NUMBER = re.compile(
     re.VERBOSE,
 )
 _DATE = re.compile(r"(19|20)[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]([0-2][0-9])?")
-_SIX_DIGIT_CLOCK = re.compile(r"([01][0-9]|2[0-3])[0-5][0-9][0-5][0-9](\.[0-9]+|[0-9]{3})?")  # and a fraction
+_FRACTION = r"\.[0-9]{1,18}"  # of a second; with more places, Decimal would round different times to one
+_SIX_DIGIT_CLOCK = re.compile(rf"([01][0-9]|2[0-3])[0-5][0-9][0-5][0-9]({_FRACTION}|[0-9]{{3}})?")
 _FOUR_DIGIT_CLOCK = re.compile(r"(0[1-9]|1[0-9]|2[0-3])[0-5][0-9]")
-_UNIX_TIME = re.compile(r"1[0-9]{9}(\.[0-9]+|([0-9]{3}){0,3})")  # 2001 to 2033, from seconds down to nanoseconds
+_UNIX_TIME = re.compile(rf"1[0-9]{{9}}({_FRACTION}|([0-9]{{3}}){{0,3}})")  # 2001 to 2033, in seconds to nanoseconds
 _UNIT = re.compile(r"[_ ]?(s|sec|min|ms|us|μs|ns)(?![a-z])")
 _NEARLY_A_DAY, _DAY = 23 * 3600, 24 * 3600
 _BEFORE_A_TRIGGER = re.compile(r"Img-(?!00000)[0-9]{5}")  # a Phantom camera's, which counts on to Img000000
