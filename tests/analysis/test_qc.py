@@ -37,7 +37,8 @@ def written(frame, text, place, scale=0.4):
     return cv2.putText(frame.copy(), text, place, cv2.FONT_HERSHEY_SIMPLEX, scale, 240)
 
 
-def with_overlays(frames, clock=(44, 20), caption=(80, 132)):
+def with_overlays(frames, clock=(40, 20), caption=(80, 132)):
+    """The default clock covers the same cells of the grid in OpenCV 4's font as in OpenCV 5's narrower one."""
     padded = (cv2.copyMakeBorder(frame, 0, 0, 36, 36, cv2.BORDER_CONSTANT) for frame in frames)
     return [written(written(one, f"{i * 37:05}", clock), "Some words", caption) for i, one in enumerate(padded)]
 

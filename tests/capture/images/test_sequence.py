@@ -4,6 +4,7 @@ import struct
 import zlib
 
 import cv2
+import imagecodecs
 import numpy as np
 import pytest
 
@@ -190,7 +191,8 @@ def test_brackets_are_a_set_only_where_no_name_has_them(tmp_path, pattern, level
 
 
 def test_a_gif_under_a_wrong_name_is_not_called_broken(tmp_path):
-    path = save(tmp_path / "a.gif", np.zeros((9, 13, 3), np.uint8)).rename(tmp_path / "a.jpg")
+    path = tmp_path / "a.jpg"
+    path.write_bytes(imagecodecs.gif_encode(np.zeros((9, 13), np.uint8)))
     assert [image.shape for image in read(path).images] == [(9, 13)]
 
 
