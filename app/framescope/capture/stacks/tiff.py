@@ -24,6 +24,7 @@ from framescope.capture.stacks.stack import (
     is_logged_by_others,
     usual_interval,
 )
+from framescope.capture.stacks.tiff_pieces import is_all_there
 from framescope.capture.stacks.tiff_series import TiffSeries, described_series, series_of_page
 
 _POSITION_AXES = "RPM"  # tifffile's letters for the places of a stage, and the tiles of a mosaic
@@ -117,7 +118,7 @@ def _plain_pages(source: StackFile, tiff: TiffFile, count: int) -> Iterator[Stac
     for number in range(count):
         if is_regular and (frame := _like_the_first(tiff, number)) is not None:
             read = functools.partial(_read_page, source, tiff, number)
-            yield Stack([Plane(read, None, functools.partial(tiff_pixels.is_all_there, frame))], 1)
+            yield Stack([Plane(read, None, functools.partial(is_all_there, frame))], 1)
             continue
         try:
             series = _page_series(source, tiff, number)

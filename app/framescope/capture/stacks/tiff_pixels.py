@@ -1,16 +1,17 @@
 """One plane of a TIFF file, as upright counts or BGR."""
 
-import math
 import mmap
 from numbers import Integral
 from typing import Any
 
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffFrame, TiffPage
 
 from framescope.base.limits import MAX_PIXELS, MAX_SIDE, check_frame_size
 from framescope.capture.stacks.stack import PlanePixels, StackFile
+from framescope.capture.stacks.tiff_pieces import check_lengths, is_all_there
 from framescope.capture.stacks.tiff_series import TiffSeries
 
 Place = tuple[int | slice, ...]  # along each axis of a series
@@ -72,8 +73,10 @@ def read_plane(source: StackFile, series: TiffSeries, place: Place) -> PlanePixe
         dtype = page.dtype.newbyteorder(page.parent.byteorder)
         values = source.read_array(page.dataoffsets[0] + number * page.nbytes, dtype, page.size)
     else:
+        number_in_file = number  # until the page is found
         try:
             stored = _page_at(series, place)
+            number_in_file = stored.treeindex[0]
             if not is_all_there(stored):
                 raise ValueError("part of it is missing")
             if _needs_converting(page):
@@ -84,7 +87,7 @@ def read_plane(source: StackFile, series: TiffSeries, place: Place) -> PlanePixe
         except NotImplementedError as error:
             raise source.refused(f"it is a kind of TIFF that cannot be unpacked ({error})") from None
         except Exception as error:  # each codec has errors of its own
-            raise source.broken(f"page {number} does not unpack ({error})") from None
+            raise source.broken(f"page {number_in_file} does not unpack ({error})") from None
     pixels = values.reshape(series.shape[split:])[place[split:]]
     axes = [letter for letter, at in zip(series.axes, place, strict=True) if isinstance(at, slice)]
     pixels = pixels.transpose([axes.index(letter) for letter in "YXS" if letter in axes])
@@ -109,18 +112,6 @@ def _page_at(series: TiffSeries, place: Place) -> TiffPage | TiffFrame:
     return page
 
 
-def is_all_there(page: TiffPage | TiffFrame) -> bool:
-    """Whether the file holds every strip; tifffile would fill in zeros. Tiles may be left out, as in a sparse map."""
-    keyframe = page.keyframe
-    assert keyframe is not None
-    pieces = list(zip(page.dataoffsets, page.databytecounts, strict=False))
-    present = [offset + length for offset, length in pieces if offset and length]
-    needed = 1 if keyframe.is_contiguous else math.prod(keyframe.chunked)
-    if not present or len(pieces) < needed or (len(present) < needed and not keyframe.is_tiled):
-        return False
-    return max(present) <= page.parent.filehandle.size
-
-
 def _values_of(series: TiffSeries, number: int, page: TiffPage | TiffFrame) -> NDArray[Any]:
     """A page's values in a row. A volume's are kept, or it would be unpacked again for each of its planes."""
     if number in series.last_volume:
@@ -136,13 +127,15 @@ def _values_of(series: TiffSeries, number: int, page: TiffPage | TiffFrame) -> N
 
 def _unpack(page: TiffPage | TiffFrame) -> NDArray[Any]:
     handle = page.parent.filehandle
-    if not handle.closed:
-        return page.asarray()
-    handle.open()  # another file of the same OME series
+    was_closed = handle.closed  # another file of the same OME series
+    handle.open()
     try:
-        return page.asarray()
+        values = page.asarray()
+        check_lengths(page, values)
+        return values
     finally:
-        handle.close()
+        if was_closed:
+            handle.close()
 
 
 def _needs_converting(page: TiffPage) -> bool:
@@ -154,8 +147,7 @@ def _needs_converting(page: TiffPage) -> bool:
 
 def _converted(source: StackFile, page: TiffPage | TiffFrame) -> NDArray[Any]:
     """8-bit BGR from libtiff, since tifffile converts no colours."""
-    import imagecodecs
-
+    check_lengths(page)
     with mmap.mmap(source.file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return np.asarray(imagecodecs.tiff_decode(data, index=page.index, asrgb=True))[..., 2::-1]
 
