@@ -53,6 +53,12 @@ def test_a_short_piece_in_a_stack_loses_only_its_frame(tmp_path):
     assert "page 1 does not unpack" in got.warnings[0]
 
 
+def test_a_tile_that_lacks_its_last_layer_is_refused(tmp_path):
+    path = written(tmp_path / "a.tif", GREY[:2, :8], volumetric=True, tile=(2, 16, 16))
+    with pytest.raises(SourceError, match="page 0 does not unpack"):
+        read(shortened(path, page=0, piece=0, by=200))
+
+
 @pytest.mark.parametrize("photometric", ["rgb", "separated"])
 def test_a_short_piece_in_colour_is_refused(tmp_path, photometric):
     path = written(tmp_path / "a.tif", NOISE[0], photometric, compression="lzw", rowsperstrip=16)

@@ -48,7 +48,8 @@ def check_lengths(page: TiffPage | TiffFrame, values: NDArray[Any] | None = None
                 continue
             bits = keyframe.bitspersample
             row_bytes = math.ceil(columns * (sum(bits) if isinstance(bits, tuple) else bits * samples) / 8)
-            is_whole = _unpacked_length(page, offset, length) >= (back - front) * (bottom - top) * row_bytes
+            needed_rows = (back - front - 1) * rows + bottom - top  # those below the picture may be left out
+            is_whole = _unpacked_length(page, offset, length) >= needed_rows * row_bytes
         if not is_whole:
             raise ValueError(f"{'tile' if keyframe.is_tiled else 'strip'} {index} is cut short")
 
