@@ -33,25 +33,27 @@ def check_lengths(page: TiffPage | TiffFrame, values: NDArray[Any] | None = None
     is_jpeg = keyframe.compression == COMPRESSION.JPEG and keyframe.jpegheader is None
     if keyframe.is_contiguous or not (is_jpeg or _holds_plain_rows(keyframe)):
         return
-    _, depth, height, width, _ = keyframe.shaped
     for index in range(math.prod(keyframe.chunked)):
-        offset, length = page.dataoffsets[index], page.databytecounts[index]
-        if not (offset and length):
+        if not (page.dataoffsets[index] and page.databytecounts[index]):
             continue
-        if is_jpeg:
-            is_whole = _JPEG_END in _read(page, offset, length)
-        else:
-            _, (plane, front, top, left, _), (layers, rows, columns, samples) = keyframe.decode(None, index)
-            back, bottom, right = min(front + layers, depth), min(top + rows, height), min(left + columns, width)
-            last_row = None if values is None else values.reshape(keyframe.shaped)[plane, back - 1, bottom - 1]
-            if last_row is not None and not _could_end_in_filling(keyframe, last_row[left:right, -1]):
-                continue
-            bits = keyframe.bitspersample
-            row_bytes = math.ceil(columns * (sum(bits) if isinstance(bits, tuple) else bits * samples) / 8)
-            needed_rows = (back - front - 1) * rows + bottom - top  # those below the picture may be left out
-            is_whole = _unpacked_length(page, offset, length) >= needed_rows * row_bytes
+        is_whole = _JPEG_END in _read(page, index) if is_jpeg else _has_all_rows(page, keyframe, index, values)
         if not is_whole:
             raise ValueError(f"{'tile' if keyframe.is_tiled else 'strip'} {index} is cut short")
+
+
+def _has_all_rows(page: TiffPage | TiffFrame, keyframe: TiffPage, index: int, values: NDArray[Any] | None) -> bool:
+    """Whether a piece reaches the last of its rows that lies in the picture. Those below may be left out."""
+    _, depth, height, width, _ = keyframe.shaped
+    _, (plane, front, top, left, _), (layers, rows, columns, samples) = keyframe.decode(None, index)
+    back, bottom, right = min(front + layers, depth), min(top + rows, height), min(left + columns, width)
+    if values is not None:
+        last_row = values.reshape(keyframe.shaped)[plane, back - 1, bottom - 1, left:right, -1]
+        if not _could_end_in_filling(keyframe, last_row):
+            return True
+    bits = keyframe.bitspersample
+    row_bytes = math.ceil(columns * (sum(bits) if isinstance(bits, tuple) else bits * samples) / 8)
+    needed_rows = (back - front - 1) * rows + bottom - top
+    return _unpacked_length(page, keyframe, index) >= needed_rows * row_bytes
 
 
 def _holds_plain_rows(page: TiffPage) -> bool:
@@ -66,20 +68,18 @@ def _could_end_in_filling(page: TiffPage, row: NDArray[Any]) -> bool:
     return bool(row[-1] == 0 or (page.predictor == PREDICTOR.HORIZONTAL and len(row) > 1 and row[-1] == row[-2]))
 
 
-def _unpacked_length(page: TiffPage | TiffFrame, offset: int, length: int) -> int:
-    keyframe = page.keyframe
-    assert keyframe is not None
+def _unpacked_length(page: TiffPage | TiffFrame, keyframe: TiffPage, index: int) -> int:
     if keyframe.compression == COMPRESSION.NONE:
-        return length
-    data = _read(page, offset, length)
+        return page.databytecounts[index]
+    data = _read(page, index)
     if keyframe.fillorder == FILLORDER.LSB2MSB:
         data = bytes(imagecodecs.bitorder_decode(data))
     room = math.prod(keyframe.chunks) * np.dtype(keyframe.dtype).itemsize
     return len(TIFF.DECOMPRESSORS[keyframe.compression](data, out=room))
 
 
-def _read(page: TiffPage | TiffFrame, offset: int, length: int) -> bytes:
+def _read(page: TiffPage | TiffFrame, index: int) -> bytes:
     handle = page.parent.filehandle
     with handle.lock:
-        handle.seek(offset)
-        return handle.read(length)
+        handle.seek(page.dataoffsets[index])
+        return handle.read(page.databytecounts[index])
