@@ -7,6 +7,7 @@ import pytest
 import tifffile
 
 from framescope.errors import SourceError
+from tests.capture.lab_files import write_tiff
 from tests.capture.reading import read
 
 NOISE = np.random.default_rng(0).integers(1, 255, (3, 40, 50, 4), np.uint8)
@@ -24,11 +25,6 @@ CODINGS = [
 EVERY_FORM = [layout | coding for layout, coding in itertools.product(LAYOUTS, CODINGS)]
 
 
-def written(path, pixels, photometric="minisblack", **options):
-    tifffile.imwrite(path, pixels, photometric=photometric, metadata=None, **options)
-    return path
-
-
 def shortened(path, page, piece, by):
     with tifffile.TiffFile(path, mode="r+") as tiff:
         tags = tiff.pages[page].tags
@@ -39,14 +35,14 @@ def shortened(path, page, piece, by):
 
 @pytest.mark.parametrize("options", EVERY_FORM, ids=str)
 def test_a_short_piece_is_refused(tmp_path, options):
-    path = shortened(written(tmp_path / "a.tif", GREY[0], **options), page=0, piece=0, by=5)
+    path = shortened(write_tiff(tmp_path / "a.tif", GREY[0], **options), page=0, piece=0, by=5)
     with pytest.raises(SourceError, match="page 0 does not unpack"):
         read(path)
 
 
 def test_a_short_piece_in_a_stack_loses_only_its_frame(tmp_path):
     for frame in GREY:
-        written(tmp_path / "a.tif", frame, rowsperstrip=16, append=True)
+        write_tiff(tmp_path / "a.tif", frame, rowsperstrip=16, append=True)
     got = read(shortened(tmp_path / "a.tif", page=1, piece=2, by=1))
     np.testing.assert_array_equal(got.images, GREY[::2])
     assert got.damaged
@@ -54,14 +50,14 @@ def test_a_short_piece_in_a_stack_loses_only_its_frame(tmp_path):
 
 
 def test_a_tile_that_lacks_its_last_layer_is_refused(tmp_path):
-    path = written(tmp_path / "a.tif", GREY[:2, :8], volumetric=True, tile=(2, 16, 16))
+    path = write_tiff(tmp_path / "a.tif", GREY[:2, :8], volumetric=True, tile=(2, 16, 16))
     with pytest.raises(SourceError, match="page 0 does not unpack"):
         read(shortened(path, page=0, piece=0, by=200))
 
 
 @pytest.mark.parametrize("photometric", ["rgb", "separated"])
 def test_a_short_piece_in_colour_is_refused(tmp_path, photometric):
-    path = written(tmp_path / "a.tif", NOISE[0], photometric, compression="lzw", rowsperstrip=16)
+    path = write_tiff(tmp_path / "a.tif", NOISE[0], photometric=photometric, compression="lzw", rowsperstrip=16)
     assert len(read(path).images) == 1
     with pytest.raises(SourceError, match="page 0 does not unpack"):
         read(shortened(path, page=0, piece=2, by=9))
@@ -69,7 +65,7 @@ def test_a_short_piece_in_colour_is_refused(tmp_path, photometric):
 
 @pytest.mark.parametrize("options", EVERY_FORM, ids=str)
 def test_a_black_picture_is_not_taken_for_filling(tmp_path, options):
-    got = read(written(tmp_path / "a.tif", np.zeros_like(GREY), **options))
+    got = read(write_tiff(tmp_path / "a.tif", np.zeros_like(GREY), **options))
     assert (len(got.images), np.max(got.images), got.warnings) == (3, 0, [])
 
 
@@ -84,4 +80,4 @@ def test_a_black_picture_is_not_taken_for_filling(tmp_path, options):
     ids=str,
 )
 def test_other_kinds_of_sample_are_measured_rightly(tmp_path, shape, dtype, options):
-    assert not read(written(tmp_path / "a.tif", np.zeros(shape, dtype), **options)).damaged
+    assert not read(write_tiff(tmp_path / "a.tif", np.zeros(shape, dtype), **options)).damaged
